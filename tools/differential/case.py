@@ -1,0 +1,26 @@
+"""What a draw function returns."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+
+@dataclass(frozen=True)
+class Case:
+    """A GraphDef, the arrays to feed by tensor name, and the names to fetch."""
+
+    graph: Any
+    feeds: dict[str, Any]
+    fetches: list[str]
+    tolerance: float | None = None  # None: that of the least precise float type involved.
+
+    def within(self, tolerance: float | None) -> Case:
+        return replace(self, tolerance=tolerance)
+
+    def exact(self) -> Case:
+        return self.within(0.0)
+
+    def only(self, *positions: int) -> Case:
+        """Keeps some fetches, for an op whose other outputs are unspecified."""
+        return replace(self, fetches=[self.fetches[position] for position in positions])
