@@ -1,0 +1,27 @@
+cmake_minimum_required(VERSION 3.22)
+project(tfmini VERSION 0.1.0 LANGUAGES C CXX)
+
+option(TFMINI_WITH_ONEDNN "Use oneDNN for convolutions, matmuls and RNNs, if it is installed" ON)
+option(TFMINI_WITH_CODECS "Read and write PNG, JPEG and GIF, if their libraries are installed" ON)
+option(TFMINI_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+
+include(cmake/Toolchain.cmake)
+include(cmake/Layers.cmake)
+
+find_package(Eigen3 3.4 REQUIRED NO_MODULE)
+find_package(fmt REQUIRED)
+find_package(hwy REQUIRED)
+find_package(OpenMP REQUIRED COMPONENTS CXX)
+find_package(PkgConfig REQUIRED)
+find_package(ZLIB REQUIRED)
+
+foreach(folder core registry io importers kernels/cpu kernels/mkl runtime cli examples tools)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(TFMINI_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

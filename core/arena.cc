@@ -1,0 +1,145 @@
+#include "core/arena.h"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <bit>
+#include <cstdlib>
+
+#include "core/errors.h"
+
+namespace tfmini {
+namespace {
+
+constexpr size_t kSlabSize = size_t{64} << 10;
+constexpr size_t kMinChunkSize = size_t{1} << 20;
+constexpr size_t kHugePage = size_t{2} << 20;
+
+constexpr size_t RoundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
+
+char* SystemMemory(size_t size) {
+  const size_t alignment = size >= kHugePage ? kHugePage : Arena::kAlignment;
+  void* memory = nullptr;
+  if (posix_memalign(&memory, alignment, size) != 0) {
+    Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB", size >> 20);
+  }
+  if (size >= kHugePage) madvise(memory, size, MADV_HUGEPAGE);
+  return static_cast<char*>(memory);
+}
+
+}  // namespace
+
+Arena::~Arena() {
+  for (const Range& slab : slabs_) std::free(slab.data);
+  for (const Chunk& chunk : chunks_) std::free(chunk.memory.data);
+}
+
+Arena::Allocation Arena::Allocate(size_t bytes) {
+  const size_t size_class = std::bit_width((bytes - 1) / kAlignment);
+  Block* block = size_class < kSmallClasses ? AllocateSmall(size_class) : AllocateLarge(RoundUp(bytes, kAlignment));
+  block->references.store(1, std::memory_order_relaxed);
+  return {block->data, block};
+}
+
+Arena::Block* Arena::NewBlock() {
+  if (spare_blocks_ != nullptr) return std::exchange(spare_blocks_, spare_blocks_->next);
+  Block& block = blocks_.emplace_back();
+  block.kind = detail::Storage::Kind::kArena;
+  block.arena = this;
+  return &block;
+}
+
+Arena::Block* Arena::AllocateSmall(size_t size_class) {
+  if (small_[size_class] != nullptr) return std::exchange(small_[size_class], small_[size_class]->next);
+  const size_t size = kAlignment << size_class;
+  if (slab_rest_.size < size) {
+    Range& slab = slabs_.emplace_back();
+    slab = {SystemMemory(kSlabSize), kSlabSize};
+    slab_rest_ = slab;
+  }
+  Block* block = NewBlock();
+  block->destroy = ReleaseSmall;
+  block->data = slab_rest_.data;
+  block->size = size_class;
+  slab_rest_ = {slab_rest_.data + size, slab_rest_.size - size};
+  return block;
+}
+
+void Arena::ReleaseSmall(detail::Storage* storage) {
+  auto* block = static_cast<Block*>(storage);
+  block->next = std::exchange(block->arena->small_[block->size], block);
+}
+
+void Arena::AddChunk(size_t size) {
+  Chunk chunk;
+  chunk.gaps.reserve(16);
+  chunks_.reserve(chunks_.size() + 1);
+  chunk.memory = {SystemMemory(size), size};
+  chunk.gaps.push_back(chunk.memory);
+  chunks_.push_back(std::move(chunk));
+}
+
+Arena::Block* Arena::AllocateLarge(size_t size) {
+  for (size_t index = 0;; ++index) {
+    if (index == chunks_.size()) {
+      size_t held = 0;
+      for (const Chunk& chunk : chunks_) held += chunk.memory.size;
+      AddChunk(std::max({size, held / 2, std::exchange(consolidated_size_, 0), kMinChunkSize}));
+    }
+    Chunk& chunk = chunks_[index];
+    const auto gap = std::ranges::find_if(chunk.gaps, [size](const Range& range) { return range.size >= size; });
+    if (gap == chunk.gaps.end()) continue;
+    const auto position = gap - chunk.gaps.begin();
+    // Releasing must not allocate, and there is at most one more gap than blocks.
+    if (chunk.gaps.capacity() < chunk.blocks + 2) chunk.gaps.reserve(2 * chunk.blocks + 2);
+    Block* block = NewBlock();
+    Range& range = chunk.gaps[position];
+    block->destroy = ReleaseLarge;
+    block->data = range.data;
+    block->size = size;
+    block->chunk = index;
+    range = {range.data + size, range.size - size};
+    if (range.size == 0) chunk.gaps.erase(chunk.gaps.begin() + position);
+    ++chunk.blocks;
+    large_bytes_ += size;
+    peak_large_bytes_ = std::max(peak_large_bytes_, large_bytes_);
+    return block;
+  }
+}
+
+void Arena::ReleaseLarge(detail::Storage* storage) {
+  auto* block = static_cast<Block*>(storage);
+  Arena& arena = *block->arena;
+  Chunk& chunk = arena.chunks_[block->chunk];
+  std::vector<Range>& gaps = chunk.gaps;
+  auto gap = gaps.insert(std::ranges::lower_bound(gaps, block->data, {}, &Range::data), {block->data, block->size});
+  if (gap != gaps.begin() && gap[-1].data + gap[-1].size == gap->data) {
+    gap[-1].size += gap->size;
+    gap = gaps.erase(gap) - 1;
+  }
+  if (gap + 1 != gaps.end() && gap->data + gap->size == gap[1].data) {
+    gap->size += gap[1].size;
+    gaps.erase(gap + 1);
+  }
+  --chunk.blocks;
+  arena.large_bytes_ -= block->size;
+  block->next = std::exchange(arena.spare_blocks_, block);
+}
+
+// Untouched pages of the new chunk cost nothing, so it gets room for fragmentation. A run that still does not fit
+// keeps its further chunks, which bounds the arena by a multiple of the largest working set.
+void Arena::Consolidate() {
+  const size_t wanted = RoundUp(2 * peak_large_bytes_, kAlignment);
+  if (chunks_.size() < 2 || large_bytes_ != 0 || chunks_[0].memory.size >= wanted) return;
+  for (const Chunk& chunk : chunks_) std::free(chunk.memory.data);
+  chunks_.clear();
+  consolidated_size_ = wanted;
+}
+
+size_t Arena::capacity() const {
+  size_t bytes = slabs_.size() * kSlabSize;
+  for (const Chunk& chunk : chunks_) bytes += chunk.memory.size;
+  return bytes;
+}
+
+}  // namespace tfmini

@@ -1,0 +1,102 @@
+#include "core/files.h"
+
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <cstdio>
+#include <filesystem>
+#include <system_error>
+
+#include "core/errors.h"
+
+namespace tfmini {
+namespace {
+
+constexpr size_t kMaxStreamBytes = size_t{2} << 30;  // No protocol buffer is larger.
+
+[[noreturn]] void FailWithErrno() {
+  const int number = errno;
+  Fail(number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo, "{}", std::generic_category().message(number));
+}
+
+class Descriptor {
+ public:
+  Descriptor(const std::string& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+    if (number_ < 0) FailWithErrno();
+  }
+  Descriptor(const Descriptor&) = delete;
+  Descriptor& operator=(const Descriptor&) = delete;
+  ~Descriptor() { close(number_); }
+  int get() const { return number_; }
+
+ private:
+  int number_;
+};
+
+FileBytes ReadStream(int descriptor) {
+  auto text = std::make_shared<std::string>();
+  char buffer[1 << 16];
+  while (const ssize_t count = read(descriptor, buffer, sizeof buffer)) {
+    if (count < 0 && errno != EINTR) FailWithErrno();
+    if (count > 0) text->append(buffer, count);
+    if (text->size() > kMaxStreamBytes) Fail(ErrorCode::kResourceExhausted, "the stream is longer than 2 GiB");
+  }
+  return {*text, text};
+}
+
+void Replace(const std::string& path, const struct stat* old, FunctionRef<void(int)> write) {
+  static std::atomic<unsigned> serial;
+  const std::string temporary = fmt::format("{}.{}-{}.tmp", path, getpid(), serial++);
+  const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL);
+  try {
+    if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
+    write(file.get());
+    if (fsync(file.get()) != 0 || std::rename(temporary.c_str(), path.c_str()) != 0) FailWithErrno();
+  } catch (...) {
+    unlink(temporary.c_str());
+    throw;
+  }
+}
+
+}  // namespace
+
+FileBytes ReadFile(const std::string& path) try {
+  const Descriptor file(path, O_RDONLY);
+  struct stat status {};
+  if (fstat(file.get(), &status) != 0) FailWithErrno();
+  if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(file.get());
+  const auto size = static_cast<size_t>(status.st_size);
+  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
+  if (memory == MAP_FAILED) return ReadStream(file.get());
+  return {{static_cast<const char*>(memory), size},
+          std::shared_ptr<void>(memory, [size](void* mapped) { munmap(mapped, size); })};
+} catch (...) {
+  RethrowWithContext(fmt::format("cannot read '{}'", path));
+}
+
+void WriteFileAtomically(const std::string& path, FunctionRef<void(int)> write) try {
+  struct stat status {};
+  if (stat(path.c_str(), &status) != 0) return Replace(path, nullptr, write);
+  if (S_ISREG(status.st_mode)) return Replace(std::filesystem::canonical(path).string(), &status, write);
+  write(Descriptor(path, O_WRONLY).get());
+} catch (...) {
+  RethrowWithContext(fmt::format("cannot write '{}'", path));
+}
+
+void WriteFileAtomically(const std::string& path, std::string_view bytes) {
+  WriteFileAtomically(path, [bytes](int descriptor) { WriteAll(descriptor, bytes); });
+}
+
+void WriteAll(int descriptor, std::string_view bytes) {
+  while (!bytes.empty()) {
+    const ssize_t count = write(descriptor, bytes.data(), bytes.size());
+    if (count < 0 && errno != EINTR) FailWithErrno();
+    if (count > 0) bytes.remove_prefix(count);
+  }
+}
+
+}  // namespace tfmini

@@ -1,0 +1,29 @@
+// Reading and writing whole files.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "core/function_ref.h"
+
+namespace tfmini {
+
+// A file's content: mapped where it can be, and read where it is a pipe.
+struct FileBytes {
+  std::string_view bytes;
+  std::shared_ptr<const void> owner;
+};
+
+// Throws Error with the path and the system's reason.
+FileBytes ReadFile(const std::string& path);
+
+// Calls `write` with the descriptor of a new file beside `path`, which replaces `path` only once all went well.
+// What is no regular file, such as a pipe, is written directly. Throws Error with the path and the system's reason.
+void WriteFileAtomically(const std::string& path, FunctionRef<void(int descriptor)> write);
+void WriteFileAtomically(const std::string& path, std::string_view bytes);
+
+// Throws Error with the system's reason.
+void WriteAll(int descriptor, std::string_view bytes);
+
+}  // namespace tfmini

@@ -1,0 +1,143 @@
+#include "core/graph.h"
+
+#include <algorithm>
+
+#include "core/errors.h"
+
+namespace tfmini {
+
+std::string Node::Label() const { return NodeLabel(name, op); }
+
+NodeId Graph::Add(Node node) {
+  nodes_.push_back(std::move(node));
+  return size() - 1;
+}
+
+Edge Graph::AddConst(std::string name, Tensor value, std::vector<Edge> after) {
+  Node node;
+  node.name = std::move(name);
+  node.op = "Const";
+  node.after = std::move(after);
+  node.types = {value.dtype()};
+  node.value = std::move(value);
+  return {Add(std::move(node)), 0};
+}
+
+DType Graph::TypeOf(Edge edge) const {
+  const std::vector<DType>& types = nodes_[edge.node].types;
+  return static_cast<size_t>(edge.port) < types.size() ? types[edge.port] : DType::kInvalid;
+}
+
+std::vector<DType> Graph::InputTypes(const Node& node) const {
+  std::vector<DType> types;
+  types.reserve(node.inputs.size());
+  for (const Edge input : node.inputs) types.push_back(TypeOf(Resolve(input)));
+  return types;
+}
+
+const Tensor* Graph::ConstantAt(Edge edge) const {
+  constexpr int kLongestChain = 256;  // Keeps a pass linear on a graph that is one long chain.
+  for (int hop = 0; hop < kLongestChain; ++hop) {
+    const Node& node = nodes_[Resolve(edge).node];
+    if (node.is_const()) return &node.value;
+    const bool forwards = node.op == "Identity" || node.op == "Switch" || node.op == "_SwitchN" ||
+                          (node.op == "Enter" && node.attrs.Bool("is_constant"));
+    if (!forwards) break;
+    edge = node.inputs[0];
+  }
+  return nullptr;
+}
+
+void Graph::Redirect(Edge from, Edge to) {
+  to = Resolve(to);
+  if (to != from) redirections_[from] = to;
+}
+
+Edge Graph::Resolve(Edge edge) const {
+  for (auto next = redirections_.find(edge); next != redirections_.end(); next = redirections_.find(edge)) {
+    edge = next->second;
+  }
+  return edge;
+}
+
+// A depth-first post-order, so that a value is computed close to its first use.
+std::vector<NodeId> Graph::NeededInOrder() const {
+  enum class Mark : uint8_t { kNew, kOpen, kDone };
+  std::vector<Mark> marks(nodes_.size(), Mark::kNew);
+  std::vector<NodeId> order;
+  std::vector<NodeId> roots = feeds;
+  for (const Edge fetch : fetches) roots.push_back(fetch.node);
+  for (const Edge target : targets) roots.push_back(target.node);
+  std::vector<std::pair<NodeId, size_t>> stack;
+  for (size_t r = 0; r < roots.size(); ++r) {
+    if (marks[roots[r]] != Mark::kNew) continue;
+    marks[roots[r]] = Mark::kOpen;
+    stack.emplace_back(roots[r], 0);
+    while (!stack.empty()) {
+      const auto [id, next] = stack.back();
+      const Node& node = nodes_[id];
+      if (next == node.inputs.size() + node.after.size()) {
+        marks[id] = Mark::kDone;
+        order.push_back(id);
+        stack.pop_back();
+        continue;
+      }
+      ++stack.back().second;
+      const bool is_data = next < node.inputs.size();
+      const NodeId source = (is_data ? node.inputs[next] : node.after[next - node.inputs.size()]).node;
+      if (is_data && (node.op == "Merge" || node.op == "RefMerge") && IsNextIteration(nodes_[source])) {
+        roots.push_back(source);
+      } else if (marks[source] == Mark::kOpen) {
+        Fail(ErrorCode::kInvalidModel, "{} depends on itself, by way of '{}', in a cycle that is no while loop",
+             nodes_[source].Label(), node.name);
+      } else if (marks[source] == Mark::kNew) {
+        marks[source] = Mark::kOpen;
+        stack.emplace_back(source, 0);
+      }
+    }
+  }
+  return order;
+}
+
+void Graph::Prune() {
+  const auto for_each_edge = [this](const auto& change) {
+    for (Node& node : nodes_) {
+      std::ranges::for_each(node.inputs, change);
+      std::ranges::for_each(node.after, change);
+    }
+    std::ranges::for_each(fetches, change);
+    std::ranges::for_each(targets, change);
+  };
+  if (!redirections_.empty()) for_each_edge([this](Edge& edge) { edge = Resolve(edge); });
+  redirections_.clear();
+
+  std::vector<NodeId> renumbered(nodes_.size(), -1);
+  std::deque<Node> kept;
+  for (const NodeId id : NeededInOrder()) {
+    renumbered[id] = static_cast<NodeId>(kept.size());
+    kept.push_back(std::move(nodes_[id]));
+  }
+  nodes_ = std::move(kept);
+  for_each_edge([&renumbered](Edge& edge) { edge.node = renumbered[edge.node]; });
+  for (NodeId& feed : feeds) feed = renumbered[feed];
+  for (Node& node : nodes_) {
+    std::sort(node.after.begin(), node.after.end());
+    node.after.erase(std::unique(node.after.begin(), node.after.end()), node.after.end());
+  }
+}
+
+std::vector<int> Graph::CountUses() const {
+  std::vector<int> uses(nodes_.size());
+  const auto count = [&](const std::vector<Edge>& edges) {
+    for (const Edge edge : edges) ++uses[Resolve(edge).node];
+  };
+  for (const Node& node : nodes_) {
+    count(node.inputs);
+    count(node.after);
+  }
+  count(fetches);
+  count(targets);
+  return uses;
+}
+
+}  // namespace tfmini

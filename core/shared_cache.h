@@ -1,0 +1,33 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <mutex>
+#include <string>
+
+#include "core/function_ref.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+// Forms derived from constants, such as packed weights, shared by all the kernels and sessions of one model.
+// An entry lives as long as some kernel holds it. Safe for threads.
+class SharedCache {
+ public:
+  // `form` tells apart what is derived from the same constant. It must settle T, and all else that `make` depends on.
+  template <class T, class Make>
+  std::shared_ptr<const T> Get(const Tensor& constant, const std::string& form, const Make& make) {
+    return std::static_pointer_cast<const T>(
+        Find(constant, form, [&make]() -> std::shared_ptr<const void> { return std::make_shared<const T>(make()); }));
+  }
+
+ private:
+  std::shared_ptr<const void> Find(const Tensor& constant, const std::string& form,
+                                   FunctionRef<std::shared_ptr<const void>()> make);
+
+  std::mutex mutex_;
+  std::map<std::pair<const void*, std::string>, std::weak_ptr<const void>> entries_;
+  size_t sweep_at_ = 0;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,157 @@
+// Who owns a tensor's memory: the heap, an arena, or someone else.
+#include <unistd.h>
+
+#include <cstdlib>
+#include <new>
+
+#include "core/arena.h"
+#include "core/tensor_access.h"
+#include "core/tensors.h"
+
+namespace tfmini {
+namespace {
+
+using detail::Storage;
+using detail::TensorAccess;
+
+// Lies at the start of one allocation, ahead of the elements.
+struct HeapStorage : Storage {
+  void* data = nullptr;
+  int64_t count = 0;
+};
+
+struct BorrowedStorage : Storage {
+  std::shared_ptr<const void> owner;  // Null for the caller's memory.
+};
+
+template <class T>
+void DestroyHeap(Storage* storage) {
+  auto* heap = static_cast<HeapStorage*>(storage);
+  std::destroy_n(static_cast<T*>(heap->data), heap->count);
+  std::free(heap);
+}
+
+size_t MachineMemory() {
+  static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
+  return bytes;
+}
+
+size_t ByteSize(DType dtype, const Shape& shape, int64_t count) {
+  const size_t element = DTypeSize(dtype);
+  if (element == 0) Fail(ErrorCode::kUnsupported, "tensors of type {} are not supported", dtype);
+  size_t bytes = 0;
+  if (__builtin_mul_overflow(static_cast<size_t>(count), element, &bytes) || bytes > MachineMemory()) {
+    Fail(ErrorCode::kResourceExhausted, "a {} tensor of shape {} is larger than this machine's {} MiB of memory", dtype,
+         shape, MachineMemory() >> 20);
+  }
+  return bytes;
+}
+
+Tensor AllocateOnHeap(DType dtype, const Shape& shape, int64_t count, size_t bytes) {
+  size_t room = bytes + Arena::kAlignment;
+  void* memory = std::malloc(sizeof(HeapStorage) + room);
+  if (memory == nullptr) {
+    Fail(ErrorCode::kResourceExhausted, "out of memory for a {} tensor of shape {}", dtype, shape);
+  }
+  auto* storage = new (memory) HeapStorage;
+  storage->data = storage + 1;
+  storage->count = count;
+  std::align(Arena::kAlignment, bytes, storage->data, room);
+  if (dtype == DType::kString) {
+    std::uninitialized_default_construct_n(static_cast<std::string*>(storage->data), count);
+    storage->destroy = DestroyHeap<std::string>;
+  } else if (IsHandle(dtype)) {
+    std::uninitialized_default_construct_n(static_cast<Handle*>(storage->data), count);
+    storage->destroy = DestroyHeap<Handle>;
+  } else {
+    storage->destroy = DestroyHeap<char>;
+  }
+  return TensorAccess::Make(dtype, shape, count, storage->data, storage);
+}
+
+}  // namespace
+
+size_t CheckedByteSize(DType dtype, const Shape& shape) { return ByteSize(dtype, shape, shape.num_elements()); }
+
+Tensor AllocateTensor(DType dtype, const Shape& shape, Arena* arena) {
+  const int64_t count = shape.num_elements();
+  const size_t bytes = ByteSize(dtype, shape, count);
+  if (bytes == 0) {
+    // Not null, so that an empty range may go to memcpy.
+    alignas(Arena::kAlignment) static char nothing[Arena::kAlignment];
+    return TensorAccess::Make(dtype, shape, 0, nothing, nullptr);
+  }
+  if (arena == nullptr || !IsPlainData(dtype)) return AllocateOnHeap(dtype, shape, count, bytes);
+  const Arena::Allocation allocation = arena->Allocate(bytes);
+  return TensorAccess::Make(dtype, shape, count, allocation.data, allocation.storage);
+}
+
+Tensor AdoptMemory(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
+  if (CheckedByteSize(dtype, shape) == 0) return AllocateTensor(dtype, shape);
+  auto* storage = new BorrowedStorage;
+  storage->kind = Storage::Kind::kBorrowed;
+  storage->destroy = [](Storage* self) { delete static_cast<BorrowedStorage*>(self); };
+  storage->owner = std::move(owner);
+  return TensorAccess::Make(dtype, shape, shape.num_elements(), const_cast<void*>(data), storage);
+}
+
+Tensor Tensor::Borrow(DType dtype, const Shape& shape, void* data) {
+  if (IsHandle(dtype)) Fail("a {} tensor cannot be borrowed", dtype);
+  if (data == nullptr && shape.num_elements() != 0) Fail("a borrowed tensor of shape {} needs memory", shape);
+  return AdoptMemory(dtype, shape, data, nullptr);
+}
+
+void Tensor::Release(Storage* storage) noexcept {
+  // A sole owner needs no atomic write.
+  if (storage->references.load(std::memory_order_acquire) == 1 ||
+      storage->references.fetch_sub(1, std::memory_order_acq_rel) == 1) {
+    storage->destroy(storage);
+  }
+}
+
+Tensor ViewOf(Tensor tensor, const Shape& shape, int64_t offset) {
+  const int64_t count = shape.num_elements();
+  if (offset < 0 || count > tensor.size() - offset) {
+    Fail(ErrorCode::kInternal, "a view of shape {} at {} passes the end of {}", shape, offset, tensor.shape());
+  }
+  char* data = static_cast<char*>(tensor.raw_data());
+  if (offset != 0) data += static_cast<size_t>(offset) * DTypeSize(tensor.dtype());
+  TensorAccess::Relabel(tensor, tensor.dtype(), shape, count, data);
+  return tensor;
+}
+
+Tensor Reinterpreted(Tensor tensor, DType dtype, const Shape& shape) {
+  if (!IsPlainData(dtype) || !IsPlainData(tensor.dtype()) || CheckedByteSize(dtype, shape) != tensor.byte_size()) {
+    Fail("{} {} cannot be read as {} {}", tensor.dtype(), tensor.shape(), dtype, shape);
+  }
+  if (reinterpret_cast<uintptr_t>(tensor.raw_data()) % DTypeSize(dtype) != 0) tensor = tensor.Clone();
+  TensorAccess::Relabel(tensor, dtype, shape, shape.num_elements(), tensor.raw_data());
+  return tensor;
+}
+
+bool IsExclusive(const Tensor& tensor) {
+  const Storage* storage = TensorAccess::storage(tensor);
+  return storage == nullptr ||
+         (storage->kind != Storage::Kind::kBorrowed && storage->references.load(std::memory_order_acquire) == 1);
+}
+
+bool IsBorrowed(const Tensor& tensor) {
+  const Storage* storage = TensorAccess::storage(tensor);
+  return storage != nullptr && storage->kind == Storage::Kind::kBorrowed &&
+         static_cast<const BorrowedStorage*>(storage)->owner == nullptr;
+}
+
+Tensor Persist(const Tensor& tensor) {
+  const Storage* storage = TensorAccess::storage(tensor);
+  if (storage == nullptr) return tensor;
+  if (tensor.dtype() == DType::kVariant) {
+    Tensor copy = tensor.Clone();
+    for (Handle& handle : Handles(copy)) {
+      if (handle) handle = handle->Clone();
+    }
+    return copy;
+  }
+  return storage->kind == Storage::Kind::kArena || IsBorrowed(tensor) ? tensor.Clone() : tensor;
+}
+
+}  // namespace tfmini

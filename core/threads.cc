@@ -1,0 +1,57 @@
+#include "core/threads.h"
+
+#include <omp.h>
+
+#include <algorithm>
+#include <exception>
+
+namespace tfmini {
+namespace {
+
+// Below this, waking a thread and moving the data to its cache costs more than it saves.
+constexpr double kMinCyclesPerThread = 12000;
+
+// OpenMP does not count a region of one thread as parallel, and a host may call us from a region of its own.
+thread_local int thread_index = -1;
+
+}  // namespace
+
+int AvailableProcessors() { return omp_get_num_procs(); }
+
+ScopedThreads::ScopedThreads(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }
+
+ScopedThreads::~ScopedThreads() { omp_set_num_threads(previous_); }
+
+int MaxThreads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
+
+int ThreadIndex() { return std::max(thread_index, 0); }
+
+void ParallelFor(int64_t count, double cost, FunctionRef<void(int64_t, int64_t)> body) {
+  if (count <= 0) return;
+  const double worthwhile =
+      std::min(static_cast<double>(count) * cost / kMinCyclesPerThread, static_cast<double>(count));
+  if (worthwhile < 2 || MaxThreads() == 1) return body(0, count);
+  std::exception_ptr error;
+  int64_t error_part = count;
+  // The team always has its full size: libgomp ends and restarts threads when the size changes.
+#pragma omp parallel
+  {
+    const auto parts = static_cast<int64_t>(std::min<double>(omp_get_num_threads(), worthwhile));
+    const int part = omp_get_thread_num();
+    const auto start = [&](int64_t i) { return count / parts * i + std::min(i, count % parts); };
+    thread_index = part;
+    try {
+      if (part < parts) body(start(part), start(part + 1));
+    } catch (...) {
+#pragma omp critical(tfmini_parallel_for)
+      if (part < error_part) {
+        error_part = part;
+        error = std::current_exception();
+      }
+    }
+    thread_index = -1;
+  }
+  if (error) std::rethrow_exception(error);
+}
+
+}  // namespace tfmini

@@ -1,0 +1,69 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tfmini/export.h"
+#include "tfmini/report.h"
+
+namespace tfmini {
+
+struct LoadOptions {
+  // Files with further OpDefs, each a binary or text OpList. They affect this model alone.
+  std::vector<std::filesystem::path> op_lists;
+  // Turns the warnings about tolerated differences, such as an unknown attr, into errors.
+  bool strict = false;
+  // Which MetaGraph of a SavedModel to read. Empty means "serve", or the only one.
+  std::vector<std::string> tags;
+  // The signature whose keys name tensors. Empty means "serving_default", or the only one.
+  std::string signature;
+  // The checkpoint prefix for a MetaGraph. Empty means the one beside the file.
+  std::filesystem::path checkpoint;
+  // If false, no checkpoint is read and no initialiser runs. That is enough for Inspect.
+  bool restore = true;
+};
+
+// An imported graph and its weights. Immutable, so threads may share it; copies are cheap.
+//
+// A tensor's name is "node", "node:1" or a signature key. A key wins over a node of that name.
+class TFMINI_API Model {
+ public:
+  // Reads a GraphDef (binary or text), a SavedModel folder, or a MetaGraph with its checkpoint. Kinds are told by
+  // content, and files may be gzipped. An unknown op is no error here: it fails only the runs that need it.
+  // Throws Error if the file cannot be read or is not a model.
+  static Model Load(const std::filesystem::path& path, const LoadOptions& options = {});
+
+  // The same for the bytes of one file. They are not needed after the call.
+  static Model FromBytes(const void* data, size_t size, const LoadOptions& options = {});
+
+  // The signature's inputs, or else the graph's placeholders.
+  std::vector<TensorInfo> inputs() const;
+
+  // The signature's outputs, or else the likely ones: results that nothing in the graph reads.
+  std::vector<TensorInfo> outputs() const;
+
+  // The type of any tensor, and its shape as far as the graph tells it.
+  // Throws Error, with the nearest real names, if there is no such tensor.
+  TensorInfo Describe(const std::string& name) const;
+
+  // What the file holds and what tfmini makes of it. Works on graphs that cannot run.
+  ModelReport Inspect() const;
+
+  // Writes a self-contained GraphDef that computes `outputs` from `inputs` and the placeholders, with variables as
+  // constants and ops in their current form. The file is written whole or not at all.
+  // Throws Error, naming the node, if something cannot be frozen.
+  void Freeze(const std::filesystem::path& path, const std::vector<std::string>& inputs,
+              const std::vector<std::string>& outputs) const;
+
+  class Impl;
+
+ private:
+  friend class Session;
+  explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<const Impl> impl_;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,82 @@
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "tfmini/export.h"
+#include "tfmini/model.h"
+#include "tfmini/report.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+struct SessionOptions {
+  // "auto", "cpu", "gpu" or "gpu:N".
+  std::string device = "auto";
+  // 0 means one for each processor that the process may use. With 1, no thread is created.
+  int threads = 0;
+  // Optimisations to switch off, by the names that Optimizations() lists, or "all".
+  std::vector<std::string> disable;
+};
+
+// The names that SessionOptions::disable takes.
+TFMINI_API std::vector<std::string> Optimizations();
+
+// A run whose names have been looked up and whose plan has been made. It shares its session's state and keeps it
+// alive; one thread at a time may use a session and its calls.
+class TFMINI_API Call {
+ public:
+  // Takes the feeds, and gives the results, in the order of Session::Prepare. Throws Error; the call stays usable.
+  std::vector<Tensor> Run(const std::vector<Tensor>& feeds);
+
+  // The same, into `results`. An entry from Tensor::Borrow is written in place and must have the result's type and
+  // shape. Any other entry is replaced, reusing its memory if it fits and nothing else shares it.
+  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results);
+
+  // Runs once and times each step.
+  std::vector<StepEvent> Profile(const std::vector<Tensor>& feeds);
+
+  // The plan's steps in order, loop bodies included.
+  std::vector<StepInfo> Explain() const;
+
+  class Impl;
+
+ private:
+  friend class Session;
+  explicit Call(std::shared_ptr<Impl> impl) : impl_(std::move(impl)) {}
+  std::shared_ptr<Impl> impl_;
+};
+
+// Runs a model. It holds the options, the working memory and the variables that runs write.
+// One thread at a time may use it; give each thread its own, made from one Model.
+class TFMINI_API Session {
+ public:
+  // Throws Error if an option is invalid or the device is not usable.
+  explicit Session(const Model& model, const SessionOptions& options = {});
+  Session(Session&&) noexcept = default;
+  Session& operator=(Session&&) noexcept = default;
+  Session(const Session&) = delete;
+  Session& operator=(const Session&) = delete;
+  ~Session() = default;
+
+  // Computes `fetches` from `feeds`, and runs the nodes in `targets` for their effect. Any tensor can be fed or
+  // fetched. A feed of another numeric type is converted where its values fit. The results own their memory.
+  // Throws Error; the session stays usable.
+  std::vector<Tensor> Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
+                          const std::vector<std::string>& targets = {});
+
+  // Does the look-ups and the planning of Run ahead of time.
+  Call Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
+               const std::vector<std::string>& targets = {});
+
+  // The warnings and printed text since the last call. Each warning is given once.
+  std::vector<Message> TakeMessages();
+
+  class Impl;
+
+ private:
+  std::shared_ptr<Impl> impl_;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,20 @@
+// The whole embedding API but for file formats, which are in tfmini/io.h.
+//
+//   tfmini::Model model = tfmini::Model::Load("frozen.pb");
+//   tfmini::Session session(model);
+//   tfmini::Tensor x = tfmini::Tensor::From<float>({1, 3}, {1, 2, 3});
+//   std::vector<float> y = session.Run({{"x", x}}, {"y"})[0].ToVector<float>();
+#pragma once
+
+#include "tfmini/error.h"
+#include "tfmini/model.h"
+#include "tfmini/report.h"
+#include "tfmini/session.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+// Such as "0.1.0".
+TFMINI_API const char* Version();
+
+}  // namespace tfmini

@@ -1,0 +1,9 @@
+tfmini_layer(cpu tfmini_registry)
+if(TARGET tfmini_io)
+  target_link_libraries(tfmini_cpu PUBLIC tfmini_io)
+endif()
+pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
+target_link_libraries(tfmini_cpu PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::RE2 ZLIB::ZLIB)
+# Eigen runs inside ParallelFor and starts no threads of its own. Highway compiles for the baseline, AVX2 and AVX-512.
+target_compile_definitions(tfmini_cpu PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
+                                              "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")

@@ -1,0 +1,1 @@
+tfmini_layer(registry tfmini_core)

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <vector>
+
+#include "core/graph.h"
+#include "registry/notes.h"
+#include "registry/op_registry.h"
+
+namespace tfmini {
+
+// Checks a node against its OpDef and completes it: infers missing type and number attrs from the inputs, fills in
+// defaults, drops attrs that no OpDef knows (with a warning, unless they start with "_"), and sets `types`,
+// `stateful` and a Const's `value`. An input type of kInvalid matches anything.
+// Throws Error, without the node's name, if the op is unknown or the node does not fit it.
+void CheckNode(Node& node, const std::vector<DType>& input_types, const OpRegistry& ops, Notes& notes);
+
+// Adds a node in the op's current form, checked and completed like any other. Its inputs must have been checked.
+NodeId AddCheckedNode(Graph& graph, const OpRegistry& ops, std::string name, std::string op, std::vector<Edge> inputs,
+                      AttrMap attrs = {}, std::vector<Edge> after = {});
+
+}  // namespace tfmini

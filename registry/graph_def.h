@@ -1,0 +1,36 @@
+// A graph as a file holds it: by names, unchecked, and with every node that was saved.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "core/attr.h"
+#include "registry/op_def.h"
+
+namespace tfmini {
+
+struct NodeDef {
+  std::string name;
+  std::string op;
+  // "node", "node:1" or "^node". In a function: "argument", "node:output_name:0" or "^node".
+  std::vector<std::string> inputs;
+  AttrMap attrs;
+  std::string device;
+};
+
+struct FunctionDef {
+  OpDef signature;
+  std::vector<NodeDef> nodes;
+  std::map<std::string, std::string> results;  // From an output's name to a tensor of the body.
+  std::vector<std::string> control_results;    // The nodes that run for their effect.
+};
+
+struct GraphDef {
+  std::vector<NodeDef> nodes;
+  std::map<std::string, FunctionDef, std::less<>> functions;
+  int producer = 0;
+  int min_consumer = 0;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,87 @@
+// The kernels by op, back end and type.
+//
+//   void RegisterArrayKernels(KernelTable& kernels) {
+//     kernels.Add("Slice", Slice);                       // void Slice(KernelContext&): an op without attrs.
+//     kernels.Add<Cumsum>("Cumsum", {.types = kNumberTypes, .widen = Widen::kHalf});  // Made from a NodeView.
+//   }
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "registry/kernel.h"
+
+namespace tfmini {
+
+// In the order in which they are tried.
+enum class Backend : uint8_t { kPlugin, kGpu, kMkl, kCpu };
+std::string_view BackendName(Backend backend);
+
+// Types that a kernel serves by running on a wider one, which keeps templates few. The inputs of such a type are cast
+// up, the kernel sees the wider type in the node too, and the outputs of such a type are cast back.
+enum class Widen : uint8_t {
+  kNone,
+  kHalf,              // float16 and bfloat16 run as float32.
+  kHalfAndNarrowInt,  // Also, integers of 8 and 16 bits run as int32, and results wrap.
+};
+
+struct KernelTraits {
+  TypeSet types = TypeSet::All();    // What the attr `type_attr` may be, besides the widened types.
+  Widen widen = Widen::kNone;        //
+  std::string_view type_attr = "T";  // An op without this attr matches any types.
+  Backend backend = Backend::kCpu;   //
+  std::string_view name = "plain";   // For --explain.
+  std::string_view limits = {};      // What falls short of TensorFlow, for docs/ops.md.
+};
+
+// A kernel, or the reason why there is none for this node.
+struct Prepared {
+  template <class K>
+  Prepared(std::unique_ptr<K> made) : kernel(std::move(made)) {}
+  explicit Prepared(std::string reason) : declined(std::move(reason)) {}
+
+  std::unique_ptr<Kernel> kernel;
+  std::string declined;
+};
+
+template <class... Args>
+Prepared Decline(fmt::format_string<Args...> format, Args&&... args) {
+  return Prepared(fmt::vformat(format, fmt::make_format_args(args...)));
+}
+
+using KernelFunction = void (*)(KernelContext&);
+// Throws Error if the node itself is wrong, such as a stride of 0.
+using KernelFactory = Prepared (*)(const NodeView&);
+
+class KernelTable {
+ public:
+  struct Entry {
+    KernelTraits traits;
+    KernelFunction function = nullptr;
+    KernelFactory factory = nullptr;
+
+    // The types that it serves, the widened ones included.
+    TypeSet AllTypes() const;
+    Prepared Make(const NodeView& node) const;
+  };
+
+  void Add(std::string_view op, KernelFunction function, const KernelTraits& traits = {});
+  void Add(std::string_view op, KernelFactory factory, const KernelTraits& traits = {});
+  template <class K>
+  void Add(std::string_view op, const KernelTraits& traits = {}) {
+    Add(op, KernelFactory([](const NodeView& node) { return Prepared(std::unique_ptr<Kernel>(new K(node))); }), traits);
+  }
+
+  // Fastest back end first; within one, in the order of registration.
+  std::span<const Entry> Find(std::string_view op) const;
+  std::vector<std::string> Ops() const;
+
+ private:
+  void Insert(std::string_view op, const Entry& entry);
+  std::map<std::string, std::vector<Entry>, std::less<>> entries_;
+};
+
+}  // namespace tfmini
