@@ -1,0 +1,19 @@
+// From parsed messages to plain data. These take the strings and the tensors out of their argument.
+#pragma once
+
+#include <vector>
+
+#include "registry/graph_def.h"
+
+namespace tfmini {
+namespace pb {
+class GraphDef;
+class OpList;
+}  // namespace pb
+
+// Throws Error if the graph asks for a later reader than TensorFlow 2.19.
+GraphDef ReadGraph(pb::GraphDef& proto);
+
+std::vector<OpDef> ReadOpList(pb::OpList& proto);
+
+}  // namespace tfmini

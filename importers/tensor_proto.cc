@@ -1,0 +1,169 @@
+#include "importers/tensor_proto.h"
+
+#include <algorithm>
+
+#include "core/tensors.h"
+#include "importers/wire.h"
+
+namespace tfmini {
+namespace {
+
+constexpr int kReferenceOffset = 100;
+// From this size on, the parser's string becomes the tensor's memory. It is on the heap, so aligned for any element.
+constexpr size_t kMinAdoptedBytes = 4096;
+
+// Calls body.operator()<Part>(list, mutable_list) with the accessors of the list that holds `dtype`. In memory an
+// element is one Part, or two for a complex number.
+template <class Body>
+void WithTypedList(DType dtype, Body body) {
+  using P = pb::TensorProto;
+#define TFMINI_LIST(Part, list)   \
+  body.template operator()<Part>( \
+      [](const P& p) -> auto& { return p.list(); }, [](P& p) { return p.mutable_##list(); })
+  switch (StorageType(dtype)) {
+    case DType::kFloat32:
+      return TFMINI_LIST(float, float_val);
+    case DType::kFloat64:
+      return TFMINI_LIST(double, double_val);
+    case DType::kComplex64:
+      return TFMINI_LIST(float, scomplex_val);
+    case DType::kComplex128:
+      return TFMINI_LIST(double, dcomplex_val);
+    case DType::kFloat16:
+    case DType::kBFloat16:
+      return TFMINI_LIST(uint16_t, half_val);
+    case DType::kInt64:
+      return TFMINI_LIST(int64_t, int64_val);
+    case DType::kUInt32:
+      return TFMINI_LIST(uint32_t, uint32_val);
+    case DType::kUInt64:
+      return TFMINI_LIST(uint64_t, uint64_val);
+    case DType::kBool:
+      return TFMINI_LIST(bool, bool_val);
+    case DType::kString:
+      return TFMINI_LIST(std::string, string_val);
+    default:
+      if (!IsInteger(StorageType(dtype))) Fail(ErrorCode::kUnsupported, "a stored {} value is not supported", dtype);
+      Dispatch(kNarrowIntTypes + TypeList<int32_t>(), dtype, [&]<class Int>() { TFMINI_LIST(Int, int_val); });
+  }
+#undef TFMINI_LIST
+}
+
+// All the lengths as varints, then all the characters.
+Tensor ReadPackedStrings(std::string_view content, const Shape& shape) {
+  const auto fail = [&, size = content.size()] {
+    Fail(ErrorCode::kInvalidModel, "its {} bytes are not the strings of shape {}", size, shape);
+  };
+  if (static_cast<uint64_t>(shape.num_elements()) > content.size()) fail();
+  std::vector<uint64_t> lengths(shape.num_elements());
+  for (uint64_t& length : lengths) length = TakeVarint(content).value_or(UINT64_MAX);
+  Tensor tensor = AllocateTensor(DType::kString, shape);
+  auto* element = tensor.data<std::string>();
+  for (const uint64_t length : lengths) {
+    if (length > content.size()) fail();
+    *element++ = content.substr(0, length);
+    content.remove_prefix(length);
+  }
+  if (!content.empty()) fail();
+  return tensor;
+}
+
+Tensor ReadContent(std::string& content, DType dtype, const Shape& shape) {
+  if (dtype == DType::kString) return ReadPackedStrings(content, shape);
+  const size_t bytes = CheckedByteSize(dtype, shape);
+  if (content.size() != bytes) {
+    Fail(ErrorCode::kInvalidModel, "a {} tensor of shape {} needs {} bytes, but has {}", dtype, shape, bytes,
+         content.size());
+  }
+  if (bytes >= kMinAdoptedBytes && dtype != DType::kBool) {
+    const auto owner = std::make_shared<const std::string>(std::move(content));
+    return AdoptMemory(dtype, shape, owner->data(), owner);
+  }
+  Tensor tensor = AllocateTensor(dtype, shape);
+  std::memcpy(tensor.raw_data(), content.data(), bytes);
+  NormalizeBools(tensor);
+  return tensor;
+}
+
+Tensor ReadValues(pb::TensorProto& proto, DType dtype, const Shape& shape) {
+  const int64_t count = shape.num_elements();
+  if (count == 0) return AllocateTensor(dtype, shape);
+  if (!proto.tensor_content().empty() && !IsHandle(dtype)) {
+    return ReadContent(*proto.mutable_tensor_content(), dtype, shape);
+  }
+  Tensor values = ReadTypedList(proto, dtype, count);
+  return values.size() == count ? ViewOf(std::move(values), shape) : values;
+}
+
+}  // namespace
+
+DType ReadType(int number) {
+  const bool reference = number > kReferenceOffset && number < 2 * kReferenceOffset;
+  return static_cast<DType>(reference ? number - kReferenceOffset : number);
+}
+
+pb::DataType WriteType(DType dtype) { return static_cast<pb::DataType>(dtype); }
+
+PartialShape ReadPartialShape(const pb::TensorShape& proto) {
+  if (proto.unknown_rank()) return std::nullopt;
+  Shape shape;
+  for (const auto& dim : proto.dim()) shape.push_back(std::max<int64_t>(dim.size(), -1));
+  return shape;
+}
+
+Shape ReadShape(const pb::TensorShape& proto) {
+  if (proto.unknown_rank()) Fail(ErrorCode::kInvalidModel, "a stored tensor has an unknown rank");
+  Shape shape;
+  for (const auto& dim : proto.dim()) shape.push_back(dim.size());
+  shape.num_elements();
+  return shape;
+}
+
+void WriteShape(const PartialShape& shape, pb::TensorShape& proto) {
+  if (!shape) return proto.set_unknown_rank(true);
+  for (const int64_t dim : *shape) proto.add_dim()->set_size(dim);
+}
+
+StoredTensor ReadTensor(pb::TensorProto& proto) {
+  StoredTensor tensor{.dtype = ReadType(proto.dtype())};
+  try {
+    tensor.shape = ReadShape(proto.tensor_shape());
+    tensor.values = ReadValues(proto, tensor.dtype, tensor.shape);
+  } catch (const Error& error) {
+    tensor.fault = error.what();
+  }
+  return tensor;
+}
+
+void WriteTensor(const StoredTensor& tensor, pb::TensorProto& proto) {
+  if (!tensor.fault.empty()) Fail(ErrorCode::kInvalidModel, "{}", tensor.fault);
+  if (IsHandle(tensor.dtype)) Fail(ErrorCode::kUnsupported, "a {} value cannot be written", tensor.dtype);
+  proto.set_dtype(WriteType(tensor.dtype));
+  WriteShape(tensor.shape, *proto.mutable_tensor_shape());
+  const Tensor& values = tensor.values;
+  if (values.size() == 0) return;
+  if (IsPlainData(tensor.dtype) && values.size() == tensor.shape.num_elements()) {
+    return proto.set_tensor_content(values.raw_data(), values.byte_size());
+  }
+  WithTypedList(tensor.dtype, [&]<class Part>(auto /*list*/, auto mutable_list) {
+    const auto* parts = static_cast<const Part*>(values.raw_data());
+    mutable_list(proto)->Add(parts, parts + values.byte_size() / sizeof(Part));
+  });
+}
+
+Tensor ReadTypedList(const pb::TensorProto& proto, DType dtype, int64_t limit) {
+  Tensor values;
+  WithTypedList(dtype, [&]<class Part>(auto list, auto /*mutable_list*/) {
+    const int64_t parts = IsComplex(dtype) ? 2 : 1;
+    values = AllocateTensor(dtype, {std::min(list(proto).size() / parts, limit)});
+    std::copy_n(list(proto).begin(), values.size() * parts, static_cast<Part*>(values.raw_data()));
+  });
+  return values;
+}
+
+void NormalizeBools(Tensor& tensor) {
+  if (tensor.dtype() != DType::kBool) return;
+  for (uint8_t& byte : std::span(static_cast<uint8_t*>(tensor.raw_data()), tensor.size())) byte = byte != 0 ? 1 : 0;
+}
+
+}  // namespace tfmini
