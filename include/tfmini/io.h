@@ -1,0 +1,59 @@
+// Tensors to and from files: NumPy's .npy and .npz, and pictures.
+//
+// Threads may call these functions at once. Each throws Error for a file that cannot be read, is damaged or is of
+// another kind. A file is written whole or not at all: after a failure, an earlier file of that name is as it was.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <string>
+#include <string_view>
+
+#include "tfmini/export.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+// A file's content as it is, for a string input or for the Decode functions. The path may name a pipe.
+TFMINI_API std::string ReadBytes(const std::filesystem::path& path);
+TFMINI_API void WriteBytes(const std::filesystem::path& path, std::string_view bytes);
+
+enum class DataFormat { kUnknown, kNpy, kNpz, kPng, kJpeg };
+
+// Judges by the first bytes alone.
+TFMINI_API DataFormat DetectDataFormat(std::string_view bytes);
+
+// Every version, byte order and memory order. 'S' strings come as they are and 'U' strings as UTF-8, both without
+// the zeros that pad them. Pickled objects and records are refused.
+TFMINI_API Tensor ReadNpy(const std::filesystem::path& path);
+TFMINI_API Tensor DecodeNpy(std::string_view bytes);
+
+// Strings become an 'S' array, which cannot keep zero bytes at a string's end. NumPy lacks bfloat16 and the
+// quantised types, so the first is written as float32 and the others as their integers.
+TFMINI_API void WriteNpy(const std::filesystem::path& path, const Tensor& tensor);
+
+struct NpzOptions {
+  // An archive whose arrays add up to more is refused before any is unpacked.
+  uint64_t max_unpacked_bytes = uint64_t{16} << 30;
+};
+
+// The arrays under their keys, in the archive's order. It may be stored or deflated, and zip64.
+TFMINI_API NamedTensors ReadNpz(const std::filesystem::path& path, const NpzOptions& options = {});
+TFMINI_API NamedTensors DecodeNpz(std::string_view bytes, const NpzOptions& options = {});
+
+// Uncompressed, like numpy.savez, with the types of WriteNpy. The names must differ.
+TFMINI_API void WriteNpz(const std::filesystem::path& path, const NamedTensors& arrays);
+
+// A picture is a uint8 tensor [height, width, channels]: 1 channel for grey, 3 for RGB, and 2 or 4 with alpha.
+
+// Reads a PNG or JPEG of any colour model and depth, and turns it upright as its EXIF data says. Alpha that is not
+// asked for is dropped. Throws Error with kUnsupported if tfmini was built without the codecs.
+TFMINI_API Tensor ReadPicture(const std::filesystem::path& path, int channels = 3);
+TFMINI_API Tensor DecodePicture(std::string_view bytes, int channels = 3);
+
+TFMINI_API void WritePng(const std::filesystem::path& path, const Tensor& picture);
+
+// Bilinear, with a filter that widens when the picture shrinks, so that every pixel counts.
+TFMINI_API Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width);
+
+}  // namespace tfmini

@@ -1,0 +1,19 @@
+pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
+
+tfmini_layer(io tfmini_core)
+target_link_libraries(tfmini_io PRIVATE PkgConfig::LIBZIP)
+
+if(TFMINI_WITH_CODECS)
+  pkg_check_modules(CODECS IMPORTED_TARGET libexif libjpeg libpng)
+endif()
+
+# Either the sources in codecs/ or their stand-in is compiled.
+if(TFMINI_WITH_CODECS AND CODECS_FOUND)
+  target_link_libraries(tfmini_io PRIVATE PkgConfig::CODECS)
+  target_compile_definitions(tfmini_io INTERFACE TFMINI_HAS_CODECS)
+  set(left_out no_codecs.cc)
+else()
+  message(STATUS "Building without the picture codecs")
+  file(GLOB left_out codecs/*.cc)
+endif()
+set_source_files_properties(${left_out} PROPERTIES HEADER_FILE_ONLY ON)

@@ -1,0 +1,23 @@
+#include "io/decode_file.h"
+#include "io/npy.h"
+#include "tfmini/io.h"
+
+namespace tfmini {
+
+std::string ReadBytes(const std::filesystem::path& path) {
+  return DecodeFile(path, [](std::string_view bytes) { return std::string(bytes); });
+}
+
+void WriteBytes(const std::filesystem::path& path, std::string_view bytes) {
+  WriteFileAtomically(path.string(), bytes);
+}
+
+DataFormat DetectDataFormat(std::string_view bytes) {
+  if (bytes.starts_with(kNpyMagic)) return DataFormat::kNpy;
+  if (bytes.starts_with("PK\3\4") || bytes.starts_with("PK\5\6")) return DataFormat::kNpz;
+  if (bytes.starts_with("\x89PNG\r\n\x1a\n")) return DataFormat::kPng;
+  if (bytes.starts_with("\xff\xd8\xff")) return DataFormat::kJpeg;
+  return DataFormat::kUnknown;
+}
+
+}  // namespace tfmini

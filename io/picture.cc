@@ -1,0 +1,64 @@
+#include <algorithm>
+
+#include "io/codecs.h"
+#include "io/decode_file.h"
+#include "io/picture_tensor.h"
+#include "tfmini/io.h"
+
+namespace tfmini {
+namespace {
+
+// Orientations 5 to 8 exchange rows and columns. The mirrorings are those of the stored picture's axes.
+Tensor TurnUpright(const Tensor& stored, int orientation) {
+  if (orientation == 1) return stored;
+  const bool transposed = orientation >= 5;
+  const bool mirror_x = orientation == 2 || orientation == 3 || orientation == 7 || orientation == 8;
+  const bool mirror_y = orientation == 3 || orientation == 4 || orientation == 6 || orientation == 7;
+  const int64_t height = stored.dim(0);
+  const int64_t width = stored.dim(1);
+  const int64_t channels = stored.dim(2);
+  Tensor upright = AllocatePicture(DType::kUInt8, transposed ? width : height, transposed ? height : width, channels);
+  const auto* source = stored.data<uint8_t>();
+  auto* target = upright.data<uint8_t>();
+  for (int64_t y = 0; y < height; ++y) {
+    for (int64_t x = 0; x < width; ++x, source += channels) {
+      const int64_t to_y = mirror_y ? height - 1 - y : y;
+      const int64_t to_x = mirror_x ? width - 1 - x : x;
+      std::copy_n(source, channels, target + (transposed ? to_x * height + to_y : to_y * width + to_x) * channels);
+    }
+  }
+  return upright;
+}
+
+Tensor WithOpaqueAlpha(const Tensor& picture) {
+  const int64_t channels = picture.dim(2);
+  Tensor result = AllocatePicture(DType::kUInt8, picture.dim(0), picture.dim(1), channels + 1);
+  auto* target = result.data<uint8_t>();
+  for (int64_t i = 0; i < picture.size(); i += channels) {
+    target = std::copy_n(picture.data<uint8_t>() + i, channels, target);
+    *target++ = 255;
+  }
+  return result;
+}
+
+}  // namespace
+
+Tensor DecodePicture(std::string_view bytes, int channels) {
+  if (channels < 1 || channels > 4) Fail("a picture has 1 to 4 channels, not {}", channels);
+  const DataFormat format = DetectDataFormat(bytes);
+  if (format == DataFormat::kPng) {
+    return TurnUpright(DecodePng(bytes, {.channels = channels}), ExifOrientation(ReadPngHeader(bytes).exif));
+  }
+  if (format != DataFormat::kJpeg) Fail("it is neither a PNG nor a JPEG");
+  const Tensor picture =
+      TurnUpright(DecodeJpeg(bytes, {.channels = channels < 3 ? 1 : 3}), ExifOrientation(ReadJpegHeader(bytes).exif));
+  return channels % 2 == 0 ? WithOpaqueAlpha(picture) : picture;
+}
+
+Tensor ReadPicture(const std::filesystem::path& path, int channels) {
+  return DecodeFile(path, [channels](std::string_view bytes) { return DecodePicture(bytes, channels); });
+}
+
+void WritePng(const std::filesystem::path& path, const Tensor& picture) { WriteBytes(path, EncodePng(picture)); }
+
+}  // namespace tfmini
