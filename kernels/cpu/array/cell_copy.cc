@@ -1,0 +1,121 @@
+#include "kernels/cpu/array/cell_copy.h"
+
+#include <algorithm>
+
+#include "core/threads.h"
+
+namespace tfmini {
+namespace {
+
+constexpr int kVectorBytes = 16;
+constexpr int64_t kShortRow = 8;
+
+template <class T>
+void CopyAs(const char* from, char* to, int64_t bytes) {
+  std::copy_n(reinterpret_cast<const T*>(from), bytes / sizeof(T), reinterpret_cast<T*>(to));
+}
+
+template <class Copy>
+void CopyCells(Copy copy, const char* from, char* to, CellAxis rows, CellAxis columns) {
+  if (columns.count < kShortRow && rows.count > columns.count) std::swap(rows, columns);
+  for (int64_t row = 0; row < rows.count; ++row) {
+    const char* source = from + row * rows.from;
+    char* target = to + row * rows.to;
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < columns.count; ++i) copy(source + i * columns.from, target + i * columns.to);
+  }
+}
+
+// Each row of the target repeats one cell and holds at least a vector.
+template <int kSize>
+void FillRows(const char* from, char* to, CellAxis rows, int64_t row_bytes) {
+  for (int64_t row = 0; row < rows.count; ++row) {
+    char pattern[kVectorBytes];
+#pragma GCC unroll 16
+    for (int i = 0; i < kVectorBytes; i += kSize) std::memcpy(pattern + i, from + row * rows.from, kSize);
+    char* target = to + row * rows.to;
+#pragma GCC unroll 2
+    for (int64_t i = 0; i < row_bytes - kVectorBytes; i += kVectorBytes) std::memcpy(target + i, pattern, kVectorBytes);
+    std::memcpy(target + row_bytes - kVectorBytes, pattern, kVectorBytes);
+  }
+}
+
+void TransposeFourByFour(const char* from, int64_t from_stride, char* to, int64_t to_stride) {
+  using Words = uint32_t __attribute__((vector_size(kVectorBytes)));
+  const auto load = [&](int i) {
+    Words words;
+    std::memcpy(&words, from + i * from_stride, sizeof words);
+    return words;
+  };
+  const auto store = [&](int i, Words words) { std::memcpy(to + i * to_stride, &words, sizeof words); };
+  const Words a = load(0), b = load(1), c = load(2), d = load(3);
+  const Words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
+  const Words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
+  store(0, Words{ab_low[0], ab_low[1], cd_low[0], cd_low[1]});
+  store(1, Words{ab_low[2], ab_low[3], cd_low[2], cd_low[3]});
+  store(2, Words{ab_high[0], ab_high[1], cd_high[0], cd_high[1]});
+  store(3, Words{ab_high[2], ab_high[3], cd_high[2], cd_high[3]});
+}
+
+// Needs four rows and four columns. The last block of each axis overlaps the one before it.
+void TransposeWords(const char* from, char* to, CellAxis rows, CellAxis columns) {
+  for (int64_t next_row = 0; next_row < rows.count; next_row += 4) {
+    const int64_t row = std::min(next_row, rows.count - 4);
+    for (int64_t next_column = 0; next_column < columns.count; next_column += 4) {
+      const int64_t column = std::min(next_column, columns.count - 4);
+      TransposeFourByFour(from + row * 4 + column * columns.from, columns.from, to + row * rows.to + column * 4,
+                          rows.to);
+    }
+  }
+}
+
+template <int kSize>
+void CopyPlaneOf(FixedCell<kSize> copy, const char* from, char* to, CellAxis rows, CellAxis columns) {
+  if constexpr (kVectorBytes % kSize == 0) {
+    if (columns.from == 0 && columns.to == kSize && columns.count * kSize >= kVectorBytes) {
+      return FillRows<kSize>(from, to, rows, columns.count * kSize);
+    }
+  }
+  if (kSize == 4 && rows.from == 4 && columns.to == 4 && rows.count >= 4 && columns.count >= 4) {
+    return TransposeWords(from, to, rows, columns);
+  }
+  CopyCells(copy, from, to, rows, columns);
+}
+
+void CopyPlaneOf(AnyCell copy, const char* from, char* to, CellAxis rows, CellAxis columns) {
+  CopyCells(copy, from, to, rows, columns);
+}
+
+}  // namespace
+
+void AnyCell::CopyObjects(const char* from, char* to) const {
+  (dtype == DType::kString ? CopyAs<std::string> : CopyAs<Handle>)(from, to, bytes);
+}
+
+void CopyPlane(const AnyCell& cell, const char* from, char* to, CellAxis rows, CellAxis columns) {
+  DispatchCell(cell, [&](auto copy) { CopyPlaneOf(copy, from, to, rows, columns); });
+}
+
+void CopyRange(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
+  constexpr int64_t kChunk = 4096;
+  if (count <= kChunk) return CopyElements(from, from_offset, to, to_offset, count);
+  ParallelFor(CeilDiv(count, kChunk), CellCost(kChunk * ElementBytes(to)), [&](int64_t begin, int64_t end) {
+    const int64_t first = begin * kChunk;
+    CopyElements(from, from_offset + first, to, to_offset + first, std::min(end * kChunk, count) - first);
+  });
+}
+
+Tensor Writable(Tensor tensor, Arena* arena) {
+  if (IsExclusive(tensor)) return tensor;
+  Tensor copy = AllocateTensor(tensor.dtype(), tensor.shape(), arena);
+  CopyRange(tensor, 0, copy, 0, copy.size());
+  return copy;
+}
+
+Tensor Zeros(DType dtype, const Shape& shape, Arena* arena) {
+  Tensor zeros = AllocateTensor(dtype, shape, arena);
+  ZeroElements(zeros);
+  return zeros;
+}
+
+}  // namespace tfmini
