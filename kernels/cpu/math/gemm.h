@@ -7,6 +7,13 @@ namespace tfmini {
 // A row-major matrix, or the transpose of one, whose stored rows lie `stride` elements apart.
 template <class T>
 struct MatrixRef {
+  // The distances to the next element down and across, after any transposition.
+  int64_t row_step() const { return transposed ? 1 : stride; }
+  int64_t column_step() const { return transposed ? stride : 1; }
+  const T& operator()(int64_t row, int64_t column) const { return data[row * row_step() + column * column_step()]; }
+  // The part whose top left corner is this element.
+  MatrixRef From(int64_t row, int64_t column) const { return {&(*this)(row, column), stride, transposed}; }
+
   const T* data;
   int64_t stride;
   bool transposed = false;

@@ -1,0 +1,106 @@
+#include "kernels/cpu/math/gemm.h"
+
+#include <Eigen/Core>
+#include <algorithm>
+#include <vector>
+
+#include "core/shapes.h"
+#include "core/threads.h"
+#include "core/types.h"
+#include "kernels/cpu/math/gemm_block.h"
+#include "kernels/cpu/math/scalar_ops.h"
+
+namespace tfmini {
+namespace {
+
+// The output is cut into the same blocks for any number of threads, so the rounding does not depend on it.
+constexpr int64_t kBlockRows = 192;
+constexpr int64_t kBlockColumns = 128;
+
+using RowMajorMatrix = Eigen::Matrix<double, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Copying both factors leaves Eigen one storage order to compile.
+RowMajorMatrix Dense(MatrixRef<double> x, int64_t rows, int64_t columns) {
+  RowMajorMatrix dense(rows, columns);
+  for (int64_t i = 0; i < rows; ++i) {
+    for (int64_t j = 0; j < columns; ++j) dense(i, j) = x(i, j);
+  }
+  return dense;
+}
+
+template <class T>
+void ClearUnless(bool accumulate, int64_t m, int64_t n, T* c, int64_t c_stride) {
+  for (int64_t i = 0; i < m && !accumulate; ++i) std::fill_n(c + i * c_stride, n, T());
+}
+
+template <class T>
+void PlainProduct(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, T* c, int64_t c_stride) {
+  for (int64_t i = 0; i < m; ++i, c += c_stride) {
+    for (int64_t p = 0; p < k; ++p) {
+      const T factor = a(i, p);
+      for (int64_t j = 0; j < n; ++j) c[j] = Plus()(c[j], Times()(factor, b(p, j)));
+    }
+  }
+}
+
+template <class T>
+void GemmBlock(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, T* c, int64_t c_stride,
+               bool accumulate) {
+  ClearUnless(accumulate, m, n, c, c_stride);
+  if constexpr (std::is_same_v<T, double>) {
+    if (m >= 4 && n >= 4) {
+      Eigen::Map<RowMajorMatrix, 0, Eigen::OuterStride<>> product(c, m, n, Eigen::OuterStride<>(c_stride));
+      product.noalias() += Dense(a, m, k) * Dense(b, k, n);
+      return;
+    }
+  }
+  PlainProduct(m, n, k, a, b, c, c_stride);
+}
+
+// A complex product is a real one of twice the width and depth, with each element of b as a 2x2 rotation.
+template <class T>
+void GemmBlock(int64_t m, int64_t n, int64_t k, MatrixRef<std::complex<T>> a, MatrixRef<std::complex<T>> b,
+               std::complex<T>* c, int64_t c_stride, bool accumulate) {
+  std::vector<std::complex<T>> left(m * k);
+  std::vector<std::complex<T>> right(2 * k * n);
+  for (int64_t p = 0; p < k; ++p) {
+    for (int64_t i = 0; i < m; ++i) left[i * k + p] = a(i, p);
+    for (int64_t j = 0; j < n; ++j) {
+      right[2 * p * n + j] = b(p, j);
+      right[(2 * p + 1) * n + j] = {-b(p, j).imag(), b(p, j).real()};
+    }
+  }
+  Gemm<T>(m, 2 * n, 2 * k, {reinterpret_cast<T*>(left.data()), 2 * k}, {reinterpret_cast<T*>(right.data()), 2 * n},
+          reinterpret_cast<T*>(c), 2 * c_stride, accumulate);
+}
+
+}  // namespace
+
+template <class T>
+void Gemm(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, T* c, int64_t c_stride, bool accumulate) {
+  if (m == 0 || n == 0) return;
+  if (k == 0) return ClearUnless(accumulate, m, n, c, c_stride);
+  const int64_t down = CeilDiv(m, kBlockRows);
+  const int64_t across = CeilDiv(n, kBlockColumns);
+  const int64_t rows = CeilDiv(m, down);
+  // Few rows are bound by reading b, as if there were more.
+  const double cost = static_cast<double>(std::max<int64_t>(rows, 3) * std::min(n, kBlockColumns)) *
+                      static_cast<double>(k) / (std::is_same_v<T, float> ? 16 : 2);
+  ParallelFor(down * across, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t block = begin; block < end; ++block) {
+      const int64_t i = block / across * rows;
+      const int64_t j = block % across * kBlockColumns;
+      GemmBlock(std::min(rows, m - i), std::min(kBlockColumns, n - j), k, a.From(i, 0), b.From(0, j),
+                c + i * c_stride + j, c_stride, accumulate);
+    }
+  });
+}
+
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<float>, MatrixRef<float>, float*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<double>, MatrixRef<double>, double*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<Complex64>, MatrixRef<Complex64>, Complex64*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<Complex128>, MatrixRef<Complex128>, Complex128*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<int32_t>, MatrixRef<int32_t>, int32_t*, int64_t, bool);
+template void Gemm(int64_t, int64_t, int64_t, MatrixRef<int64_t>, MatrixRef<int64_t>, int64_t*, int64_t, bool);
+
+}  // namespace tfmini

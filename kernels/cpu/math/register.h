@@ -1,0 +1,24 @@
+#pragma once
+
+#include "registry/kernel_table.h"
+
+namespace tfmini {
+
+void RegisterActivationKernels(KernelTable& kernels);
+void RegisterArgExtremeKernels(KernelTable& kernels);
+void RegisterArithmeticKernels(KernelTable& kernels);
+void RegisterCastKernels(KernelTable& kernels);
+void RegisterComparisonKernels(KernelTable& kernels);
+void RegisterDivisionKernels(KernelTable& kernels);
+void RegisterElementaryKernels(KernelTable& kernels);
+void RegisterLogicKernels(KernelTable& kernels);
+void RegisterMatMulKernels(KernelTable& kernels);
+void RegisterRangeKernels(KernelTable& kernels);
+void RegisterReductionKernels(KernelTable& kernels);
+void RegisterSelectKernels(KernelTable& kernels);
+void RegisterUnaryKernels(KernelTable& kernels);
+
+// All of the above.
+void RegisterMathKernels(KernelTable& kernels);
+
+}  // namespace tfmini
