@@ -1,7 +1,9 @@
 #include "kernels/cpu/register.h"
 
+#include "kernels/cpu/math/register.h"
+
 namespace tfmini {
 
-void RegisterCpuKernels(KernelTable& kernels) { static_cast<void>(kernels); }
+void RegisterCpuKernels(KernelTable& kernels) { RegisterMathKernels(kernels); }
 
 }  // namespace tfmini
