@@ -1,0 +1,1 @@
+"""Writes the built-in OpDef table from installed TensorFlow releases."""
