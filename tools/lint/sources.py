@@ -1,0 +1,62 @@
+"""The C++ sources to lint, with their flags from the build's compilation database."""
+
+from __future__ import annotations
+
+import itertools
+import json
+import shlex
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+from tools.lint.includes import reachable_files
+
+ROOT = Path(__file__).resolve().parents[2]
+
+
+@dataclass(frozen=True)
+class Source:
+    path: Path
+    flags: tuple[str, ...]
+    files: tuple[Path, ...]  # The source and the project's headers that it reaches.
+
+
+def parsing_flags(command: str) -> tuple[str, ...]:
+    """The flags that change what a parser sees. Warnings are the build's business."""
+    words = shlex.split(command)
+    kept = ("-D", "-U", "-I", "-isystem", "-std=", "-fopenmp", "-m")
+    return tuple(word for before, word in zip(words, words[1:]) if word.startswith(kept) or before == "-isystem")
+
+
+def make_source(path: Path, flags: tuple[str, ...]) -> Source:
+    folders = [Path(flag[2:] if flag.startswith("-I") else flag) for flag in flags if flag.startswith(("-I", "/"))]
+    return Source(path, flags, tuple(reachable_files(path, folders)))
+
+
+def generate_headers(build: Path) -> None:
+    """Builds the generated files that sources include, and nothing else."""
+    listing = subprocess.check_output(["ninja", "-C", build, "-t", "targets", "rule", "CUSTOM_COMMAND"], text=True)
+    headers = [name for name in listing.splitlines() if name.endswith((".h", ".inc"))]
+    if headers:
+        subprocess.check_output(["ninja", "-C", build, *headers])
+
+
+def select_sources(build: Path, files: list[Path]) -> list[Source]:
+    """The sources among `files`, and for each header that none of them reaches, one source that does."""
+    generate_headers(build)
+    entries = json.loads((build / "compile_commands.json").read_text())
+    flags = {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
+    flags = {path: words for path, words in flags.items() if build not in path.parents and path.exists()}
+
+    def flags_for(path: Path) -> tuple[str, ...]:
+        """A file that this configuration leaves out takes the flags of its nearest neighbour."""
+        nearby = (flags[other] for folder in path.parents for other in flags if folder in other.parents)
+        return flags.get(path) or next(nearby)
+
+    chosen = [make_source(path, flags_for(path)) for path in files if path.suffix == ".cc"]
+    for header in (path for path in files if path.suffix == ".h"):
+        if not any(header in source.files for source in chosen):
+            own_first = sorted(flags, key=lambda path: path.with_suffix(".h") != header)
+            candidates = (make_source(path, flags[path]) for path in own_first)
+            chosen += itertools.islice((source for source in candidates if header in source.files), 1)
+    return chosen
