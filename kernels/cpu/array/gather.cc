@@ -1,0 +1,70 @@
+#include <algorithm>
+#include <numeric>
+
+#include "kernels/cpu/array/indexing.h"
+#include "kernels/cpu/array/register.h"
+
+namespace tfmini {
+namespace {
+
+class GatherV2 : public Kernel {
+ public:
+  explicit GatherV2(const NodeView& node) : batch_dims_(node.attrs.Int("batch_dims")) {}
+
+  void Run(KernelContext& context) override {
+    const int64_t axis = ScalarInt(context.input(2), "the axis");
+    context.SetOutput(0, Gathered(context.input(0), context.input(1), axis, batch_dims_, context.arena()));
+  }
+
+ private:
+  int64_t batch_dims_;
+};
+
+class GatherNd : public Kernel {
+ public:
+  explicit GatherNd(const NodeView& node) : policy_(BadIndicesPolicy(node.attrs)) {}
+
+  void Run(KernelContext& context) override {
+    context.SetOutput(0, GatheredNd(context.input(0), context.input(1), policy_, context.arena()));
+  }
+
+ private:
+  BadIndices policy_;
+};
+
+void DynamicPartition(KernelContext& context) {
+  const Tensor& data = context.input(0);
+  const Shape& outer = context.input(1).shape();
+  if (data.rank() < outer.rank() || !std::equal(outer.begin(), outer.end(), data.shape().begin())) {
+    Fail("the shape of data, {}, must start with that of partitions, {}", data.shape(), outer);
+  }
+  const int count = context.num_outputs();
+  const Tensor partitions = CheckedRows(context.input(1), count, context.arena());
+  const int64_t* partition = partitions.data<int64_t>();
+
+  // A counting sort of the rows, after which next[i] is where partition i ends.
+  Tensor scratch = context.Scratch(DType::kInt64, {count + partitions.size()});
+  int64_t* next = scratch.data<int64_t>();
+  int64_t* rows = next + count;
+  std::fill_n(next, count, 0);
+  for (int64_t i = 0; i < partitions.size(); ++i) ++next[partition[i]];
+  std::exclusive_scan(next, next + count, next, int64_t{0});
+  for (int64_t i = 0; i < partitions.size(); ++i) rows[next[partition[i]]++] = i;
+
+  const Shape inner = SubShape(data.shape(), outer.rank(), data.rank());
+  for (int i = 0; i < count; ++i) {
+    const int64_t begin = i == 0 ? 0 : next[i - 1];
+    Tensor& output = context.Allocate(i, Concatenated({next[i] - begin}, inner));
+    GatherRows(data, {rows + begin, rows + next[i]}, inner.num_elements(), output);
+  }
+}
+
+}  // namespace
+
+void RegisterGatherKernels(KernelTable& kernels) {
+  kernels.Add<GatherV2>("GatherV2");
+  kernels.Add<GatherNd>("GatherNd");
+  kernels.Add("DynamicPartition", DynamicPartition);
+}
+
+}  // namespace tfmini

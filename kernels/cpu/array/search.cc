@@ -1,0 +1,107 @@
+// Ops that find positions.
+#include <algorithm>
+
+#include "core/threads.h"
+#include "kernels/cpu/array/register.h"
+#include "kernels/cpu/array/shape.h"
+
+namespace tfmini {
+namespace {
+
+Tensor NonZero(const Tensor& input, const KernelContext& context) {
+  if (input.dtype() == DType::kBool) return input;
+  Tensor mask = context.Scratch(DType::kBool, input.shape());
+  Dispatch(kNumberTypes, input.dtype(), [&]<class T>() {
+    std::transform(input.data<T>(), input.data<T>() + input.size(), mask.data<bool>(), [](T x) { return x != T(); });
+  });
+  return mask;
+}
+
+void Where(KernelContext& context) {
+  const Tensor mask = NonZero(context.input(0), context);
+  const auto* flag = static_cast<const uint8_t*>(mask.raw_data());
+  const int64_t size = mask.size();
+  const int rank = mask.rank();
+  int64_t count = 0;
+  for (int64_t i = 0; i < size; ++i) count += flag[i] != 0 ? 1 : 0;
+  int64_t* next = context.Allocate(0, {count, rank}).data<int64_t>();
+  if (count == 0 || rank == 0) return;
+  if (rank == 1) {
+    // Without a branch to mispredict: each position is written, and kept only if it is set.
+    for (int64_t i = 0, found = 0; found < count; ++i) {
+      next[found] = i;
+      found += flag[i] != 0 ? 1 : 0;
+    }
+    return;
+  }
+  const int64_t width = mask.dim(rank - 1);
+  Shape outer = FilledShape(rank - 1, 0);
+  for (int64_t first = 0; first < size; first += width) {
+    for (int64_t i = 0; i < width; ++i) {
+      if (flag[first + i] == 0) continue;
+      for (const int64_t index : outer) *next++ = index;
+      *next++ = i;
+    }
+    for (int axis = rank - 2; axis >= 0 && ++outer[axis] == mask.dim(axis); --axis) outer[axis] = 0;
+  }
+}
+
+void SearchSorted(KernelContext& context, bool after_equals) {
+  const Tensor& sorted = context.input(0);
+  const Tensor& values = context.input(1);
+  RequireRank(sorted, 2, "sorted_inputs");
+  RequireRank(values, 2, "values");
+  RequireShape(values, {sorted.dim(0), values.dim(1)}, "values");
+  Tensor& output = context.Allocate(0, values.shape());
+  const int64_t width = sorted.dim(1);
+  ParallelFor(values.size(), 60, [&](int64_t begin, int64_t end) {
+    Dispatch(kRealTypes, values.dtype(), [&]<class T>() {
+      for (int64_t i = begin; i < end; ++i) {
+        const T* row = sorted.data<T>() + i / values.dim(1) * width;
+        const T value = values.data<T>()[i];
+        const auto goes_before = [&](T other) { return after_equals ? !(value < other) : other < value; };
+        SetIntAt(output, i, std::partition_point(row, row + width, goes_before) - row);
+      }
+    });
+  });
+}
+
+void LowerBound(KernelContext& context) { SearchSorted(context, false); }
+
+void UpperBound(KernelContext& context) { SearchSorted(context, true); }
+
+class InTopK : public Kernel {
+ public:
+  explicit InTopK(const NodeView& node) : k_(node.attrs.Has("k") ? node.attrs.Int("k") : 0) {}
+
+  void Run(KernelContext& context) override {
+    const Tensor& predictions = context.input(0);
+    RequireRank(predictions, 2, "predictions");
+    RequireShape(context.input(1), {predictions.dim(0)}, "targets");
+    const int64_t k = context.num_inputs() > 2 ? ScalarInt(context.input(2), "k") : k_;
+    const int64_t classes = predictions.dim(1);
+    bool* output = context.Allocate(0, {predictions.dim(0)}).data<bool>();
+    for (int64_t i = 0; i < predictions.dim(0); ++i) {
+      const std::span<const float> row(predictions.data<float>() + i * classes, classes);
+      const int64_t target = IntAt(context.input(1), i);
+      output[i] = target >= 0 && target < classes &&
+                  std::ranges::all_of(row, [](float x) { return std::isfinite(x); }) &&
+                  std::ranges::count_if(row, [&](float x) { return x > row[target]; }) < k;
+    }
+  }
+
+ private:
+  int64_t k_;
+};
+
+}  // namespace
+
+void RegisterSearchKernels(KernelTable& kernels) {
+  kernels.Add("Where", Where, {.types = kNumberTypes + TypeList<bool>(), .widen = Widen::kHalf});
+  kernels.Add("LowerBound", LowerBound, {.types = kRealTypes, .widen = Widen::kHalf});
+  kernels.Add("UpperBound", UpperBound, {.types = kRealTypes, .widen = Widen::kHalf});
+  kernels.Add<InTopK>("InTopK");
+  kernels.Add<InTopK>("InTopKV2");
+}
+
+}  // namespace tfmini
