@@ -1,0 +1,125 @@
+#include "cli/feeds.h"
+
+#include <algorithm>
+#include <cctype>
+#include <filesystem>
+
+#include "cli/errors.h"
+#include "cli/literal.h"
+#include "cli/picture_feed.h"
+#include "cli/random_feed.h"
+#include "cli/text.h"
+#include "tfmini/io.h"
+
+namespace tfmini::cli {
+namespace {
+
+// A pipe counts too.
+bool IsFile(const std::string& path) {
+  std::error_code ignored;
+  const std::filesystem::file_status status = std::filesystem::status(path, ignored);
+  return exists(status) && !is_directory(status);
+}
+
+std::string LowerCaseExtension(const std::string& path) {
+  std::string extension = std::filesystem::path(path).extension().string();
+  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+  return extension;
+}
+
+// Keeps a mistyped path from being fed to a string input as text.
+bool LooksLikeDataFile(const std::string& value) {
+  static constexpr std::string_view kExtensions[] = {".npy", ".npz", ".png", ".jpg", ".jpeg",
+                                                     ".gif", ".bmp", ".wav", ".txt", ".bin"};
+  return std::ranges::count(kExtensions, LowerCaseExtension(value)) > 0;
+}
+
+// One string, under as many axes as the input has.
+Tensor StringFeed(std::string text, const TensorInfo& input) {
+  const Shape ones(std::vector<int64_t>(input.shape ? input.shape->rank() : 0, 1));
+  return Tensor::Scalar(std::move(text)).Reshaped(ones);
+}
+
+Tensor LiteralFeed(const std::string& text, const TensorInfo& input) {
+  if (input.dtype != DType::kString) return ParseLiteral(text, input.dtype);
+  if (!IsQuotedOrList(text)) return StringFeed(text, input);
+  const Tensor strings = ParseLiteral(text, DType::kString);
+  return strings.rank() == 0 ? StringFeed(*strings.data<std::string>(), input) : strings;
+}
+
+class FeedReader {
+ public:
+  FeedReader(const Model& model, const Options& options) : model_(model), options_(options) {}
+
+  Feeds Read() && {
+    for (const std::string& argument : options_.inputs) {
+      const size_t equals = argument.find('=');
+      if (equals == std::string::npos || IsFile(argument)) {
+        AddUnnamed(argument);
+      } else {
+        AddNamed(argument.substr(0, equals), argument.substr(equals + 1));
+      }
+    }
+    return std::move(feeds_);
+  }
+
+ private:
+  void Add(const std::string& name, Tensor value) {
+    feeds_.names.push_back(name);
+    feeds_.values.push_back(std::move(value));
+  }
+
+  void AddUnnamed(const std::string& argument) {
+    const bool named_npz = LowerCaseExtension(argument) == ".npz";
+    if (!named_npz && !options_.freeze.empty()) return feeds_.bare_names.push_back(argument);
+    if (!named_npz && (!IsFile(argument) || LooksLikeDataFile(argument))) {
+      std::vector<std::string> names;
+      for (const TensorInfo& input : model_.inputs()) names.push_back(input.name);
+      throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}",
+                                   argument, names.empty() ? "none" : Joined(names, ", ")));
+    }
+    for (auto& [key, array] : ReadNpz(argument)) Add(key, std::move(array));
+  }
+
+  void AddNamed(const std::string& name, const std::string& value) {
+    if (name.empty()) throw UsageError(fmt::format("--input ={} lacks a name", value));
+    const TensorInfo input = model_.Describe(name);
+    try {
+      Add(name, ReadValue(value, input));
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("input '{}' ({} {}): {}", name, DTypeName(input.dtype),
+                                            ShapeText(input.shape), error.what()));
+    }
+  }
+
+  Tensor ReadValue(const std::string& value, const TensorInfo& input) {
+    if (AsksForRandom(value)) return RandomFeed(value, input, feeds_.values.size());
+    if (!IsFile(value) && !LooksLikeDataFile(value)) return LiteralFeed(value, input);
+    std::string bytes = ReadBytes(value);
+    try {
+      return DecodeValue(std::move(bytes), LowerCaseExtension(value) == ".npy", input);
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("'{}': {}", value, error.what()));
+    }
+  }
+
+  Tensor DecodeValue(std::string bytes, bool named_npy, const TensorInfo& input) {
+    const DataFormat format = DetectDataFormat(bytes);
+    if (format == DataFormat::kNpy || named_npy) return DecodeNpy(bytes);
+    if (input.dtype == DType::kString) return StringFeed(std::move(bytes), input);
+    if (format == DataFormat::kNpz) Refuse("an .npz names its own inputs, so give it without NAME=");
+    if (format == DataFormat::kUnknown) Refuse("it is not a .npy, a PNG or a JPEG");
+    feeds_.has_picture = true;
+    return PictureFeed(bytes, input, options_.picture);
+  }
+
+  const Model& model_;
+  const Options& options_;
+  Feeds feeds_;
+};
+
+}  // namespace
+
+Feeds ReadFeeds(const Model& model, const Options& options) { return FeedReader(model, options).Read(); }
+
+}  // namespace tfmini::cli

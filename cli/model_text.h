@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string>
+
+#include "tfmini/report.h"
+
+namespace tfmini::cli {
+
+// What --inspect prints.
+std::string ModelText(const ModelReport& model);
+
+}  // namespace tfmini::cli

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <string_view>
+
+#include "cli/options.h"
+
+namespace tfmini::cli {
+
+// Decodes a PNG or JPEG into the channels, layout and type of `input`. Throws Error if it does not fit.
+Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const PictureOptions& options);
+
+}  // namespace tfmini::cli

@@ -1,0 +1,76 @@
+#include "cli/text_output.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "cli/model_text.h"
+#include "cli/tensor_text.h"
+#include "cli/text.h"
+
+namespace tfmini::cli {
+namespace {
+
+std::string PlanText(const std::vector<StepInfo>& steps) {
+  Table table = {{"step", "op", "on", "kernel", "nodes"}};
+  for (size_t i = 0; i < steps.size(); ++i) {
+    const StepInfo& step = steps[i];
+    table.push_back({std::to_string(i), std::string(2 * std::clamp(step.loop_depth, 0, 8), ' ') + step.op, step.backend,
+                     step.kernel, Joined(step.nodes, ", ")});
+    for (const std::string& reason : step.declined) table.push_back({"", "", "", "", "declined: " + reason});
+  }
+  return fmt::format("Plan of {}\n{}", Counted(std::ssize(steps), "step"), TableText(table, "r"));
+}
+
+std::string BenchmarkText(const Benchmark& timed) {
+  const auto ms = [](double value) { return fmt::format("{:.3f}", value); };
+  const Table table = {{"load", ms(timed.load_ms), "ms"},
+                       {"first run", ms(timed.first_run_ms), "ms"},
+                       {"median", ms(timed.median_ms), "ms"},
+                       {"fastest", ms(timed.min_ms), "ms"},
+                       {"peak memory", fmt::format("{:.1f}", timed.peak_rss_mb), "MB"}};
+  return fmt::format("Benchmark of {}\n{}", Counted(timed.runs, "run"), TableText(table, "lr"));
+}
+
+std::string ProfileText(const std::vector<OpTime>& times, const std::string& trace) {
+  double total_ms = 0;
+  for (const OpTime& time : times) total_ms += time.total_ms;
+  Table table = {{"op", "on", "calls", "ms", "share"}};
+  for (const OpTime& time : times) {
+    table.push_back({time.op, time.backend, std::to_string(time.calls), fmt::format("{:.3f}", time.total_ms),
+                     fmt::format("{:.1f}%", total_ms > 0 ? 100 * time.total_ms / total_ms : 0)});
+  }
+  return fmt::format("Time by op, {:.3f} ms in all; the trace is in {}\n{}", total_ms, Escaped(trace),
+                     TableText(table, "llrrr"));
+}
+
+}  // namespace
+
+std::string OutcomeText(const Outcome& outcome) {
+  std::vector<std::string> sections;
+  if (outcome.model) sections.push_back(ModelText(*outcome.model));
+  if (!outcome.frozen.empty()) sections.push_back(fmt::format("Wrote {}\n", Escaped(outcome.frozen)));
+  if (outcome.steps) sections.push_back(PlanText(*outcome.steps));
+  if (outcome.outputs && outcome.saved.empty() && !outcome.failure) {
+    for (const auto& [name, tensor] : *outcome.outputs) sections.push_back(TensorText(name, tensor));
+  }
+  if (!outcome.trace.empty()) sections.push_back(ProfileText(outcome.profile, outcome.trace));
+  if (outcome.benchmark) sections.push_back(BenchmarkText(*outcome.benchmark));
+  return Joined(sections, "\n");
+}
+
+std::string DiagnosticsText(const Outcome& outcome) {
+  std::string text;
+  for (const Message& message : outcome.messages) {
+    text +=
+        message.kind == Message::Kind::kWarning ? "warning: " + Escaped(message.text) : Escaped(message.text, "\n\t");
+    if (!text.ends_with('\n')) text += '\n';
+  }
+  if (outcome.failure) {
+    text += fmt::format("error: {}\n", Escaped(outcome.failure->message));
+    if (!outcome.failure->code) text += "tfmini-run --help lists the options.\n";
+  }
+  return text;
+}
+
+}  // namespace tfmini::cli

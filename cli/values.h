@@ -1,0 +1,28 @@
+// A tensor's elements, whatever their type, for summaries.
+#pragma once
+
+#include <complex>
+#include <optional>
+#include <string>
+#include <variant>
+
+#include "tfmini/tensor.h"
+
+namespace tfmini::cli {
+
+using Value = std::variant<bool, int64_t, uint64_t, double, std::complex<double>, std::string>;
+
+Value ValueAt(const Tensor& tensor, int64_t index);
+
+// NaNs are counted and otherwise left out.
+struct Statistics {
+  int64_t min_index = 0;
+  int64_t max_index = 0;
+  double mean = 0;
+  int64_t nans = 0;
+};
+
+// No value for strings, complex numbers and empty tensors.
+std::optional<Statistics> StatisticsOf(const Tensor& tensor);
+
+}  // namespace tfmini::cli
