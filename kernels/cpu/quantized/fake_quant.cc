@@ -1,0 +1,189 @@
+// The ops that round floats to the values of a quantised type: FakeQuantWithMinMax* and QuantizeAndDequantize*.
+#include <vector>
+
+#include "kernels/cpu/quantized/channels.h"
+#include "kernels/cpu/quantized/levels.h"
+#include "kernels/cpu/quantized/register.h"
+
+namespace tfmini {
+namespace {
+
+// For |x| < 2^22. Unlike std::floor, it vectorises on the baseline instruction set.
+float SmallFloor(float x) {
+  constexpr float kDropsFraction = 0x1.8p23F;
+  const float nearest = (x + kDropsFraction) - kDropsFraction;
+  return nearest - static_cast<float>(static_cast<int32_t>(nearest > x));
+}
+
+// A range, moved so that 0 falls on a level. At a tie, dividing by the step and multiplying by its inverse differ.
+template <bool kDivides>
+struct NudgedRange {
+  NudgedRange(FloatRange range, float lowest, float highest) {
+    if (range == FloatRange{0, 0}) return;
+    step = (range.max - range.min) / (highest - lowest);
+    const float inverse_step = (highest - lowest) / (range.max - range.min);
+    const float zero_level = std::round(Limited(lowest - range.min / step, lowest, highest));
+    min = (lowest - zero_level) * step;
+    max = (highest - zero_level) * step;
+    steps_to_zero = std::floor(-min * inverse_step + 0.5F);
+    factor = kDivides ? step : inverse_step;
+  }
+
+  float operator()(float x) const {
+    const float above_min = Limited(x, min, max) - min;
+    return SmallFloor((kDivides ? above_min / factor : above_min * factor) - steps_to_zero + 0.5F) * step;
+  }
+
+  float min = 0;
+  float max = 0;
+  float step = 0;
+  float factor = 1;
+  float steps_to_zero = 0;
+};
+
+template <bool kDivides>
+class FakeQuant : public Kernel {
+ public:
+  explicit FakeQuant(const NodeView& node)
+      : per_channel_(node.op.ends_with("PerChannel")), lowest_(node.attrs.Bool("narrow_range") ? 1 : 0) {
+    const int64_t bits = node.attrs.Int("num_bits");
+    if (bits < 2 || bits > 16) Fail("num_bits is {}, but must lie in [2, 16]", bits);
+    highest_ = static_cast<float>((1 << bits) - 1);
+    if (!node.op.ends_with("Args")) return;
+    const FloatRange range = {node.attrs.Float("min"), node.attrs.Float("max")};
+    if (!(range.min < range.max)) Fail("min is {}, but must be less than max {}", range.min, range.max);
+    ranges_.emplace_back(range, lowest_, highest_);
+  }
+
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    if (per_channel_) RequireMinRank(input, 1, "inputs");
+    const Channels channels(input.shape(), per_channel_ ? input.rank() - 1 : -1);
+    if (context.num_inputs() > 1) {
+      channels.RequireOneEach(context.input(1), "min");
+      channels.RequireOneEach(context.input(2), "max");
+      ranges_.clear();
+      for (int64_t i = 0; i < channels.count; ++i) {
+        ranges_.emplace_back(FloatRange{context.input(1).data<float>()[i], context.input(2).data<float>()[i]}, lowest_,
+                             highest_);
+      }
+    }
+    channels.Apply(input.data<float>(), ranges_.data(), context.AllocateOrReuse(0, input.shape(), {0}).data<float>());
+  }
+
+ private:
+  bool per_channel_;
+  float lowest_;
+  float highest_;
+  std::vector<NudgedRange<kDivides>> ranges_;
+};
+
+// Levels that are symmetric about 0, as far apart as the range needs.
+template <class T>
+struct ScaledLevels {
+  T operator()(T x) const {
+    const T level = (clamps ? Limited(x, min, max) : x) * scale;
+    return (half_up ? std::floor(level + T{0.5}) : std::rint(level)) * step;
+  }
+
+  void Fit(T lowest, T highest) {
+    const T from_min = ScaleToReach(lowest, min);
+    const T from_max = ScaleToReach(highest, max);
+    if (from_min < from_max) {
+      scale = from_min;
+      step = min / lowest;
+      max = highest * step;
+    } else {
+      scale = from_max;
+      step = max / highest;
+      min = lowest * step;
+    }
+  }
+
+  bool clamps;
+  bool half_up;
+  T min = std::numeric_limits<T>::infinity();
+  T max = -std::numeric_limits<T>::infinity();
+  T scale = 0;
+  T step = 0;
+};
+
+// The first version has the range as attrs, and V3 has num_bits as an input.
+class QuantizeAndDequantize : public Kernel {
+ public:
+  explicit QuantizeAndDequantize(const NodeView& node)
+      : is_signed_(node.attrs.Bool("signed_input")), range_given_(node.attrs.Bool("range_given")) {
+    const AttrMap& attrs = node.attrs;
+    if (attrs.Has("num_bits")) bits_ = attrs.Int("num_bits");
+    if (attrs.Has("axis")) axis_ = attrs.Int("axis");
+    if (attrs.Has("narrow_range")) narrow_ = attrs.Bool("narrow_range");
+    if (attrs.Has("round_mode")) half_up_ = attrs.Choice("round_mode", {"HALF_TO_EVEN", "HALF_UP"}) == 1;
+    if (attrs.Has("input_min")) attr_range_ = {attrs.Float("input_min"), attrs.Float("input_max")};
+  }
+
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    const Channels channels(input.shape(), axis_);
+    const int64_t bits = context.num_inputs() > 3 ? ScalarInt(context.input(3), "num_bits") : bits_;
+    const int most_bits = is_signed_ ? 61 : 62;
+    if (bits < 1 || bits > most_bits) Fail("num_bits is {}, but must lie in [1, {}]", bits, most_bits);
+    const int64_t highest = (int64_t{1} << (is_signed_ ? bits - 1 : bits)) - 1;
+    const int64_t lowest = is_signed_ ? -highest - (narrow_ ? 0 : 1) : 0;
+    if (range_given_ && context.num_inputs() > 1) {
+      channels.RequireOneEach(context.input(1), "input_min");
+      channels.RequireOneEach(context.input(2), "input_max");
+    }
+    Dispatch(kFloatTypes, input.dtype(), [&]<class T>() {
+      std::vector<ScaledLevels<T>> maps(input.size() > 0 || channels.whole ? channels.count : 0,
+                                        {range_given_, half_up_});
+      FindRanges(context, channels, maps);
+      for (ScaledLevels<T>& map : maps) map.Fit(static_cast<T>(lowest), static_cast<T>(highest));
+      channels.Apply(input.data<T>(), maps.data(), context.AllocateOrReuse(0, input.shape(), {0}).data<T>());
+    });
+  }
+
+ private:
+  template <class T>
+  void FindRanges(const KernelContext& context, const Channels& channels, std::vector<ScaledLevels<T>>& maps) const {
+    if (range_given_) {
+      for (size_t i = 0; i < maps.size(); ++i) {
+        maps[i].min = context.num_inputs() > 1 ? context.input(1).data<T>()[i] : attr_range_.min;
+        maps[i].max = context.num_inputs() > 1 ? context.input(2).data<T>()[i] : attr_range_.max;
+        if (channels.whole && !(maps[i].min <= maps[i].max)) {
+          Fail("input_min is {}, but must not exceed input_max {}", maps[i].min, maps[i].max);
+        }
+      }
+      return;
+    }
+    const T* x = context.input(0).data<T>();
+    for (int64_t run = 0; run * channels.inner < channels.size; ++run) {
+      ScaledLevels<T>& map = maps[run % channels.count];
+      for (int64_t i = 0; i < channels.inner; ++i, ++x) {
+        map.min = std::min(map.min, *x);
+        map.max = std::max(map.max, *x);
+      }
+    }
+  }
+
+  bool is_signed_;
+  bool range_given_;
+  bool narrow_ = false;
+  bool half_up_ = false;
+  int64_t bits_ = 0;
+  int64_t axis_ = -1;
+  FloatRange attr_range_ = {0, 0};
+};
+
+}  // namespace
+
+void RegisterFakeQuantKernels(KernelTable& kernels) {
+  kernels.Add<FakeQuant<false>>("FakeQuantWithMinMaxArgs");
+  kernels.Add<FakeQuant<true>>("FakeQuantWithMinMaxVars");
+  kernels.Add<FakeQuant<false>>("FakeQuantWithMinMaxVarsPerChannel");
+  for (const char* version : {"", "V2", "V3", "V4"}) {
+    kernels.Add<QuantizeAndDequantize>(std::string("QuantizeAndDequantize") + version,
+                                       {.types = kFloatTypes, .widen = Widen::kHalf});
+  }
+}
+
+}  // namespace tfmini
