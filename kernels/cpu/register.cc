@@ -1,11 +1,15 @@
 #include "kernels/cpu/register.h"
 
 #include "kernels/cpu/array/register.h"
+#include "kernels/cpu/audio/register.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/lists/register.h"
 #include "kernels/cpu/math/register.h"
 #include "kernels/cpu/nn/register.h"
+#include "kernels/cpu/quantized/register.h"
 #include "kernels/cpu/random/register.h"
+#include "kernels/cpu/rnn/register.h"
+#include "kernels/cpu/sequence/register.h"
 #include "kernels/cpu/state/register.h"
 
 namespace tfmini {
@@ -14,6 +18,10 @@ void RegisterCpuKernels(KernelTable& kernels) {
   RegisterRandomKernels(kernels);
   RegisterImageKernels(kernels);
   RegisterMathKernels(kernels);
+  RegisterAudioKernels(kernels);
+  RegisterQuantizedKernels(kernels);
+  RegisterRnnKernels(kernels);
+  RegisterSequenceKernels(kernels);
   RegisterNnKernels(kernels);
   RegisterArrayKernels(kernels);
   RegisterListKernels(kernels);
