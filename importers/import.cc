@@ -1,29 +1,178 @@
 #include "importers/import.h"
 
+#include <algorithm>
+#include <set>
+
 #include "core/errors.h"
-#include "core/files.h"
+#include "importers/checkpoint/paths.h"
+#include "importers/folders.h"
+#include "importers/kernels.h"
+#include "importers/locate.h"
 #include "importers/read_graph.h"
-#include "tfmini_graph.pb.h"
+#include "importers/setup.h"
+#include "importers/signatures.h"
+#include "tfmini_model.pb.h"
 
 namespace tfmini {
+namespace {
 
-ImportedModel ImportBytes(std::string_view bytes, const ImportOptions& /*options*/) {
-  pb::GraphDef proto;
-  if (!proto.ParseFromArray(bytes.data(), bytes.size())) Fail(ErrorCode::kInvalidModel, "not a binary GraphDef");
-  return {.format = "GraphDef", .graph = ReadGraph(proto)};
+// Where a model's other files are. Both are empty for bytes in memory.
+struct Place {
+  std::string path;
+  std::string checkpoint;  // The prefix that the user named, if any.
+
+  std::string folder() const { return FolderOf(path); }
+};
+
+// Owns a parsed file. Its many small messages are freed at once.
+template <class Message>
+class Parsed {
+ public:
+  Parsed(const MessageFile& file, std::vector<std::string>& warnings) { file.Parse(*message_, warnings); }
+  Message& get() { return *message_; }
+
+ private:
+  static google::protobuf::ArenaOptions Options() {
+    google::protobuf::ArenaOptions options;
+    options.max_block_size = size_t{1} << 20;
+    return options;
+  }
+
+  google::protobuf::Arena arena_{Options()};
+  Message* message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+};
+
+std::string TagText(const std::set<std::string>& tags) {
+  std::string text;
+  for (const std::string& tag : tags) text += (text.empty() ? "" : ",") + tag;
+  return text;
 }
 
+pb::MetaGraphDef& ChooseMetaGraph(pb::SavedModel& saved, const std::vector<std::string>& tags) {
+  if (saved.meta_graphs().empty()) Fail(ErrorCode::kInvalidModel, "the SavedModel is empty: it holds no graph");
+  if (tags.empty() && saved.meta_graphs_size() == 1) return *saved.mutable_meta_graphs(0);
+  const std::string wanted = tags.empty() ? "serve" : TagText({tags.begin(), tags.end()});
+  std::vector<std::string> offered;
+  for (pb::MetaGraphDef& meta : *saved.mutable_meta_graphs()) {
+    const auto& own = meta.meta_info_def().tags();
+    if (offered.emplace_back(TagText({own.begin(), own.end()})) == wanted) return meta;
+  }
+  Fail(ErrorCode::kNotFound, "the SavedModel has no graph with the tags '{}'; choose with --tags among {}", wanted,
+       QuotedList(offered));
+}
+
+// That of the same prefix, or the latest step of the run that wrote its graph only once, as "PREFIX.meta".
+std::string CheckpointBeside(const std::string& meta_path, ImportedModel& model) {
+  std::string prefix = WithoutSuffix(WithoutSuffix(meta_path, ".gz"), ".meta");
+  // A MetaGraph under another ending must not be taken for its own V1 checkpoint.
+  if (FindMaybeGzipped(prefix) == meta_path) {
+    const size_t dot = prefix.rfind('.');
+    prefix = NameOf(prefix).find('.') != std::string::npos ? prefix.substr(0, dot) : prefix + ".ckpt";
+  }
+  if (CheckpointExists(prefix)) return prefix;
+  std::string latest = ResolveCheckpoint(FolderOf(prefix));
+  if (!NameOf(latest).starts_with(NameOf(prefix) + "-") || !CheckpointExists(latest)) return prefix;
+  model.warnings.push_back(fmt::format("there is no checkpoint '{}'; restoring '{}' in its place", prefix, latest));
+  return latest;
+}
+
+void ReadNonEmptyGraph(pb::GraphDef& proto, const Place& place, ImportedModel& model) {
+  if (proto.node().empty()) Fail(ErrorCode::kInvalidModel, "the graph is empty: it has no nodes");
+  model.graph = ReadGraph(proto);
+  if (!place.checkpoint.empty() && !HasVariables(model.graph)) {
+    model.warnings.push_back(
+        fmt::format("the graph has no variables, so the checkpoint '{}' is not read", place.checkpoint));
+  }
+}
+
+void ImportGraph(pb::GraphDef& proto, const Place& place, ImportedModel& model) {
+  ReadNonEmptyGraph(proto, place, model);
+  if (!place.checkpoint.empty() && HasVariables(model.graph))
+    PlanRestore(FindSaver(model.graph), place.checkpoint, model);
+  if (std::ranges::count(model.graph.nodes, "init_all_tables", &NodeDef::name) > 0) {
+    PlanInitializers({"init_all_tables"}, model);
+  }
+  if (place.path.empty()) return;
+  model.readable.push_back(AbsolutePath(place.folder()));
+  RelocateVocabularies(place.folder(), model);
+}
+
+void PlanMetaGraphRestore(const pb::MetaGraphDef& meta, const Place& place, bool saved_model, ImportedModel& model) {
+  if (!HasVariables(model.graph)) return;
+  const Saver saver{meta.saver_def().filename_tensor_name(), meta.saver_def().restore_op_name()};
+  std::string prefix = place.checkpoint;
+  if (prefix.empty() && !place.path.empty()) {
+    prefix = saved_model ? JoinPath(place.folder(), "variables/variables") : CheckpointBeside(place.path, model);
+  }
+  // With neither a saver nor a checkpoint, the variables are meant to be initialised by a run.
+  if (saver.restore_node.empty() && place.checkpoint.empty() && (prefix.empty() || !CheckpointExists(prefix))) return;
+  PlanRestore(saver, prefix, model);
+}
+
+void ImportMetaGraph(pb::MetaGraphDef& meta, const Place& place, bool saved_model, ImportedModel& model) {
+  ReadNonEmptyGraph(*meta.mutable_graph_def(), place, model);
+  model.op_defs = ReadOpList(*meta.mutable_meta_info_def()->mutable_stripped_op_list());
+  ReadSignatures(meta, model);
+  PlanMetaGraphRestore(meta, place, saved_model, model);
+  PlanInitializers(ReadInitializers(meta), model);
+  if (place.path.empty()) return;
+  const std::string assets = JoinPath(AbsolutePath(place.folder()), "assets");
+  model.readable.push_back(assets);
+  for (const AssetFile& file : ReadAssetFiles(meta)) {
+    model.assets.emplace_back(file.tensor, Tensor::Scalar(JoinPath(assets, file.name)));
+  }
+  RelocateVocabularies(place.folder(), model);
+}
+
+ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& options) {
+  if (!options.checkpoint.empty()) place.checkpoint = ResolveCheckpoint(options.checkpoint);
+  ImportedModel model{.format = file.Format()};
+  switch (file.kind()) {
+    case FileKind::kGraphDef:
+      ImportGraph(Parsed<pb::GraphDef>(file, model.warnings).get(), place, model);
+      break;
+    case FileKind::kMetaGraph:
+      ImportMetaGraph(Parsed<pb::MetaGraphDef>(file, model.warnings).get(), place, false, model);
+      break;
+    case FileKind::kSavedModel:
+      ImportMetaGraph(ChooseMetaGraph(Parsed<pb::SavedModel>(file, model.warnings).get(), options.tags), place, true,
+                      model);
+      break;
+    default:
+      file.Refuse("a TensorFlow model");
+  }
+  return model;
+}
+
+}  // namespace
+
 ImportedModel ImportPath(const std::string& path, const ImportOptions& options) {
-  return ImportBytes(ReadFile(path).bytes, options);
+  const LocatedModel located = LocateModel(path);
+  try {
+    return Import(located.file, {located.path, located.checkpoint}, options);
+  } catch (...) {
+    RethrowWithContext(fmt::format("'{}'", located.path));
+  }
+}
+
+ImportedModel ImportBytes(std::string_view bytes, const ImportOptions& options) try {
+  return Import(MessageFile({bytes, nullptr}), {}, options);
+} catch (...) {
+  RethrowWithContext("the model in memory");
 }
 
 std::vector<OpDef> ImportOpList(const std::string& path) {
-  const FileBytes file = ReadFile(path);
-  pb::OpList proto;
-  if (!proto.ParseFromArray(file.bytes.data(), file.bytes.size())) Fail(ErrorCode::kInvalidModel, "not an OpList");
-  return ReadOpList(proto);
+  FileBytes bytes = ReadFile(path);
+  try {
+    const MessageFile file(std::move(bytes));
+    if (file.kind() != FileKind::kOpList) file.Refuse("an OpList");
+    std::vector<std::string> skipped_fields;  // Later releases add fields that only describe an op.
+    return ReadOpList(Parsed<pb::OpList>(file, skipped_fields).get());
+  } catch (...) {
+    RethrowWithContext(fmt::format("'{}'", path));
+  }
 }
 
-void RegisterImporterKernels(KernelTable& /*kernels*/) {}
+void RegisterImporterKernels(KernelTable& kernels) { RegisterRestoreKernels(kernels); }
 
 }  // namespace tfmini

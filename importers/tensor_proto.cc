@@ -51,20 +51,12 @@ void WithTypedList(DType dtype, Body body) {
 
 // All the lengths as varints, then all the characters.
 Tensor ReadPackedStrings(std::string_view content, const Shape& shape) {
-  const auto fail = [&, size = content.size()] {
-    Fail(ErrorCode::kInvalidModel, "its {} bytes are not the strings of shape {}", size, shape);
-  };
-  if (static_cast<uint64_t>(shape.num_elements()) > content.size()) fail();
-  std::vector<uint64_t> lengths(shape.num_elements());
-  for (uint64_t& length : lengths) length = TakeVarint(content).value_or(UINT64_MAX);
-  Tensor tensor = AllocateTensor(DType::kString, shape);
-  auto* element = tensor.data<std::string>();
-  for (const uint64_t length : lengths) {
-    if (length > content.size()) fail();
-    *element++ = content.substr(0, length);
-    content.remove_prefix(length);
+  std::string_view characters = content;
+  const std::vector<uint64_t> lengths = TakeVarints(characters, shape.num_elements());
+  Tensor tensor = SplitStrings(characters, lengths, shape);
+  if (!tensor.has_value()) {
+    Fail(ErrorCode::kInvalidModel, "its {} bytes are not the strings of shape {}", content.size(), shape);
   }
-  if (!content.empty()) fail();
   return tensor;
 }
 
@@ -159,6 +151,18 @@ Tensor ReadTypedList(const pb::TensorProto& proto, DType dtype, int64_t limit) {
     std::copy_n(list(proto).begin(), values.size() * parts, static_cast<Part*>(values.raw_data()));
   });
   return values;
+}
+
+Tensor SplitStrings(std::string_view characters, const std::vector<uint64_t>& lengths, const Shape& shape) {
+  if (std::ssize(lengths) != shape.num_elements()) return {};
+  Tensor tensor = AllocateTensor(DType::kString, shape);
+  auto* element = tensor.data<std::string>();
+  for (const uint64_t length : lengths) {
+    if (length > characters.size()) return {};
+    *element++ = characters.substr(0, length);
+    characters.remove_prefix(length);
+  }
+  return characters.empty() ? tensor : Tensor();
 }
 
 void NormalizeBools(Tensor& tensor) {

@@ -24,6 +24,9 @@ void WriteTensor(const StoredTensor& tensor, pb::TensorProto& proto);
 // At most `limit` values of the message's list for this type, as a vector. Throws Error if the type has no list.
 Tensor ReadTypedList(const pb::TensorProto& proto, DType dtype, int64_t limit);
 
+// A string tensor, which has no value unless the lengths fit both the shape and the characters.
+Tensor SplitStrings(std::string_view characters, const std::vector<uint64_t>& lengths, const Shape& shape);
+
 // Makes each byte of a bool tensor 0 or 1; any other is undefined behaviour to read.
 void NormalizeBools(Tensor& tensor);
 

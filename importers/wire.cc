@@ -18,6 +18,16 @@ std::optional<uint64_t> TakeVarint(std::string_view& bytes) {
   return std::nullopt;
 }
 
+std::vector<uint64_t> TakeVarints(std::string_view& bytes, int64_t count) {
+  std::vector<uint64_t> values;
+  while (std::ssize(values) < count) {
+    const std::optional<uint64_t> value = TakeVarint(bytes);
+    if (!value) break;
+    values.push_back(*value);
+  }
+  return values;
+}
+
 std::optional<WireField> TakeField(std::string_view& bytes) {
   const std::optional<uint64_t> tag = TakeVarint(bytes);
   if (!tag || *tag >> 3 == 0) return std::nullopt;

@@ -1,14 +1,29 @@
 // Reading the Protocol Buffers wire format without a schema.
 #pragma once
 
+#include <bit>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string_view>
+#include <vector>
 
 namespace tfmini {
 
 // Removes a varint from the front of `bytes`. No value if it is malformed or cut off.
 std::optional<uint64_t> TakeVarint(std::string_view& bytes);
+// The same for `count` of them; the result is shorter if there are fewer.
+std::vector<uint64_t> TakeVarints(std::string_view& bytes, int64_t count);
+
+static_assert(std::endian::native == std::endian::little, "tensors and numbers are read from files as they are");
+
+// The number at the front of `bytes`, which must be long enough.
+template <class T>
+T LoadFixed(std::string_view bytes) {
+  T value;
+  std::memcpy(&value, bytes.data(), sizeof value);
+  return value;
+}
 
 struct WireField {
   uint64_t number = 0;

@@ -1,0 +1,20 @@
+// From whatever part of a model a user names to the file that holds its graph.
+#pragma once
+
+#include <string>
+
+#include "importers/message_file.h"
+
+namespace tfmini {
+
+struct LocatedModel {
+  std::string path;
+  MessageFile file;
+  std::string checkpoint;  // The prefix, if it was a checkpoint that led here.
+};
+
+// The file need not be a model, if nothing better is found. Throws Error, saying which file to name, where several
+// or none can be meant.
+LocatedModel LocateModel(const std::string& path);
+
+}  // namespace tfmini

@@ -1,0 +1,133 @@
+#include "importers/setup.h"
+
+#include <algorithm>
+#include <set>
+
+#include "core/tensors.h"
+#include "importers/checkpoint/paths.h"
+#include "importers/folders.h"
+#include "importers/signatures.h"
+
+namespace tfmini {
+namespace {
+
+bool IsVariable(const NodeDef& node) {
+  return node.op == "VariableV2" || node.op == "VarHandleOp" || node.op == "Variable";
+}
+
+const NodeDef* FindNode(const GraphDef& graph, const std::string& name) {
+  const auto found = std::ranges::find(graph.nodes, name, &NodeDef::name);
+  return found != graph.nodes.end() ? &*found : nullptr;
+}
+
+NodeDef StringConstant(const std::string& name, const Shape& shape, const std::vector<std::string>& values) {
+  const StoredTensor value = StoredTensor::Of(Tensor::From(shape, values));
+  return {name, "Const", {}, {{"dtype", Attr::Type(DType::kString)}, {"value", Attr::OfTensor(value)}}};
+}
+
+// What tf.train.Saver() would add.
+Saver AddSaver(GraphDef& graph) {
+  const std::string scope = "tfmini_restore/";
+  std::vector<NodeDef> added;
+  std::vector<std::string> names;
+  std::vector<DType> types;
+  NodeDef all{scope + "all", "NoOp"};
+  for (const NodeDef& node : graph.nodes) {
+    if (!IsVariable(node) || !node.attrs.Has("dtype")) continue;
+    const bool resource = node.op == "VarHandleOp";
+    const DType dtype = node.attrs.Type("dtype");
+    added.push_back({fmt::format("{}assign_{}", scope, names.size()),
+                     resource ? "AssignVariableOp" : "Assign",
+                     {node.name, fmt::format("{}read:{}", scope, names.size())},
+                     {{resource ? "dtype" : "T", Attr::Type(dtype)}}});
+    all.inputs.push_back("^" + added.back().name);
+    names.push_back(node.name);
+    types.push_back(dtype);
+  }
+  const Shape count = {std::ssize(names)};
+  added.push_back(StringConstant(scope + "prefix", {}, {""}));
+  added.push_back(StringConstant(scope + "names", count, names));
+  added.push_back(StringConstant(scope + "slices", count, std::vector<std::string>(names.size())));
+  added.push_back({scope + "read",
+                   "RestoreV2",
+                   {scope + "prefix", scope + "names", scope + "slices"},
+                   {{"dtypes", Attr::Types(types)}}});
+  added.push_back(all);
+  std::ranges::move(added, std::back_inserter(graph.nodes));
+  return {scope + "prefix:0", all.name};
+}
+
+std::string DescribeMissingCheckpoint(const std::string& prefix) {
+  if (prefix.empty())
+    return "the model has variables, but bytes in memory come with no checkpoint; give its prefix in the options";
+  const std::vector<std::string> others = CheckpointsIn(IsFolder(prefix) ? prefix : FolderOf(prefix));
+  return fmt::format(
+      "the model's variables need a checkpoint, but there is no '{0}.index' (with its '{0}.data-*' files); {1}", prefix,
+      others.empty() ? "copy the checkpoint there, or name it with --checkpoint"
+                     : "name one with --checkpoint: " + QuotedList(others));
+}
+
+// Null unless the node is a constant of one string.
+const std::string* ConstantString(const NodeDef* node) {
+  const Attr* value = node != nullptr && node->op == "Const" ? node->attrs.Find("value") : nullptr;
+  if (value == nullptr || value->tensors.size() != 1) return nullptr;
+  const StoredTensor& stored = value->tensors[0];
+  const bool fits = stored.dtype == DType::kString && stored.shape.rank() == 0 && stored.values.size() == 1;
+  return fits ? stored.values.data<std::string>() : nullptr;
+}
+
+}  // namespace
+
+bool HasVariables(const GraphDef& graph) {
+  return std::ranges::any_of(graph.nodes, [](const NodeDef& node) {
+    return IsVariable(node) || node.op.starts_with("MutableHashTable") || node.op.starts_with("MutableDenseHashTable");
+  });
+}
+
+Saver FindSaver(const GraphDef& graph) {
+  const bool found = FindNode(graph, "save/Const") != nullptr && FindNode(graph, "save/restore_all") != nullptr;
+  return found ? Saver{"save/Const:0", "save/restore_all"} : Saver{};
+}
+
+void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& model) {
+  if (prefix.empty() || !CheckpointExists(prefix)) {
+    model.missing_weights = DescribeMissingCheckpoint(prefix);
+    return;
+  }
+  const Saver used = saver.restore_node.empty() ? AddSaver(model.graph) : saver;
+  const std::string absolute = AbsolutePath(prefix);
+  model.readable.push_back(absolute);
+  model.setup.push_back({fmt::format("restoring the checkpoint '{}'", prefix),
+                         {{used.filename_tensor, Tensor::Scalar(absolute)}},
+                         {NodeOfTensor(used.restore_node)}});
+}
+
+void PlanInitializers(std::vector<std::string> nodes, ImportedModel& model) {
+  if (!nodes.empty()) model.setup.push_back({"running the initialiser " + QuotedList(nodes), {}, std::move(nodes)});
+}
+
+void RelocateVocabularies(const std::string& folder, ImportedModel& model) {
+  std::set<std::string> fed;
+  for (const auto& [tensor, value] : model.assets) fed.insert(NodeOfTensor(tensor));
+  for (const NodeDef& node : model.graph.nodes) {
+    if (!node.op.starts_with("InitializeTableFromTextFile") || node.inputs.size() < 2) continue;
+    const std::string source = NodeOfTensor(node.inputs[1]);
+    const std::string* written = fed.insert(source).second ? ConstantString(FindNode(model.graph, source)) : nullptr;
+    if (written == nullptr) continue;
+    const std::string root = JoinPath(AbsolutePath(folder), "");
+    const std::string name = ForeignNameOf(*written);
+    const std::string candidates[] = {AbsolutePath(written->starts_with('/') ? *written : root + *written), root + name,
+                                      root + "assets/" + name};
+    const auto* found = std::ranges::find_if(
+        candidates, [&](const std::string& path) { return path.starts_with(root) && IsRegularFile(path); });
+    if (found == std::end(candidates)) continue;
+    if (found != candidates) {
+      model.warnings.push_back(
+          fmt::format("the graph names the vocabulary '{}'; reading '{}' in its place", *written, *found));
+    }
+    model.assets.emplace_back(source + ":0", Tensor::Scalar(*found));
+    model.readable.push_back(*found);
+  }
+}
+
+}  // namespace tfmini

@@ -1,0 +1,33 @@
+// Planning what loading must run: the restore of the variables, and the tables' initialisers.
+#pragma once
+
+#include <string>
+
+#include "importers/import.h"
+
+namespace tfmini {
+
+// The nodes with which a graph reads its checkpoint. Empty if it has none.
+struct Saver {
+  std::string filename_tensor;
+  std::string restore_node;
+};
+
+// Whether the graph holds state that a checkpoint saves.
+bool HasVariables(const GraphDef& graph);
+
+// The saver that a bare graph has under the usual names, if it has one.
+Saver FindSaver(const GraphDef& graph);
+
+// Adds the run that restores `prefix`, or sets `missing_weights` if there is no such checkpoint. Without a saver, it
+// adds nodes that restore each variable under its own name.
+void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& model);
+
+// Adds a run of these nodes, unless there are none.
+void PlanInitializers(std::vector<std::string> nodes, ImportedModel& model);
+
+// A graph without assets has its vocabularies' paths as constants, written for the machine and the working folder of
+// its maker. Where such a file lies in the model's folder, this feeds its real path instead.
+void RelocateVocabularies(const std::string& folder, ImportedModel& model);
+
+}  // namespace tfmini
