@@ -6,6 +6,7 @@ namespace tfmini {
 
 void RegisterBlockKernels(KernelTable& kernels);
 void RegisterConcatKernels(KernelTable& kernels);
+void RegisterDiagonalKernels(KernelTable& kernels);
 void RegisterFillKernels(KernelTable& kernels);
 void RegisterGatherKernels(KernelTable& kernels);
 void RegisterIndexArithmeticKernels(KernelTable& kernels);
@@ -16,11 +17,13 @@ void RegisterSearchKernels(KernelTable& kernels);
 void RegisterShapeKernels(KernelTable& kernels);
 void RegisterSliceKernels(KernelTable& kernels);
 void RegisterTopKKernels(KernelTable& kernels);
+void RegisterUniqueKernels(KernelTable& kernels);
 
 // The ops that move elements about, and those that compute on shapes and indices.
 inline void RegisterArrayKernels(KernelTable& kernels) {
   RegisterBlockKernels(kernels);
   RegisterConcatKernels(kernels);
+  RegisterDiagonalKernels(kernels);
   RegisterFillKernels(kernels);
   RegisterGatherKernels(kernels);
   RegisterIndexArithmeticKernels(kernels);
@@ -31,6 +34,7 @@ inline void RegisterArrayKernels(KernelTable& kernels) {
   RegisterShapeKernels(kernels);
   RegisterSliceKernels(kernels);
   RegisterTopKKernels(kernels);
+  RegisterUniqueKernels(kernels);
 }
 
 }  // namespace tfmini
