@@ -90,7 +90,8 @@ class Mfcc : public Kernel {
     if (bins < 2) Fail("the spectrogram has shape {}, but needs 2 or more frequencies", spectrogram.shape());
     if (sample_rate < 1) Fail("sample_rate is {}, but must be positive", sample_rate);
     float* output = context.Allocate(0, {spectrogram.dim(0), spectrogram.dim(1), coefficients_}).data<float>();
-    if (spectrogram.size() == 0) return;
+    const bool out_of_reach = highest_hertz_ / HertzPerBin(bins, sample_rate) >= bins;
+    if (spectrogram.size() == 0 || out_of_reach) return ZeroElements(context.output(0));
     if (bins != bins_ || sample_rate != sample_rate_) MakeFilterbank(bins, sample_rate);
 
     Tensor scratch = context.Scratch(DType::kFloat64, {bands_ + 2});
@@ -123,15 +124,12 @@ class Mfcc : public Kernel {
     double weight;
   };
 
+  static double HertzPerBin(int64_t bins, int64_t sample_rate) { return 0.5 * sample_rate / (bins - 1); }
+
   void MakeFilterbank(int64_t bins, int64_t sample_rate) {
-    const double hertz_per_bin = 0.5 * sample_rate / (bins - 1);
+    const double hertz_per_bin = HertzPerBin(bins, sample_rate);
     const double first_bin = std::floor(1.5 + lowest_hertz_ / hertz_per_bin);
     const double last_bin = std::floor(highest_hertz_ / hertz_per_bin);
-    // TensorFlow gives no usable answer here: it logs an error and goes on with unset energies.
-    if (last_bin >= bins) {
-      Fail("upper_frequency_limit is {}, but a sample rate of {} reaches only {}", highest_hertz_, sample_rate,
-           0.5 * sample_rate);
-    }
     const double lowest_mel = Mel(lowest_hertz_);
     const double spacing = (Mel(highest_hertz_) - lowest_mel) / (bands_ + 1);
     const auto centre = [&](int64_t band) { return lowest_mel + spacing * (band + 1); };
@@ -161,7 +159,8 @@ class Mfcc : public Kernel {
 
 void RegisterSpectrogramKernels(KernelTable& kernels) {
   kernels.Add<AudioSpectrogram>("AudioSpectrogram");
-  kernels.Add<Mfcc>("Mfcc");
+  kernels.Add<Mfcc>("Mfcc", {.limits = "As in TensorFlow, the result is all zeros if upper_frequency_limit lies a bin "
+                                       "or more above half the sample rate."});
 }
 
 }  // namespace tfmini

@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/cast.h"
+#include "kernels/cpu/image/sampling.h"
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
@@ -75,10 +76,7 @@ class QuantizedPool : public Kernel {
 class QuantizedResizeBilinear : public Kernel {
  public:
   explicit QuantizedResizeBilinear(const NodeView& node)
-      : align_corners_(node.attrs.Bool("align_corners")),
-        half_pixel_(node.attrs.Bool("half_pixel_centers")),
-        one_(node.input_types[0] == DType::kQUInt8 ? 1 << 7 : 1 << 30) {
-    if (align_corners_ && half_pixel_) Fail("align_corners and half_pixel_centers exclude each other");
+      : mode_(node.attrs), one_(node.input_types[0] == DType::kQUInt8 ? 1 << 7 : 1 << 30) {
     if (node.input_types[0] != DType::kFloat32) return;
     in_floats_.emplace(
         NestedKernel(node, "ResizeBilinear", node.attrs, {DType::kFloat32, DType::kInt32}, {DType::kFloat32}));
@@ -91,53 +89,38 @@ class QuantizedResizeBilinear : public Kernel {
       context.SetOutput(0, in_floats_->RunNested(context, {images, context.input(1)})[0]);
       return;
     }
-    RequireRank(images, 4, "images");
-    const Shape size = ShapeFromTensor(context.input(1), "size");
-    if (size.rank() != 2 || size[0] < 1 || size[1] < 1 || DimProduct(images.shape(), 1, 4) == 0) {
-      Fail("cannot resize images {} to {}: size must be two positive numbers, and an image not empty", images.shape(),
-           size);
-    }
-    const int64_t channels = images.dim(3);
-    Tensor output = context.Scratch(DType::kInt32, {images.dim(0), size[0], size[1], channels});
-    const Tensor input = AsInt32(images, context.arena());
-    int32_t* result = output.data<int32_t>();
-    for (int64_t row = 0; row < images.dim(0) * size[0]; ++row) {
-      const Neighbours y = Locate(row % size[0], images.dim(1), size[0]);
-      const int64_t row_size = images.dim(2) * channels;
-      const int32_t* image = input.data<int32_t>() + row / size[0] * images.dim(1) * row_size;
-      for (int64_t column = 0; column < size[1]; ++column) {
-        const Neighbours x = Locate(column, images.dim(2), size[1]);
-        const auto along = [&](const int32_t* line) {
-          const int64_t left = line[x.before * channels];
-          return left * one_ + (line[x.after * channels] - left) * x.weight;
-        };
-        for (int64_t c = 0; c < channels; ++c) {
-          const int64_t top = along(image + y.before * row_size + c);
-          const int64_t bottom = along(image + y.after * row_size + c);
-          *result++ = static_cast<int32_t>((top + (bottom - top) / one_ * y.weight + one_ / 2) / one_);
-        }
-      }
-    }
+    const ImageDims from = ImageDims::OfSource(images);
+    const ImageDims to = from.Resized(context.input(1), "size");
+    Tensor output = context.Scratch(DType::kInt32, to.shape());
+    if (output.size() > 0) Resize(from, AsInt32(images, context.arena()).data<int32_t>(), to, output.data<int32_t>());
     SetLevels(context, output);
   }
 
  private:
-  struct Neighbours {
-    int64_t before;
-    int64_t after;
-    int64_t weight;  // Of `after`.
-  };
-
-  Neighbours Locate(int64_t index, int64_t input, int64_t output) const {
-    const int64_t corner = align_corners_ && output > 1 ? 1 : 0;
-    const float scale = static_cast<float>(input - corner) / static_cast<float>(output - corner);
-    const float place = half_pixel_ ? (static_cast<float>(index) + 0.5F) * scale - 0.5F : index * scale;
-    const auto pixel = [input](float whole) { return Limited<int64_t>(ToInteger(whole), 0, input - 1); };
-    return {pixel(std::floor(place)), pixel(std::ceil(place)), ToInteger((place - std::floor(place)) * one_)};
+  void Resize(const ImageDims& from, const int32_t* input, const ImageDims& to, int32_t* result) const {
+    const ResizeAxis rows(mode_, from.height, to.height);
+    const ResizeAxis columns(mode_, from.width, to.width);
+    for (int64_t row = 0; row < to.batch * to.height; ++row) {
+      const Neighbors y = rows.Linear(row % to.height);
+      const int32_t* image = input + row / to.height * from.height * from.row_size();
+      for (int64_t column = 0; column < to.width; ++column) {
+        const Neighbors x = columns.Linear(column);
+        const auto along = [&](const int32_t* line) {
+          const int64_t left = line[x.lower * from.channels];
+          return left * one_ + (line[x.upper * from.channels] - left) * Weight(x);
+        };
+        for (int64_t c = 0; c < from.channels; ++c) {
+          const int64_t top = along(image + y.lower * from.row_size() + c);
+          const int64_t bottom = along(image + y.upper * from.row_size() + c);
+          *result++ = static_cast<int32_t>((top + (bottom - top) / one_ * Weight(y) + one_ / 2) / one_);
+        }
+      }
+    }
   }
 
-  bool align_corners_;
-  bool half_pixel_;
+  int64_t Weight(const Neighbors& neighbors) const { return static_cast<int64_t>(neighbors.fraction * one_); }
+
+  ResizeMode mode_;
   int64_t one_;
   std::optional<KernelChoice> in_floats_;
 };

@@ -1,12 +1,13 @@
 // CudnnRNN, V2 and V3, step by step on Gemm: the reference for the other back ends.
 #include <algorithm>
 #include <cmath>
-#include <random>
+#include <optional>
 
 #include "kernels/cpu/math/gemm.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/rnn/register.h"
 #include "registry/cudnn_rnn_spec.h"
+#include "registry/kernel_choice.h"
 
 namespace tfmini {
 namespace {
@@ -112,9 +113,10 @@ class CudnnRnn : public Kernel {
  public:
   explicit CudnnRnn(const NodeView& node) : spec_(node.attrs) {
     if (spec_.dropout() == 0) return;
-    const auto seed = static_cast<uint64_t>(node.attrs.Int("seed"));
-    const auto seed2 = static_cast<uint64_t>(node.attrs.Int("seed2"));
-    random_.seed(seed == 0 && seed2 == 0 ? std::random_device()() : seed * 0x9e3779b97f4a7c15 + seed2);
+    AttrMap attrs = node.attrs;
+    attrs.Set("T", Attr::Type(DType::kInt64));
+    attrs.Set("dtype", Attr::Type(DType::kFloat32));
+    random_.emplace(NestedKernel(node, "RandomUniform", attrs, {DType::kInt64}, {DType::kFloat32}));
   }
 
   void Run(KernelContext& context) override {
@@ -128,7 +130,7 @@ class CudnnRnn : public Kernel {
         for (int64_t direction = 0; direction < layout.directions && geometry.longest > 0; ++direction) {
           RunPass(geometry, layer * layout.directions + direction, x.data<T>(), y.data<T>(), context);
         }
-        if (spec_.dropout() > 0 && layer + 1 < layout.layers) Drop(y.data<T>(), y.size());
+        if (spec_.dropout() > 0 && layer + 1 < layout.layers) Drop(context, y.data<T>(), y.size());
       });
       x = std::move(y);
     }
@@ -137,15 +139,15 @@ class CudnnRnn : public Kernel {
 
  private:
   template <class T>
-  void Drop(T* values, int64_t count) {
-    for (int64_t i = 0; i < count; ++i) {
-      const double uniform = static_cast<double>(random_() >> 11) * 0x1p-53;
-      values[i] = uniform < spec_.dropout() ? 0 : values[i] / (T{1} - spec_.dropout());
-    }
+  void Drop(const KernelContext& context, T* values, int64_t count) {
+    const Tensor draws = random_->RunNested(context, {Tensor::From<int64_t>({1}, {count})})[0];
+    const float* uniform = draws.data<float>();
+    for (int64_t i = 0; i < count; ++i)
+      values[i] = uniform[i] < spec_.dropout() ? 0 : values[i] / (T{1} - spec_.dropout());
   }
 
   CudnnRnnSpec spec_;
-  std::mt19937_64 random_;
+  std::optional<KernelChoice> random_;  // For dropout.
 };
 
 }  // namespace

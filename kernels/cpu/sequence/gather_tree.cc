@@ -1,4 +1,4 @@
-// GatherTree, from tf.contrib.seq2seq and TensorFlow Addons: follows each beam's parents back from its last step.
+// GatherTree, from tf.contrib.seq2seq: follows each beam's parents back from its last step.
 #include <algorithm>
 
 #include "kernels/cpu/sequence/register.h"
@@ -51,7 +51,6 @@ void GatherTree(KernelContext& context) {
 
 void RegisterGatherTreeKernels(KernelTable& kernels) {
   kernels.Add("GatherTree", GatherTree, {.types = {DType::kInt32}});
-  kernels.Add("Addons>GatherTree", GatherTree, {.types = {DType::kInt32}});
 }
 
 }  // namespace tfmini
