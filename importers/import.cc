@@ -173,6 +173,10 @@ std::vector<OpDef> ImportOpList(const std::string& path) {
   }
 }
 
-void RegisterImporterKernels(KernelTable& kernels) { RegisterRestoreKernels(kernels); }
+void RegisterImporterKernels(KernelTable& kernels) {
+  RegisterRestoreKernels(kernels);
+  RegisterExampleKernels(kernels);
+  RegisterTensorProtoKernels(kernels);
+}
 
 }  // namespace tfmini

@@ -6,5 +6,7 @@ namespace tfmini {
 class KernelTable;
 
 void RegisterRestoreKernels(KernelTable& kernels);
+void RegisterExampleKernels(KernelTable& kernels);
+void RegisterTensorProtoKernels(KernelTable& kernels);
 
 }  // namespace tfmini

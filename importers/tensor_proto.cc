@@ -1,6 +1,7 @@
 #include "importers/tensor_proto.h"
 
 #include <algorithm>
+#include <climits>
 
 #include "core/tensors.h"
 #include "importers/wire.h"
@@ -163,6 +164,13 @@ Tensor SplitStrings(std::string_view characters, const std::vector<uint64_t>& le
     characters.remove_prefix(length);
   }
   return characters.empty() ? tensor : Tensor();
+}
+
+std::string Serialize(const google::protobuf::MessageLite& message, std::string_view what) {
+  if (const size_t bytes = message.ByteSizeLong(); bytes > INT_MAX) {
+    Fail(ErrorCode::kResourceExhausted, "{} takes {} bytes, but a protocol buffer holds less than 2 GiB", what, bytes);
+  }
+  return message.SerializeAsString();
 }
 
 void NormalizeBools(Tensor& tensor) {

@@ -27,6 +27,9 @@ Tensor ReadTypedList(const pb::TensorProto& proto, DType dtype, int64_t limit);
 // A string tensor, which has no value unless the lengths fit both the shape and the characters.
 Tensor SplitStrings(std::string_view characters, const std::vector<uint64_t>& lengths, const Shape& shape);
 
+// Throws Error, calling the message `what`, if it is too large for the format.
+std::string Serialize(const google::protobuf::MessageLite& message, std::string_view what);
+
 // Makes each byte of a bool tensor 0 or 1; any other is undefined behaviour to read.
 void NormalizeBools(Tensor& tensor);
 

@@ -1,6 +1,4 @@
 // From plain data to a binary GraphDef.
-#include <climits>
-
 #include "core/errors.h"
 #include "importers/import.h"
 #include "importers/tensor_proto.h"
@@ -129,10 +127,7 @@ std::string ExportGraphDef(const GraphDef& graph) {
   }
   proto.mutable_versions()->set_producer(graph.producer);
   proto.mutable_versions()->set_min_consumer(graph.min_consumer);
-  if (const size_t bytes = proto.ByteSizeLong(); bytes > INT_MAX) {
-    Fail(ErrorCode::kResourceExhausted, "the graph takes {} bytes, but a GraphDef holds at most 2 GiB", bytes);
-  }
-  return proto.SerializeAsString();
+  return Serialize(proto, "the graph");
 }
 
 }  // namespace tfmini
