@@ -155,6 +155,7 @@ void RegisterArithmeticKernels(KernelTable& kernels) {
   const KernelTraits numbers = ElementwiseTraits(kNumberTypes);
   const KernelTraits reals = ElementwiseTraits(kRealTypes);
   kernels.Add("AddV2", MakeAdd, ElementwiseTraits(kNumberTypes + TypeList<std::string>()));
+  kernels.Add("Add", MakeAdd, ElementwiseTraits(TypeList<std::string>()));  // For numbers it is adapted to AddV2.
   kernels.Add("Mul", MakeFromRows<MultiplyRows>, numbers);
   kernels.Add("Minimum", MakeFromRows<MinimumRows>, reals);
   kernels.Add("Maximum", MakeFromRows<MaximumRows>, reals);
