@@ -4,9 +4,9 @@
 #include "core/cast.h"
 #include "kernels/cpu/math/broadcast.h"
 #include "kernels/cpu/math/elementwise.h"
+#include "kernels/cpu/math/matmul.h"
 #include "kernels/cpu/math/reduce.h"
 #include "kernels/cpu/math/register.h"
-#include "kernels/cpu/math/scalar_ops.h"
 
 namespace tfmini {
 namespace {
@@ -73,9 +73,8 @@ class Mean : public Kernel {
 };
 
 Tensor SquaredMagnitudes(const Tensor& x, Arena* arena) {
-  using Square = decltype([](auto a, auto b) { return Times()(a, Conjugate(b)); });
   Tensor squares = AllocateTensor(x.dtype(), x.shape(), arena);
-  ApplyBinary(IsComplex(x.dtype()) ? RowsOf<Square>(kComplexTypes, x.dtype()) : MultiplyRows(x.dtype()), x, x, squares);
+  ApplyBinary(MultiplyRows(x.dtype()), x, Conjugated(x), squares);
   return squares;
 }
 

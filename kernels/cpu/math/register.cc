@@ -6,15 +6,21 @@ void RegisterMathKernels(KernelTable& kernels) {
   RegisterActivationKernels(kernels);
   RegisterArgExtremeKernels(kernels);
   RegisterArithmeticKernels(kernels);
+  RegisterBinKernels(kernels);
   RegisterCastKernels(kernels);
   RegisterComparisonKernels(kernels);
   RegisterDivisionKernels(kernels);
+  RegisterEinsumKernels(kernels);
   RegisterElementaryKernels(kernels);
+  RegisterLinearAlgebraKernels(kernels);
   RegisterLogicKernels(kernels);
   RegisterMatMulKernels(kernels);
   RegisterRangeKernels(kernels);
   RegisterReductionKernels(kernels);
+  RegisterScanKernels(kernels);
+  RegisterSegmentKernels(kernels);
   RegisterSelectKernels(kernels);
+  RegisterSpecialKernels(kernels);
   RegisterUnaryKernels(kernels);
 }
 

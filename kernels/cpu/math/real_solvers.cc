@@ -1,0 +1,3 @@
+#include "kernels/cpu/math/solvers-inl.h"
+
+template struct tfmini::Solvers<double>;
