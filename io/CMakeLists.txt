@@ -5,11 +5,12 @@ target_link_libraries(tfmini_io PRIVATE PkgConfig::LIBZIP)
 
 if(TFMINI_WITH_CODECS)
   pkg_check_modules(CODECS IMPORTED_TARGET libexif libjpeg libpng)
+  find_package(GIF 5)
 endif()
 
 # Either the sources in codecs/ or their stand-in is compiled.
-if(TFMINI_WITH_CODECS AND CODECS_FOUND)
-  target_link_libraries(tfmini_io PRIVATE PkgConfig::CODECS)
+if(TFMINI_WITH_CODECS AND CODECS_FOUND AND GIF_FOUND)
+  target_link_libraries(tfmini_io PRIVATE PkgConfig::CODECS GIF::GIF)
   target_compile_definitions(tfmini_io INTERFACE TFMINI_HAS_CODECS)
   set(left_out no_codecs.cc)
 else()

@@ -53,6 +53,14 @@ Tensor DecodePng(std::string_view bytes, const PngDecodeOptions& options = {});
 // Takes uint8 or uint16 with 1 to 4 channels. `compression` is zlib's level, or -1 for its default.
 std::string EncodePng(const Tensor& picture, int compression = -1);
 
+// Gives [frames, height, width, 3], each frame drawn over the one before. As in TensorFlow, the size is that of the
+// largest frame, and what nothing has covered is black.
+Tensor DecodeGif(std::string_view bytes, bool first_frame_only = false);
+
+// For uncompressed files of 8, 24 or 32 bits; it needs no codec library. `channels` is 3 or 4, or 0 to follow the file.
+// As in TensorFlow, 8-bit samples are grey levels, whatever the palette says.
+Tensor DecodeBmp(std::string_view bytes, int channels = 0);
+
 // The orientation tag of PictureHeader::exif, from 1 to 8. Where it is absent or invalid, 1: upright.
 int ExifOrientation(std::string_view exif);
 

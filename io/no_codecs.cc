@@ -22,6 +22,8 @@ PictureHeader ReadPngHeader(std::string_view /*bytes*/) { FailWithoutCodec("PNG"
 Tensor DecodePng(std::string_view /*bytes*/, const PngDecodeOptions& /*options*/) { FailWithoutCodec("PNG"); }
 std::string EncodePng(const Tensor& /*picture*/, int /*compression*/) { FailWithoutCodec("PNG"); }
 
+Tensor DecodeGif(std::string_view /*bytes*/, bool /*first_frame_only*/) { FailWithoutCodec("GIF"); }
+
 int ExifOrientation(std::string_view /*exif*/) { FailWithoutCodec("EXIF"); }
 
 }  // namespace tfmini
