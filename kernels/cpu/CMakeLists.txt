@@ -4,6 +4,11 @@ if(TARGET tfmini_io)
 endif()
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 target_link_libraries(tfmini_cpu PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::RE2 ZLIB::ZLIB)
+pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
+find_library(FARMHASH_LIBRARY farmhash REQUIRED)
+find_path(SIPHASH_HEADERS highwayhash/sip_hash.h REQUIRED)
+target_include_directories(tfmini_cpu SYSTEM PRIVATE ${SIPHASH_HEADERS})
+target_link_libraries(tfmini_cpu PRIVATE PkgConfig::UTF8PROC ${FARMHASH_LIBRARY})
 # Eigen runs inside ParallelFor and starts no threads of its own. Highway compiles for the baseline, AVX2 and AVX-512.
 target_compile_definitions(tfmini_cpu PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
                                               "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")

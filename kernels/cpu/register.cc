@@ -2,15 +2,19 @@
 
 #include "kernels/cpu/array/register.h"
 #include "kernels/cpu/audio/register.h"
+#include "kernels/cpu/codecs/register.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/lists/register.h"
+#include "kernels/cpu/lookup/register.h"
 #include "kernels/cpu/math/register.h"
 #include "kernels/cpu/nn/register.h"
 #include "kernels/cpu/quantized/register.h"
 #include "kernels/cpu/random/register.h"
 #include "kernels/cpu/rnn/register.h"
 #include "kernels/cpu/sequence/register.h"
+#include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/state/register.h"
+#include "kernels/cpu/text/register.h"
 
 namespace tfmini {
 
@@ -24,6 +28,10 @@ void RegisterCpuKernels(KernelTable& kernels) {
   RegisterSequenceKernels(kernels);
   RegisterNnKernels(kernels);
   RegisterArrayKernels(kernels);
+  RegisterCodecKernels(kernels);
+  RegisterSparseKernels(kernels);
+  RegisterLookupKernels(kernels);
+  RegisterTextKernels(kernels);
   RegisterListKernels(kernels);
   RegisterStateKernels(kernels);
 }
