@@ -33,17 +33,18 @@ def make_source(path: Path, flags: tuple[str, ...]) -> Source:
     return Source(path, flags, tuple(reachable_files(path, folders)))
 
 
-def generate_headers(build: Path) -> None:
-    """Builds the generated files that sources include, and nothing else."""
+def generate_headers(build: Path, files: list[Path]) -> None:
+    """Builds the generated headers of the folders that `files` lie in."""
+    folders = tuple({file.relative_to(ROOT).parts[0] + "/" for file in files})
     listing = subprocess.check_output(["ninja", "-C", build, "-t", "targets", "rule", "CUSTOM_COMMAND"], text=True)
-    headers = [name for name in listing.splitlines() if name.endswith((".h", ".inc"))]
+    headers = [name for name in listing.splitlines() if name.startswith(folders) and name.endswith((".h", ".inc"))]
     if headers:
         subprocess.check_output(["ninja", "-C", build, *headers])
 
 
 def select_sources(build: Path, files: list[Path]) -> list[Source]:
     """The sources among `files`, and for each header that none of them reaches, one source that does."""
-    generate_headers(build)
+    generate_headers(build, files)
     entries = json.loads((build / "compile_commands.json").read_text())
     flags = {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
     flags = {path: words for path, words in flags.items() if build not in path.parents and path.exists()}
