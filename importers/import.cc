@@ -90,7 +90,7 @@ void ImportGraph(pb::GraphDef& proto, const Place& place, ImportedModel& model) 
   if (!place.checkpoint.empty() && HasVariables(model.graph))
     PlanRestore(FindSaver(model.graph), place.checkpoint, model);
   if (std::ranges::count(model.graph.nodes, "init_all_tables", &NodeDef::name) > 0) {
-    PlanInitializers({"init_all_tables"}, model);
+    PlanInitializers({"init_all_tables"}, /*optional=*/true, model);
   }
   if (place.path.empty()) return;
   model.readable.push_back(AbsolutePath(place.folder()));
@@ -114,7 +114,7 @@ void ImportMetaGraph(pb::MetaGraphDef& meta, const Place& place, bool saved_mode
   model.op_defs = ReadOpList(*meta.mutable_meta_info_def()->mutable_stripped_op_list());
   ReadSignatures(meta, model);
   PlanMetaGraphRestore(meta, place, saved_model, model);
-  PlanInitializers(ReadInitializers(meta), model);
+  PlanInitializers(ReadInitializers(meta), /*optional=*/!saved_model, model);
   if (place.path.empty()) return;
   const std::string assets = JoinPath(AbsolutePath(place.folder()), "assets");
   model.readable.push_back(assets);

@@ -23,6 +23,7 @@ struct SetupRun {
   std::string purpose;  // For messages, such as "restoring 'model.ckpt'".
   NamedTensors feeds;
   std::vector<std::string> targets;
+  bool optional = false;  // TensorFlow would not make it by itself, so its failure is a warning.
 };
 
 struct ImportedModel {

@@ -102,8 +102,9 @@ void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& m
                          {NodeOfTensor(used.restore_node)}});
 }
 
-void PlanInitializers(std::vector<std::string> nodes, ImportedModel& model) {
-  if (!nodes.empty()) model.setup.push_back({"running the initialiser " + QuotedList(nodes), {}, std::move(nodes)});
+void PlanInitializers(std::vector<std::string> nodes, bool optional, ImportedModel& model) {
+  if (!nodes.empty())
+    model.setup.push_back({"running the initialiser " + QuotedList(nodes), {}, std::move(nodes), optional});
 }
 
 void RelocateVocabularies(const std::string& folder, ImportedModel& model) {

@@ -24,7 +24,7 @@ Saver FindSaver(const GraphDef& graph);
 void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& model);
 
 // Adds a run of these nodes, unless there are none.
-void PlanInitializers(std::vector<std::string> nodes, ImportedModel& model);
+void PlanInitializers(std::vector<std::string> nodes, bool optional, ImportedModel& model);
 
 // A graph without assets has its vocabularies' paths as constants, written for the machine and the working folder of
 // its maker. Where such a file lies in the model's folder, this feeds its real path instead.
