@@ -21,11 +21,6 @@ std::string FloatText(T value) {
   return fmt::format("{:.{}g}", static_cast<double>(value), std::numeric_limits<T>::max_digits10);
 }
 
-template <class T>
-std::string ComplexText(std::complex<T> value) {
-  return "(" + FloatText(value.real()) + "," + FloatText(value.imag()) + ")";
-}
-
 // C's escapes, but bytes beyond ASCII stay as they are.
 std::string Escaped(const std::string& text) {
   constexpr std::string_view kSpecial = "\n\r\t\"'\\";
@@ -54,9 +49,8 @@ std::string ElementText(const Tensor& tensor, int64_t index, bool quoted) {
     case DType::kFloat64:
       return FloatText(tensor.data<double>()[index]);
     case DType::kComplex64:
-      return ComplexText(tensor.data<Complex64>()[index]);
     case DType::kComplex128:
-      return ComplexText(tensor.data<Complex128>()[index]);
+      return "?";  // All that TensorFlow shows.
     case DType::kBool:
       return tensor.data<bool>()[index] ? "1" : "0";
     case DType::kString:
