@@ -14,12 +14,17 @@ class Case:
     feeds: dict[str, Any]
     fetches: list[str]
     tolerance: float | None = None  # None: that of the least precise float type involved.
+    reference: Case | None = None  # What TensorFlow runs in its place.
 
     def within(self, tolerance: float | None) -> Case:
         return replace(self, tolerance=tolerance)
 
     def exact(self) -> Case:
         return self.within(0.0)
+
+    def answered_by(self, reference: Case) -> Case:
+        """For a graph that TensorFlow cannot run on a CPU: `reference` computes the same fetches in another way."""
+        return replace(self, reference=reference)
 
     def only(self, *positions: int) -> Case:
         """Keeps some fetches, for an op whose other outputs are unspecified."""

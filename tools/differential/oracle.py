@@ -51,7 +51,7 @@ def _answer(request: Request) -> Answer:
         raise ValueError("the case fetches nothing")
     name = f"{request.op}/{request.number}"
     try:
-        expected = run_case(case)
+        expected = run_case(case.reference or case)
         if sum(values.nbytes for values in expected) > _MAX_CASE_BYTES:
             raise RejectedError("the outputs are too large")
         entry = encode_case(name, request.op, case, expected)
