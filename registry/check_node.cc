@@ -8,21 +8,26 @@
 namespace tfmini {
 namespace {
 
-// Whether the attr types arguments whose type the kernels take as fixed. Throws Error if it names another type.
-bool RepeatsFixedType(const std::string& name, const Attr& value, const OpMatch& match) {
-  bool repeats = false;
-  for (const auto args : {&OpDef::inputs, &OpDef::outputs}) {
-    for (size_t i = 0; i < (match.merged->*args).size(); ++i) {
-      if ((match.merged->*args)[i].type_attr != name) continue;
-      const ArgDef& served = (match.served->*args)[i];
-      if (value != Attr::Type(served.type)) {
-        Fail(ErrorCode::kUnsupported, "attr '{}' is {}, but tfmini implements '{}' only as {}", name, value.ToString(),
-             served.name, served.type);
-      }
-      repeats = true;
+// An op list may give an output a type attr where the kernels write one fixed type.
+void RequireServedTypes(const AttrMap& attrs, const OpMatch& match) {
+  for (size_t i = 0; i < match.served->outputs.size(); ++i) {
+    const ArgDef& served = match.served->outputs[i];
+    const AttrDef* listed = match.merged->FindAttr(match.merged->outputs[i].type_attr);
+    if (listed == nullptr || !served.type_attr.empty()) continue;
+    const Attr fixed = Attr::Type(served.type);
+    const Attr* given = attrs.Find(listed->name);
+    const Attr value = given != nullptr ? *given : listed->default_value.value_or(fixed);
+    if (value != fixed) {
+      Fail(ErrorCode::kUnsupported, "attr '{}' is {}, but tfmini gives output '{}' only as {}", listed->name,
+           value.ToString(), served.name, served.type);
     }
   }
-  return repeats;
+}
+
+// Such an attr needs no warning, since the types of the inputs and outputs are checked themselves.
+bool TypesAnArgument(const OpDef& def, const std::string& attr) {
+  return std::ranges::count(def.inputs, attr, &ArgDef::type_attr) > 0 ||
+         std::ranges::count(def.outputs, attr, &ArgDef::type_attr) > 0;
 }
 
 void WarnOfIgnoredAttr(const Node& node, const AttrMap::Entry& entry, const OpMatch& match, Notes& notes) {
@@ -30,7 +35,7 @@ void WarnOfIgnoredAttr(const Node& node, const AttrMap::Entry& entry, const OpMa
   const AttrDef* listed = match.merged->FindAttr(name);
   if (listed == nullptr) {
     if (!name.starts_with('_')) notes.Warn(node.op, node.name, fmt::format("unknown attr '{}' is ignored", name));
-  } else if (!RepeatsFixedType(name, value, match) && listed->default_value != value) {
+  } else if (!TypesAnArgument(*match.merged, name) && listed->default_value != value) {
     notes.Warn(node.op, node.name, fmt::format("attr '{}' is ignored: an op list has it, but no kernel does", name));
   }
 }
@@ -79,6 +84,7 @@ void CheckNode(Node& node, const std::vector<DType>& input_types, const OpRegist
     Fail(ErrorCode::kUnsupported,
          "the node fits a signature of {} that only an op list has, and no kernel; feed the node's output", node.op);
   }
+  RequireServedTypes(node.attrs, match);
   DropOtherAttrs(*match.served, node.attrs,
                  [&](const AttrMap::Entry& entry) { WarnOfIgnoredAttr(node, entry, match, notes); });
   Complete(node, *match.served, input_types);
