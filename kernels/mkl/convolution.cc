@@ -1,0 +1,107 @@
+#include "kernels/mkl/register.h"
+#include "kernels/mkl/weighted_kernel.h"
+#include "kernels/mkl/window.h"
+
+namespace tfmini {
+namespace mkl {
+namespace {
+
+// TensorFlow's [taps..., in_channels / groups, out_channels], as oneDNN's [(groups,) out, in, taps...].
+Layout FilterLayout(const WindowGeometry& geometry, const Window& window) {
+  const int64_t in = geometry.in_channels / geometry.groups;
+  const int64_t out = geometry.out_channels / geometry.groups;
+  Dims dims = {geometry.groups, out, in};
+  Dims strides = {out, 1, geometry.out_channels};
+  for (const int64_t tap_stride : RowMajorStrides(window.sizes))
+    strides.push_back(tap_stride * in * geometry.out_channels);
+  dims.insert(dims.end(), window.sizes.begin(), window.sizes.end());
+  const int skipped = geometry.groups == 1 ? 1 : 0;
+  return Strided({dims.begin() + skipped, dims.end()}, {strides.begin() + skipped, strides.end()});
+}
+
+class Convolution : public WeightedKernel {
+ public:
+  explicit Convolution(const NodeView& node)
+      : WeightedKernel(node, BaseOp(node.op) == "Conv2DBackpropInput" ? 2 : 0),
+        spec_(node.attrs, BaseOp(node.op) == "Conv3D" ? 3 : 2),
+        depthwise_(BaseOp(node.op) == "DepthwiseConv2dNative"),
+        transposed_(BaseOp(node.op) == "Conv2DBackpropInput") {}
+
+ private:
+  WindowGeometry Resolve(const KernelContext& context) const {
+    const Tensor& first = context.input(0);
+    const Shape& filter = context.input(1).shape();
+    if (transposed_) return spec_.Transposed(ShapeFromTensor(first, "input_sizes"), filter, context.input(2).shape());
+    return depthwise_ ? spec_.Depthwise(first.shape(), filter) : spec_.Convolution(first.shape(), filter);
+  }
+
+  void Build(const KernelContext& context, WeightedSetup& setup) override {
+    const WindowGeometry geometry = Resolve(context);
+    const Window window(geometry);
+    setup.output = transposed_ ? geometry.input_shape : geometry.output_shape;
+    if (setup.output.num_elements() == 0 || setup.output.num_elements() > kMostElements) {
+      setup.declined = "the output is empty or too large";
+    } else if (!window.always_overlaps) {
+      setup.declined = "a window can lie wholly in the padding";
+    } else if (transposed_) {
+      BuildTransposed(geometry, window, setup);
+    } else {
+      BuildForward(context, geometry, window, setup);
+    }
+  }
+
+  void BuildForward(const KernelContext& context, const WindowGeometry& geometry, const Window& window,
+                    WeightedSetup& setup) const {
+    const dnnl::primitive_attr attributes = TakeEpilogue(context, setup);
+    const Layout source = ChannelsLast(geometry.input_shape);
+    const Layout destination = ChannelsLast(geometry.output_shape);
+    const Layout filter = FilterLayout(geometry, window);
+    const Layout bias = setup.adds_bias ? RowMajor({geometry.out_channels}) : Layout();
+    const auto descriptor = Describe<dnnl::convolution_forward>(
+        attributes, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, source,
+        AnyLayout(DimsOf(filter)), bias, destination, window.strides, window.gaps, window.pad_before, window.pad_after);
+    SetPrimitive(descriptor, setup);
+    PackWeights(filter, descriptor.weights_desc(), setup);
+  }
+
+  // oneDNN's deconvolution is this primitive followed by scalar code, so the epilogue is left to our own kernels.
+  void BuildTransposed(const WindowGeometry& geometry, const Window& window, WeightedSetup& setup) const {
+    const Layout result = ChannelsLast(geometry.input_shape);
+    const Layout values = ChannelsLast(geometry.output_shape);
+    const Layout filter = FilterLayout(geometry, window);
+    const Layout any = AnyLayout(DimsOf(filter));
+    const auto direct = dnnl::algorithm::convolution_direct;
+    const auto forward =
+        Describe<dnnl::convolution_forward>(Attributes(), dnnl::prop_kind::forward_training, direct, result, any,
+                                            values, window.strides, window.gaps, window.pad_before, window.pad_after);
+#if DNNL_VERSION_MAJOR >= 3
+    const dnnl::convolution_backward_data::primitive_desc descriptor(Engine(), direct, result, any, values,
+                                                                     window.strides, window.gaps, window.pad_before,
+                                                                     window.pad_after, forward, Attributes());
+#else
+    const dnnl::convolution_backward_data::primitive_desc descriptor(
+        {direct, result, any, values, window.strides, window.gaps, window.pad_before, window.pad_after}, Attributes(),
+        Engine(), forward);
+#endif
+    setup.primitive = Primitive(
+        descriptor,
+        {{DNNL_ARG_DIFF_DST, values}, {DNNL_ARG_WEIGHTS, descriptor.weights_desc()}, {DNNL_ARG_DIFF_SRC, result}});
+    PackWeights(filter, descriptor.weights_desc(), setup);
+  }
+
+  WindowSpec spec_;
+  bool depthwise_;
+  bool transposed_;
+};
+
+}  // namespace
+}  // namespace mkl
+
+void RegisterMklConvolution(KernelTable& kernels) {
+  for (const std::string_view op : {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput"}) {
+    kernels.Add<mkl::Convolution>(op, mkl::Traits("convolution"));
+    kernels.Add<mkl::Convolution>(FusedOp(op), mkl::Traits("convolution"));
+  }
+}
+
+}  // namespace tfmini

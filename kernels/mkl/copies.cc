@@ -1,0 +1,139 @@
+// Concat and slice. Activations are never in a blocked layout, so a slice is a strided view at any offset, and needs
+// none of the sub-memory descriptors that oneDNN refuses when an offset splits a channel block.
+#include "kernels/mkl/register.h"
+#include "kernels/mkl/shaped_kernel.h"
+#include "registry/array_spec.h"
+
+namespace tfmini {
+namespace mkl {
+namespace {
+
+constexpr int64_t kFewestElements = 4096;
+constexpr int64_t kShortestRun = 8;
+constexpr int kMostConcatInputs = 64;
+constexpr char kTooSmall[] = "the copy is too small to pay for the call";
+
+// A copy is so quick that building primitives for ever new shapes would take most of the time.
+template <class S>
+class CopyKernel : public ShapedKernel<S> {
+ protected:
+  const char* DeclineAtOnce(const KernelContext& context) override {
+    int64_t elements = 0;
+    for (int i = 0; i < context.num_inputs(); ++i) elements += context.input(i).size();
+    if (elements < kFewestElements) return kTooSmall;
+    if (elements > this->kMostElements) return "the inputs are too large";
+    return this->builds() > this->kMostSetups ? "the shapes keep changing" : nullptr;
+  }
+};
+
+class Concat : public CopyKernel<Setup> {
+ public:
+  void Run(KernelContext& context) override {
+    Primitive& primitive = setup().primitive;
+    size_t argument = 0;
+    primitive.Bind(argument++, context.Allocate(0, setup().output).raw_data());
+    for (int i = 0; i + 1 < context.num_inputs(); ++i) {
+      if (context.input(i).size() != 0) primitive.Bind(argument++, context.input(i).raw_data());
+    }
+    primitive.Run(context.arena());
+  }
+
+ private:
+  // Any rank comes down to joining the rows of matrices. Empty parts are left out.
+  void Build(const KernelContext& context, Setup& setup) override {
+    const int count = context.num_inputs() - 1;
+    const auto shape_of = [&context](int i) -> const Shape& { return context.input(i).shape(); };
+    const ConcatSpec spec = ResolveConcat(count, shape_of, context.input(count));
+    setup.output = spec.shape;
+    const int64_t rows = DimProduct(spec.shape, 0, spec.axis);
+    const int64_t columns = spec.shape.num_elements() / rows;
+    if (columns < kShortestRun * count) {
+      setup.declined = "the parts are too narrow";
+      return;
+    }
+    const Layout whole = RowMajor({rows, columns});
+    std::vector<Layout> parts;
+    std::vector<Primitive::Argument> arguments = {{DNNL_ARG_DST, whole}};
+    for (int i = 0; i < count; ++i) {
+      if (context.input(i).size() == 0) continue;
+      const int role = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(parts.size());
+      arguments.push_back({role, parts.emplace_back(RowMajor({rows, context.input(i).size() / rows}))});
+    }
+#if DNNL_VERSION_MAJOR >= 3
+    setup.primitive = Primitive(dnnl::concat::primitive_desc(Engine(), whole, 1, parts, Attributes()), arguments);
+#else
+    setup.primitive = Primitive(dnnl::concat::primitive_desc(whole, 1, parts, Engine(), Attributes()), arguments);
+#endif
+  }
+};
+
+Prepared MakeConcat(const NodeView& node) {
+  if (std::ssize(node.input_types) > kMostConcatInputs) return Decline("there are too many parts");
+  return std::make_unique<Concat>();
+}
+
+struct SliceSetup : Setup {
+  int64_t offset = 0;
+};
+
+class Slice : public CopyKernel<SliceSetup> {
+ public:
+  explicit Slice(const NodeView& node) {
+    if (node.op == "StridedSlice") masks_.emplace(node.attrs);
+  }
+
+  void Run(KernelContext& context) override {
+    Tensor& output = context.Allocate(0, setup().output);
+    setup().primitive.Run(context.arena(), {context.input(0).data<float>() + setup().offset, output.raw_data()});
+  }
+
+ private:
+  void Build(const KernelContext& context, SliceSetup& setup) override {
+    const Shape& input = context.input(0).shape();
+    const SliceSpec spec =
+        masks_ ? ResolveStridedSlice(input, context.input(1), context.input(2), context.input(3), *masks_)
+               : ResolveSlice(input, context.input(1), context.input(2));
+    setup.output = spec.shape;
+    if (spec.shape.num_elements() < kFewestElements) {
+      setup.declined = kTooSmall;
+      return;
+    }
+    const Shape input_strides = RowMajorStrides(input);
+    Dims dims;
+    Dims strides;
+    for (int axis = 0; axis < input.rank(); ++axis) {
+      setup.offset += spec.begin[axis] * input_strides[axis];
+      if (spec.extent[axis] == 1) continue;
+      const int64_t stride = spec.step[axis] * input_strides[axis];
+      if (!dims.empty() && strides.back() == stride * spec.extent[axis]) {
+        dims.back() *= spec.extent[axis];
+        strides.back() = stride;
+      } else {
+        dims.push_back(spec.extent[axis]);
+        strides.push_back(stride);
+      }
+    }
+    if (spec.IsContiguous(input)) {
+      setup.declined = "the slice is contiguous, so nothing needs copying";
+    } else if (*std::ranges::min_element(strides) < 0) {
+      setup.declined = "oneDNN has no negative strides";
+    } else if (strides.back() != 1 || dims.back() < kShortestRun) {
+      setup.declined = "the slice is too narrow";
+    } else {
+      setup.primitive = Primitive::Reorder(Strided(dims, strides), RowMajor(dims));
+    }
+  }
+
+  std::optional<SliceMasks> masks_;
+};
+
+}  // namespace
+}  // namespace mkl
+
+void RegisterMklCopies(KernelTable& kernels) {
+  kernels.Add("ConcatV2", mkl::MakeConcat, mkl::Traits("concat"));
+  kernels.Add<mkl::Slice>("Slice", mkl::Traits("reorder"));
+  kernels.Add<mkl::Slice>("StridedSlice", mkl::Traits("reorder"));
+}
+
+}  // namespace tfmini

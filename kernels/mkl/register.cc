@@ -1,0 +1,12 @@
+#include "kernels/mkl/register.h"
+
+namespace tfmini {
+
+void RegisterMklKernels(KernelTable& kernels) {
+  RegisterMklConvolution(kernels);
+  RegisterMklCopies(kernels);
+  RegisterMklMatMul(kernels);
+  RegisterMklPooling(kernels);
+}
+
+}  // namespace tfmini

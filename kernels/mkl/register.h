@@ -1,0 +1,15 @@
+#pragma once
+
+#include "registry/kernel_table.h"
+
+namespace tfmini {
+
+// The kernels on oneDNN. Each has a plain kernel behind it for what it declines.
+void RegisterMklKernels(KernelTable& kernels);
+
+void RegisterMklConvolution(KernelTable& kernels);
+void RegisterMklCopies(KernelTable& kernels);
+void RegisterMklMatMul(KernelTable& kernels);
+void RegisterMklPooling(KernelTable& kernels);
+
+}  // namespace tfmini
