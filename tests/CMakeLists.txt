@@ -5,17 +5,19 @@ add_compile_options(-O0)
 add_compile_definitions(TFMINI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TFMINI_BINARY_DIR="${PROJECT_BINARY_DIR}")
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
-if(support_sources)
-  add_library(test_support STATIC ${support_sources})
-  target_link_libraries(test_support PUBLIC tfmini_runtime GTest::gmock)
-endif()
+add_library(test_support STATIC ${support_sources})
+target_link_libraries(test_support PUBLIC tfmini_runtime GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
 foreach(suite core registry io importers kernels runtime cli)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
-  if(sources AND support_sources)
+  if(sources)
     add_executable(${suite}_test ${sources})
     target_link_libraries(${suite}_test PRIVATE test_support GTest::gmock_main)
     add_test(NAME ${suite} COMMAND ${suite}_test --gtest_brief=1)
   endif()
 endforeach()
+
+# The tfmini side of tools/differential.
+add_executable(tfmini-replay golden/replay.cc)
+target_link_libraries(tfmini-replay PRIVATE test_support)

@@ -1,0 +1,110 @@
+#include "tests/support/golden.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "core/cast.h"
+#include "core/tensors.h"
+#include "importers/import.h"
+#include "registry/op_registry.h"
+#include "tfmini/tfmini.h"
+
+namespace tfmini::test {
+namespace {
+
+std::string Differs(const Tensor& got, const Tensor& want, int64_t index) {
+  return fmt::format("element {} is {}, expected {}", index, ElementToString(got, index).substr(0, 200),
+                     ElementToString(want, index).substr(0, 200));
+}
+
+// A complex number is compared by its parts, each against the number's magnitude.
+std::string FloatMismatch(const Tensor& got, const Tensor& want, double tolerance) {
+  const std::vector<Complex128> a = CastTensor(got, DType::kComplex128).ToVector<Complex128>();
+  const std::vector<Complex128> b = CastTensor(want, DType::kComplex128).ToVector<Complex128>();
+  const auto finite_size = [](Complex128 z) {
+    return std::hypot(std::isfinite(z.real()) ? z.real() : 0, std::isfinite(z.imag()) ? z.imag() : 0);
+  };
+  double largest = 0;
+  for (const Complex128 value : b) largest = std::max(largest, finite_size(value));
+  for (size_t i = 0; i < b.size(); ++i) {
+    const double allowed = tolerance * std::max(finite_size(b[i]), std::min(1.0, largest));
+    const auto agree = [allowed](double x, double y) {
+      return std::isnan(y) ? std::isnan(x) : x == y || (std::isfinite(y) && std::abs(x - y) <= allowed);
+    };
+    if (!agree(a[i].real(), b[i].real()) || !agree(a[i].imag(), b[i].imag()))
+      return Differs(got, want, static_cast<int64_t>(i));
+  }
+  return {};
+}
+
+std::vector<Tensor> Tensors(const AttrMap& attrs, std::string_view name) {
+  std::vector<Tensor> tensors;
+  if (const Attr* attr = attrs.Find(name)) {
+    for (const StoredTensor& stored : attr->tensors) tensors.push_back(stored.Expand());
+  }
+  return tensors;
+}
+
+// A second run of such a graph may rightly give other answers.
+bool HasState(const GraphDef& graph) {
+  static const OpRegistry ops;
+  const auto keeps_state = [](const NodeDef& node) {
+    const std::vector<OpDef>& defs = ops.Variants(node.op);
+    return !defs.empty() && defs[0].stateful && !node.op.starts_with("TensorArray");
+  };
+  return std::ranges::any_of(graph.nodes, keeps_state);
+}
+
+std::string CheckRuns(const AttrMap& attrs, const SessionOptions& options, int runs) {
+  const std::string& bytes = attrs.String("graph");
+  const std::vector<std::string>& fetches = attrs.Strings("fetches");
+  std::vector<Tensor> feeds = Tensors(attrs, "feeds");
+  for (Tensor& feed : feeds) feed = feed.Clone();
+  const std::vector<Tensor> expected = Tensors(attrs, "expected");
+  const Model model = Model::FromBytes(bytes.data(), bytes.size());
+  Call call = Session(model, options).Prepare(attrs.Strings("feed_names"), fetches);
+  for (int run = 0; run < runs; ++run) {
+    const std::vector<Tensor> results = call.Run(feeds);
+    if (attrs.Bool("fails")) return "it ran, but TensorFlow refuses it";
+    for (size_t i = 0; i < results.size(); ++i) {
+      const std::string why = Mismatch(results[i], expected.at(i), attrs.Float("tolerance"));
+      if (!why.empty()) return fmt::format("run {}, {}: {}", run + 1, fetches[i], why);
+    }
+  }
+  const std::vector<Tensor> original = Tensors(attrs, "feeds");
+  return std::ranges::equal(feeds, original, AreIdentical) ? "" : "a feed was overwritten";
+}
+
+}  // namespace
+
+std::vector<NodeDef> ReadSuite(const std::string& path) { return ImportPath(path, {}).graph.nodes; }
+
+std::string Mismatch(const Tensor& got, const Tensor& want, double tolerance) {
+  if (got.dtype() != want.dtype() || got.shape() != want.shape()) {
+    return fmt::format("it is {} {}, expected {} {}", got.dtype(), got.shape(), want.dtype(), want.shape());
+  }
+  if (AreIdentical(got, want)) return {};
+  if (IsFloat(want.dtype()) || IsComplex(want.dtype())) return FloatMismatch(got, want, tolerance);
+  for (int64_t i = 0; i < want.size(); ++i) {
+    if (!AreIdentical(ViewOf(got, {}, i), ViewOf(want, {}, i))) return Differs(got, want, i);
+  }
+  return {};
+}
+
+std::string CheckCase(const NodeDef& test_case) {
+  const AttrMap& attrs = test_case.attrs;
+  for (const bool optimized : {true, false}) {
+    SessionOptions options{.threads = optimized ? 2 : 1};
+    if (!optimized) options.disable = {"all"};
+    std::string why;
+    try {
+      why = CheckRuns(attrs, options, optimized && !HasState(ImportBytes(attrs.String("graph"), {}).graph) ? 2 : 1);
+    } catch (const Error& error) {
+      if (!attrs.Bool("fails") || error.code() == ErrorCode::kInternal) why = error.what();
+    }
+    if (!why.empty()) return fmt::format("{} ({})", why, optimized ? "optimised" : "plain");
+  }
+  return {};
+}
+
+}  // namespace tfmini::test
