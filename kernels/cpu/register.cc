@@ -3,6 +3,8 @@
 #include "kernels/cpu/array/register.h"
 #include "kernels/cpu/audio/register.h"
 #include "kernels/cpu/codecs/register.h"
+#include "kernels/cpu/control/register.h"
+#include "kernels/cpu/fused/register.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/lists/register.h"
 #include "kernels/cpu/lookup/register.h"
@@ -19,6 +21,8 @@
 namespace tfmini {
 
 void RegisterCpuKernels(KernelTable& kernels) {
+  RegisterControlKernels(kernels);
+  RegisterFusedKernels(kernels);
   RegisterRandomKernels(kernels);
   RegisterImageKernels(kernels);
   RegisterMathKernels(kernels);

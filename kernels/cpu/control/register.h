@@ -1,0 +1,10 @@
+#pragma once
+
+#include "registry/kernel_table.h"
+
+namespace tfmini {
+
+// What control flow needs beside the executor's own instructions.
+void RegisterControlKernels(KernelTable& kernels);
+
+}  // namespace tfmini

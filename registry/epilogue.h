@@ -1,0 +1,44 @@
+// The ops that fusion makes: a convolution or a matmul, followed by a bias, a residual and an activation, each
+// optional.
+//
+// Such a node has the base op's inputs and attrs, then the bias and the residual as further inputs. The bias is a
+// constant vector with one value for each output channel. The residual broadcasts, like any operand of an addition.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "core/attr.h"
+
+namespace tfmini {
+
+inline constexpr std::string_view kEpilogueBases[] = {"Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput",
+                                                      "Conv3D", "MatMul"};
+inline constexpr std::string_view kEpilogueActivations[] = {"Relu", "Relu6", "LeakyRelu", "Elu", "Sigmoid", "Tanh"};
+
+inline std::string FusedOp(std::string_view base) { return std::string(base) + "+Epilogue"; }
+// Any other op is its own base.
+inline std::string_view BaseOp(std::string_view op) { return op.substr(0, op.find("+Epilogue")); }
+
+struct Epilogue {
+  int bias = -1;  // Input numbers, or -1.
+  int residual = -1;
+  std::string activation;  // An op's name, or empty.
+  float alpha = 0;         // Of LeakyRelu.
+
+  // Empty for a node that is not fused.
+  static Epilogue Of(const AttrMap& attrs) {
+    if (!attrs.Has("+activation")) return {};
+    return {static_cast<int>(attrs.Int("+bias")), static_cast<int>(attrs.Int("+residual")), attrs.String("+activation"),
+            attrs.Float("+alpha")};
+  }
+
+  void WriteTo(AttrMap& attrs) const {
+    attrs.Set("+bias", Attr::Int(bias));
+    attrs.Set("+residual", Attr::Int(residual));
+    attrs.Set("+activation", Attr::String(activation));
+    attrs.Set("+alpha", Attr::Float(alpha));
+  }
+};
+
+}  // namespace tfmini

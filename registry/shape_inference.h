@@ -1,0 +1,13 @@
+#pragma once
+
+#include <vector>
+
+#include "core/graph.h"
+
+namespace tfmini {
+
+// For each output of each node of a pruned, canonical graph: what holds for its shape in every run that succeeds.
+// Where shapes contradict each other, the result is unknown; the run reports the fault.
+std::vector<std::vector<PartialShape>> InferShapes(const Graph& graph);
+
+}  // namespace tfmini

@@ -1,0 +1,246 @@
+#include "runtime/executor.h"
+
+#include <algorithm>
+#include <chrono>
+
+#include "core/arena.h"
+#include "registry/epilogue.h"
+#include "runtime/kernels.h"
+
+namespace tfmini {
+namespace {
+
+using Kind = Instruction::Kind;
+
+std::string StepLabel(const Node& node) {
+  std::string label = NodeLabel(node.name, BaseOp(node.op));
+  for (size_t i = 0; i < node.absorbed.size(); ++i) {
+    label += fmt::format("{}'{}'", i == 0 ? ", fused with " : ", ", node.absorbed[i]);
+  }
+  return label;
+}
+
+void Deliver(const Tensor& value, Tensor& result) {
+  const bool fits = result.dtype() == value.dtype() && result.shape() == value.shape();
+  if (IsBorrowed(result)) {
+    if (!fits) {
+      Fail("the result is {} {}, but the caller's buffer is {} {}", value.dtype(), value.shape(), result.dtype(),
+           result.shape());
+    }
+  } else if (!fits || !IsExclusive(result)) {
+    result = AllocateTensor(value.dtype(), value.shape());
+  }
+  if (result.raw_data() != value.raw_data()) CopyElements(value, 0, result, 0, value.size());
+}
+
+}  // namespace
+
+Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
+    : plan_(std::move(plan)),
+      program_(plan_->program),
+      setting_(setting),
+      slots_(program_.slot_count),
+      flags_(program_.flag_count) {
+  const Graph& graph = plan_->graph;
+  for (size_t i = 0; i < program_.constants.size(); ++i) slots_[i] = graph[program_.constants[i]].value;
+  operands_.reserve(program_.operands.size());
+  for (const Operand operand : program_.operands) operands_.push_back({&slots_[operand.slot], operand.last_use});
+  for (const NodeId feed : graph.feeds) feed_shapes_.push_back(graph[feed].attrs.GetShape("shape"));
+  steps_.reserve(program_.steps.size());
+  for (const Program::Step step : program_.steps) {
+    const Node& node = graph[step.node];
+    try {
+      steps_.push_back({KernelChoice(ViewOfNode(graph, node, setting.cache), setting.fastest), node.types});
+    } catch (...) {
+      RethrowWithContext(StepLabel(node));
+    }
+  }
+}
+
+void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+  try {
+    Feed(feeds);
+    events != nullptr ? Execute<true>(events) : Execute<false>(nullptr);
+    Fetch(results);
+  } catch (...) {
+    std::for_each(slots_.begin() + std::ssize(program_.constants), slots_.end(), [](Tensor& slot) { slot.Reset(); });
+    throw;
+  }
+  for (const Slot slot : program_.feeds) slots_[slot].Reset();
+  for (const Program::Fetch& fetch : program_.fetches) {
+    if (fetch.slot >= std::ssize(program_.constants)) slots_[fetch.slot].Reset();
+  }
+  if (setting_.arena != nullptr) setting_.arena->Consolidate();
+}
+
+void Executor::Feed(const std::vector<Tensor>& feeds) {
+  if (feeds.size() != program_.feeds.size()) {
+    Fail("the call was prepared for {} feeds, but is given {}", program_.feeds.size(), feeds.size());
+  }
+  for (size_t i = 0; i < feeds.size(); ++i) {
+    const Node& node = plan_->graph[plan_->graph.feeds[i]];
+    const Tensor& value = feeds[i];
+    const DType dtype = node.types[0];
+    const PartialShape& shape = feed_shapes_[i];
+    try {
+      if (!value.has_value()) Fail("the tensor holds no value");
+      if (IsHandle(value.dtype())) Fail("a {} cannot be fed", value.dtype());
+      if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
+      slots_[program_.feeds[i]] = dtype == DType::kInvalid ? value : value.As(dtype);
+    } catch (...) {
+      RethrowWithContext(fmt::format("input '{}' takes {} {}", node.name, dtype, ToString(shape)));
+    }
+  }
+}
+
+template <bool kTimed>
+void Executor::Execute(std::vector<StepEvent>* events) {
+  using Clock = std::chrono::steady_clock;
+  using Microseconds = std::chrono::duration<double, std::micro>;
+  [[maybe_unused]] const Clock::time_point start = kTimed ? Clock::now() : Clock::time_point();
+  const Instruction* const first = program_.instructions.data();
+  const Instruction* const end = first + program_.instructions.size();
+  const Instruction* at = first;
+  try {
+    while (at != end) {
+      const Instruction* next = at + 1;
+      switch (at->kind) {
+        case Kind::kKernel:
+          if constexpr (kTimed) {
+            const Clock::time_point before = Clock::now();
+            RunKernel(*at);
+            const Microseconds duration = Clock::now() - before;
+            events->push_back(
+                {static_cast<size_t>(at->argument), Microseconds(before - start).count(), duration.count()});
+          } else {
+            RunKernel(*at);
+          }
+          break;
+        case Kind::kSkip:
+          if (Holds(at->conditions)) {
+            at = next;
+            continue;
+          }
+          next = first + at->argument;
+          break;
+        case Kind::kSwitch:
+          RunSwitch(*at);
+          break;
+        case Kind::kMerge:
+          RunMerge(*at);
+          break;
+        case Kind::kMove:
+          slots_[at->output] = Take(*at, 0);
+          if (at->argument >= 0) flags_[at->argument] = at->flag_value;
+          break;
+        case Kind::kIterate:
+          RunIterate(*at);
+          break;
+        case Kind::kRepeat:
+          if (std::ranges::any_of(at->operands.In(operands_),
+                                  [](const auto& carry) { return carry.tensor->has_value(); })) {
+            at = first + at->argument;
+            continue;
+          }
+          break;
+        case Kind::kRequire:
+          if (!operands_[at->operands.begin].tensor->has_value()) {
+            Fail(ErrorCode::kInvalidModel, "its loop ended without giving it a value");
+          }
+          break;
+      }
+      for (const Slot slot : at->releases.In(program_.releases)) slots_[slot].Reset();
+      at = next;
+    }
+  } catch (...) {
+    RethrowWithContext(StepLabel(plan_->graph[at->node]));
+  }
+}
+
+inline void Executor::RunKernel(const Instruction& instruction) {
+  Step& step = steps_[instruction.argument];
+  Tensor* outputs = slots_.data() + instruction.output;
+  KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state);
+  step.kernel.Run(context);
+  for (size_t i = 0; i < step.output_types.size(); ++i) {
+    if (outputs[i].dtype() == step.output_types[i]) continue;
+    if (!outputs[i].has_value()) Fail(ErrorCode::kInternal, "its kernel did not set output {}", i);
+    Fail("output {} must be {}, but is {}", i, step.output_types[i], outputs[i].dtype());
+  }
+}
+
+// A predicate selects output 0 or 1. An index out of range selects the last output.
+void Executor::RunSwitch(const Instruction& instruction) {
+  const Tensor& selector = *operands_[instruction.operands.begin + 1].tensor;
+  if (selector.rank() != 0) Fail("the predicate must be a scalar, but has shape {}", selector.shape());
+  int32_t branch = 0;
+  if (selector.dtype() == DType::kBool) {
+    branch = *selector.data<bool>() ? 1 : 0;
+  } else {
+    const size_t last = plan_->graph[instruction.node].types.size() - 1;
+    branch = static_cast<int32_t>(std::min<size_t>(static_cast<uint32_t>(*selector.data<int32_t>()), last));
+  }
+  flags_[instruction.argument] = branch;
+  slots_[instruction.output + branch] = Take(instruction, 0);
+}
+
+void Executor::RunMerge(const Instruction& instruction) {
+  const std::span<const Range> guards = instruction.conditions.In(program_.merge_guards);
+  const auto live = std::ranges::find_if(guards, [this](Range conditions) { return Holds(conditions); });
+  if (instruction.argument >= 0) flags_[instruction.argument] = live != guards.end() ? 1 : 0;
+  if (live == guards.end()) return;
+  const auto index = static_cast<int32_t>(live - guards.begin());
+  slots_[instruction.output] = Take(instruction, index);
+  SetValueIndex(instruction, index);
+}
+
+void Executor::RunIterate(const Instruction& instruction) {
+  Tensor& carry = *operands_[instruction.operands.begin].tensor;
+  if (!carry.has_value()) Fail(ErrorCode::kInvalidModel, "the loop goes on without a value for this variable");
+  slots_[instruction.output] = std::move(carry);
+  SetValueIndex(instruction, flags_[instruction.argument]);
+}
+
+// The second output of a Merge, which hardly any graph reads.
+void Executor::SetValueIndex(const Instruction& instruction, int32_t index) {
+  if (!instruction.has_value_index) return;
+  Tensor& output = slots_[instruction.output + 1] = AllocateTensor(DType::kInt32, {}, setting_.arena);
+  *output.data<int32_t>() = index;
+}
+
+void Executor::Fetch(std::vector<Tensor>& results) {
+  results.resize(program_.fetches.size());
+  for (size_t i = 0; i < results.size(); ++i) {
+    try {
+      if (!Holds(program_.fetches[i].conditions)) Fail("it lies in a branch that was not taken, so it has no value");
+      Deliver(slots_[program_.fetches[i].slot], results[i]);
+    } catch (...) {
+      RethrowWithContext(fmt::format("output '{}'", plan_->fetch_names[i]));
+    }
+  }
+}
+
+inline bool Executor::Holds(Range conditions) const {
+  return std::ranges::all_of(conditions.In(program_.conditions),
+                             [this](Condition condition) { return flags_[condition.flag] == condition.value; });
+}
+
+inline Tensor Executor::Take(const Instruction& instruction, uint32_t operand) {
+  const KernelContext::Input& input = operands_[instruction.operands.begin + operand];
+  return input.last_use ? std::move(*input.tensor) : *input.tensor;
+}
+
+std::vector<StepInfo> Executor::Explain() const {
+  std::vector<StepInfo> infos(steps_.size());
+  for (size_t i = 0; i < steps_.size(); ++i) {
+    const Node& node = plan_->graph[program_.steps[i].node];
+    infos[i].op = BaseOp(node.op);
+    infos[i].nodes = node.absorbed;
+    infos[i].nodes.insert(infos[i].nodes.begin(), node.name);
+    infos[i].loop_depth = program_.steps[i].loop_depth;
+    steps_[i].kernel.Describe(infos[i]);
+  }
+  return infos;
+}
+
+}  // namespace tfmini

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "registry/kernel_choice.h"
+#include "runtime/plan/plan.h"
+
+namespace tfmini {
+
+// Carries out one plan for one session: it holds the kernels and the slots.
+class Executor {
+ public:
+  struct Setting {
+    Backend fastest;
+    SharedCache* cache;
+    Arena* arena;  // May be null.
+    SessionState* state;
+  };
+
+  // Throws Error, naming the node, if one has no kernel.
+  Executor(std::shared_ptr<const Plan> plan, const Setting& setting);
+
+  // As Call::Run. With `events`, each step is timed.
+  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events = nullptr);
+
+  std::vector<StepInfo> Explain() const;
+  const Plan& plan() const { return *plan_; }
+
+ private:
+  struct Step {
+    KernelChoice kernel;
+    std::span<const DType> output_types;
+  };
+
+  void Feed(const std::vector<Tensor>& feeds);
+  template <bool kTimed>
+  void Execute(std::vector<StepEvent>* events);
+  void RunKernel(const Instruction& instruction);
+  void RunSwitch(const Instruction& instruction);
+  void RunMerge(const Instruction& instruction);
+  void RunIterate(const Instruction& instruction);
+  void SetValueIndex(const Instruction& instruction, int32_t index);
+  void Fetch(std::vector<Tensor>& results);
+  bool Holds(Range conditions) const;
+  Tensor Take(const Instruction& instruction, uint32_t operand);
+
+  std::shared_ptr<const Plan> plan_;
+  const Program& program_;
+  Setting setting_;
+  std::vector<Step> steps_;
+  std::vector<Tensor> slots_;
+  std::vector<KernelContext::Input> operands_;
+  std::vector<int32_t> flags_;
+  std::vector<PartialShape> feed_shapes_;
+};
+
+}  // namespace tfmini

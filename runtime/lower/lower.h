@@ -1,0 +1,29 @@
+#pragma once
+
+#include <vector>
+
+#include "core/graph.h"
+#include "registry/notes.h"
+#include "runtime/names.h"
+#include "tfmini/model.h"
+
+namespace tfmini {
+
+// What a run is given and asked for.
+struct Request {
+  std::vector<TensorRef> feeds;
+  std::vector<TensorRef> fetches;
+  std::vector<int32_t> targets;
+  auto operator<=>(const Request&) const = default;
+};
+
+enum class Unfed : uint8_t {
+  kRefuse,  // A placeholder that is needed but not fed is an error.
+  kFeed,    // Placeholders become further feeds; those with a default stay as they are.
+};
+
+// The checked graph of canonical ops that serves a request. Its feeds, fetches and targets are the request's, in order.
+// Throws Error, naming the node.
+Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes& notes);
+
+}  // namespace tfmini

@@ -1,0 +1,51 @@
+// Rewrites that keep a graph's answers. Each takes a pruned graph of canonical ops, and leaves it pruned.
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "core/graph.h"
+#include "core/session_state.h"
+
+namespace tfmini {
+
+struct VariableUse {
+  std::set<std::string> frozen;   // Turned into constants.
+  std::set<std::string> written;  // The graph may change these.
+};
+
+// Turns into constants the variables that have a value in `state`, are only read here, and are not among `written`.
+VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::set<std::string>& written);
+
+// Removes Identity nodes, and control inputs that neither order an effect nor place a node in a branch or a loop.
+void Simplify(Graph& graph);
+
+// Computes the nodes whose inputs are all constant. One that fails is left for the run, which may never reach it.
+void FoldConstants(Graph& graph);
+
+// Removes the branches that a constant predicate rules out. Returns whether it changed anything.
+bool FoldBranches(Graph& graph);
+
+// Makes equal nodes one.
+void ShareEqualNodes(Graph& graph);
+
+// Turns zero padding in front of a convolution into the convolution's own.
+void FusePadding(Graph& graph);
+
+// Folds constant scales and batch norms into the weights of convolutions and matmuls, and gives these the bias,
+// residual and activation that follow them. See registry/epilogue.h.
+void FuseEpilogues(Graph& graph);
+
+// For passes: adds the control inputs that keep a node in the loop and branch of `edge`, which it no longer reads.
+inline void KeepContextOf(const Graph& graph, Edge edge, std::vector<Edge>& after) {
+  edge = graph.Resolve(edge);
+  const Node& source = graph[edge.node];
+  if (!source.is_const()) return after.push_back(edge);
+  after.insert(after.end(), source.after.begin(), source.after.end());
+}
+
+// Whether the executor itself carries out the node, which then has no kernel.
+bool IsStructural(const Node& node);
+
+}  // namespace tfmini

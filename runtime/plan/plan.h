@@ -1,0 +1,34 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "runtime/lower/lower.h"
+#include "runtime/optimizations.h"
+#include "runtime/passes/passes.h"
+#include "runtime/plan/program.h"
+
+namespace tfmini {
+
+// All that a plan depends on, besides the model.
+struct PlanKey {
+  Request request;
+  OptimizationSet optimizations;
+  std::set<std::string> written_variables;  // Those that the session may have changed.
+  auto operator<=>(const PlanKey&) const = default;
+};
+
+// How to serve a request. Immutable, so sessions share it.
+struct Plan {
+  Graph graph;
+  Program program;
+  std::vector<std::string> fetch_names;
+  VariableUse variables;
+  std::vector<std::string> warnings;
+};
+
+// Throws Error, naming the node.
+Plan MakePlan(const Model::Impl& model, const PlanKey& key);
+
+}  // namespace tfmini

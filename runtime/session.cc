@@ -1,0 +1,144 @@
+#include "tfmini/session.h"
+
+#include <algorithm>
+
+#include "core/arena.h"
+#include "core/threads.h"
+#include "runtime/executor.h"
+#include "runtime/model_impl.h"
+
+namespace tfmini {
+namespace {
+
+constexpr size_t kCachedExecutors = 16;
+constexpr int kMaxThreads = 1024;
+
+void CheckDevice(const std::string& device) {
+  if (device == "auto" || device == "cpu") return;
+  const bool numbered =
+      device.starts_with("gpu:") && device.size() > 4 && device.find_first_not_of("0123456789", 4) == std::string::npos;
+  if (device != "gpu" && !numbered) Fail("the device must be auto, cpu, gpu or gpu:N, not '{}'", device);
+  Fail(ErrorCode::kUnsupported, "device '{}' is not usable: this build has no GPU back end; use cpu or auto", device);
+}
+
+int CheckedThreads(int threads) {
+  if (threads < 0 || threads > kMaxThreads) Fail("threads must lie in [0, {}], not {}", kMaxThreads, threads);
+  return threads == 0 ? AvailableProcessors() : threads;
+}
+
+}  // namespace
+
+class Session::Impl {
+ public:
+  Impl(std::shared_ptr<const Model::Impl> model, const SessionOptions& options)
+      : model_(std::move(model)),
+        threads_(CheckedThreads(options.threads)),
+        optimizations_(OptimizationSet::Without(options.disable)),
+        state_(&model_->initial_state()),
+        executors_(kCachedExecutors) {
+    CheckDevice(options.device);
+    for (const Message& message : model_->load_messages()) {
+      message.kind == Message::Kind::kWarning ? state_.Warn(message.text) : state_.Print(message.text);
+    }
+  }
+
+  const Model::Impl& model() const { return *model_; }
+  int threads() const { return threads_; }
+  SessionState& state() { return state_; }
+
+  // Grows whenever a further variable may be written, which can outdate the executors that are in use.
+  size_t generation() const { return written_.size(); }
+
+  std::shared_ptr<Executor> ExecutorFor(const Request& request) {
+    std::shared_ptr<Executor>& executor = executors_.Get(request, [&] { return MakeExecutor(request); });
+    const auto is_written = [this](const std::string& name) { return written_.contains(name); };
+    if (std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = MakeExecutor(request);
+    return executor;
+  }
+
+ private:
+  std::shared_ptr<Executor> MakeExecutor(const Request& request) {
+    const ScopedThreads threads(threads_);
+    const std::shared_ptr<const Plan> plan = model_->PlanFor({request, optimizations_, written_});
+    for (const std::string& warning : plan->warnings) state_.Warn(warning);
+    written_.insert(plan->variables.written.begin(), plan->variables.written.end());
+    return std::make_shared<Executor>(
+        plan, Executor::Setting{optimizations_.mkl ? Backend::kMkl : Backend::kCpu, &model_->cache(),
+                                optimizations_.arena ? &arena_ : nullptr, &state_});
+  }
+
+  std::shared_ptr<const Model::Impl> model_;
+  int threads_;
+  OptimizationSet optimizations_;
+  Arena arena_;
+  SessionState state_;
+  std::set<std::string> written_;
+  LruCache<Request, std::shared_ptr<Executor>> executors_;
+};
+
+class Call::Impl {
+ public:
+  Impl(std::shared_ptr<Session::Impl> session, Request request)
+      : session_(std::move(session)), request_(std::move(request)) {
+    Refresh();
+  }
+
+  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+    if (generation_ != session_->generation()) Refresh();
+    const ScopedThreads threads(session_->threads());
+    executor_->Run(feeds, results, events);
+  }
+
+  const Executor& executor() const { return *executor_; }
+
+ private:
+  void Refresh() {
+    executor_ = session_->ExecutorFor(request_);
+    generation_ = session_->generation();
+  }
+
+  std::shared_ptr<Session::Impl> session_;
+  Request request_;
+  std::shared_ptr<Executor> executor_;
+  size_t generation_ = 0;
+};
+
+std::vector<Tensor> Call::Run(const std::vector<Tensor>& feeds) {
+  std::vector<Tensor> results;
+  Run(feeds, results);
+  return results;
+}
+
+void Call::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results) { impl_->Run(feeds, results, nullptr); }
+
+std::vector<StepEvent> Call::Profile(const std::vector<Tensor>& feeds) {
+  std::vector<Tensor> results;
+  std::vector<StepEvent> events;
+  impl_->Run(feeds, results, &events);
+  return events;
+}
+
+std::vector<StepInfo> Call::Explain() const { return impl_->executor().Explain(); }
+
+Session::Session(const Model& model, const SessionOptions& options)
+    : impl_(std::make_shared<Impl>(model.impl_, options)) {}
+
+std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
+                                 const std::vector<std::string>& targets) {
+  std::vector<std::string> names;
+  std::vector<Tensor> values;
+  for (const auto& [name, value] : feeds) {
+    names.push_back(name);
+    values.push_back(value);
+  }
+  return Prepare(names, fetches, targets).Run(values);
+}
+
+Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
+                      const std::vector<std::string>& targets) {
+  return Call(std::make_shared<Call::Impl>(impl_, impl_->model().FindAll(feeds, fetches, targets)));
+}
+
+std::vector<Message> Session::TakeMessages() { return impl_->state().TakeMessages(); }
+
+}  // namespace tfmini
