@@ -1,0 +1,188 @@
+"""Ops that work element by element."""
+
+from __future__ import annotations
+
+import numpy as np
+import tensorflow as tf
+
+from tools.differential.draws import FLOATS, Case, Difference, Draw, draws
+
+
+def _shapes(d: Draw, count: int = 2) -> list[list[int]]:
+    return [d.shape((1, 3)) for _ in range(count)] if d.rarely() else d.broadcast_shapes(count)
+
+
+def _same_shapes(d: Draw, count: int = 2) -> list[list[int]]:
+    shape = d.shape()
+    return [shape] * (count - 1) + [[*shape, 2] if d.rarely() else shape]
+
+
+def _values(d: Draw, shape: list[int] | None, dtype: tf.DType) -> np.ndarray:
+    """Complex infinities are left out: TensorFlow's SIMD and scalar code disagree on them."""
+    return d.tensor(shape, dtype, edge=not dtype.is_complex)
+
+
+@draws(
+    "Abs Neg Sign Square Sqrt Rsqrt Reciprocal Inv Floor Ceil Round Rint IsNan IsInf IsFinite Invert PopulationCount",
+    "Exp Expm1 Log Log1p Sin Cos Tan Asin Acos Atan Sinh Cosh Tanh Asinh Acosh Atanh Erf Erfc Conj",
+    "Relu Relu6 Elu Selu Sigmoid Softplus Softsign",
+    golden=6,
+)
+def unary(d: Draw) -> Case:
+    dtype = d.dtype()
+    if dtype == tf.variant:
+        d.reject()
+    return d.call(_values(d, None, dtype))
+
+
+@draws("LogicalNot", golden=3)
+def logical_not(d: Draw) -> Case:
+    return d.call(d.tensor(None, tf.bool))
+
+
+@draws("LogicalAnd LogicalOr", golden=6)
+def logical(d: Draw) -> Case:
+    return d.call(*(d.tensor(shape, tf.bool) for shape in _shapes(d)))
+
+
+@draws("LeakyRelu LeakyReluGrad", golden=6)
+def leaky_relu(d: Draw) -> Case:
+    dtype = d.dtype()
+    shapes = _same_shapes(d, len(d.op_def.input_arg))
+    return d.call(*(_values(d, shape, dtype) for shape in shapes), alpha=d.pick(0.2, 0.0, 1.5, -0.5))
+
+
+@draws("Add AddV2 Sub Mul Maximum Minimum", weight=3, golden=12)
+@draws(
+    "MulNoNan SquaredDifference Atan2 NextAfter Xlogy Xlog1py Less LessEqual Greater GreaterEqual",
+    "BitwiseAnd BitwiseOr BitwiseXor LeftShift RightShift",
+)
+def binary(d: Draw) -> Case:
+    dtype = d.dtype()
+    return d.call(*(_values(d, shape, dtype) for shape in _shapes(d)))
+
+
+@draws("Div RealDiv DivNoNan Xdivy FloorDiv FloorMod Mod TruncateDiv TruncateMod")
+def division(d: Draw) -> Case:
+    dtype = d.dtype()
+    a, b = (_values(d, shape, dtype) for shape in _shapes(d))
+    if dtype.is_complex and d.op != "DivNoNan" or dtype.is_integer and not d.rarely():
+        b = np.where(b == 0, b.dtype.type(3), b)
+    return d.call(a, b)
+
+
+@draws("Pow", golden=12)
+def power(d: Draw) -> Case:
+    dtype = d.dtype()
+    base, exponent = _shapes(d)
+    if d.flag(0.3):
+        return d.call(_values(d, base, dtype), d.pick(2, 3))
+    if dtype.is_integer:
+        return d.call(_values(d, base, dtype), d.tensor(exponent, dtype, -1 if d.rarely() else 0, 40))
+    return d.call(_values(d, base, dtype), _values(d, exponent, dtype))
+
+
+@draws("Equal NotEqual", golden=12)
+def equality(d: Draw) -> Case:
+    dtype = d.dtype()
+    shapes = [d.shape(), d.shape()] if d.flag(0.15) else _shapes(d)
+    return d.call(*(d.tensor(shape, dtype, 0, 2, edge=True) for shape in shapes), **d.attrs("incompatible_shape_error"))
+
+
+@draws("ApproximateEqual", golden=4)
+def approximate_equality(d: Draw) -> Case:
+    dtype = d.dtype()
+    return d.call(*(_values(d, shape, dtype) for shape in _same_shapes(d)), tolerance=d.pick(1e-5, 0.5, 2.0))
+
+
+@draws(
+    "ReluGrad Relu6Grad EluGrad SeluGrad SoftplusGrad SoftsignGrad SigmoidGrad TanhGrad",
+    "SqrtGrad RsqrtGrad ReciprocalGrad InvGrad",
+    golden=5,
+)
+def gradient(d: Draw) -> Case:
+    dtype = d.dtype()
+    return d.call(*(_values(d, shape, dtype) for shape in _same_shapes(d)))
+
+
+@draws("AddN AccumulateNV2")
+def add_n(d: Draw) -> Case:
+    dtype = d.dtype()
+    if dtype == tf.variant:
+        d.reject()
+    shapes = _same_shapes(d, d.pick(2, 1, 3, 4, 9))
+    return d.call([d.tensor(shape, dtype) for shape in shapes], **d.attrs(shape=shapes[0]))
+
+
+@draws("BiasAdd BiasAddV1 BiasAddGrad")
+def bias(d: Draw) -> Case:
+    dtype, shape, attrs = d.dtype(), d.shape((1, 1) if d.rarely() else (2, 5)), d.attrs("data_format")
+    if d.op == "BiasAddGrad":
+        return d.call(d.tensor(shape, dtype, 0, 3), **attrs)
+    channels = shape[1 if attrs.get("data_format") == "NCHW" and len(shape) > 1 else -1]
+    return d.call(_values(d, shape, dtype), _values(d, [channels + d.rarely()], dtype), **attrs)
+
+
+@draws("ClipByValue")
+def clip(d: Draw) -> Case:
+    dtype, shape = d.dtype(), d.shape()
+    bounds = [d.tensor([7] if d.rarely() else d.pick([], shape), dtype) for _ in range(2)]
+    return d.call(_values(d, shape, dtype), *bounds)
+
+
+@draws("Select", golden=12)
+def select(d: Draw) -> Case:
+    dtype, (shape, other) = d.dtype(), _same_shapes(d)
+    condition = d.shape() if d.rarely() else d.pick(shape, shape[:1], [])
+    return d.call(d.tensor(condition, tf.bool), _values(d, shape, dtype), _values(d, other, dtype)).exact()
+
+
+@draws("SelectV2", weight=2, golden=16)
+def broadcasting_select(d: Draw) -> Case:
+    dtype, (condition, a, b) = d.dtype(), _shapes(d, 3)
+    return d.call(d.tensor(condition, tf.bool), _values(d, a, dtype), _values(d, b, dtype)).exact()
+
+
+@draws("Cast", weight=5, golden=40)
+def cast(d: Draw) -> Case:
+    numeric = [each for each in map(tf.as_dtype, range(1, 24)) if each.is_numeric and not each.is_quantized]
+    source, target = d.pick(*numeric, tf.bool), d.pick(*numeric, tf.bool)
+    # C++ leaves undefined what a float outside an integer's range becomes.
+    undefined = target.is_integer and not source.is_integer
+    x = d.tensor(None, source, 0 if undefined and target.is_unsigned else -100, 100, edge=not undefined)
+    return d.call(x, DstT=target, Truncate=d.flag(0.3)).exact()
+
+
+@draws("Complex", golden=5)
+def join_complex(d: Draw) -> Case:
+    dtype = d.pick(tf.complex64, tf.complex128)
+    return d.call(*(_values(d, shape, dtype.real_dtype) for shape in _shapes(d)), Tout=dtype).exact()
+
+
+@draws("Real Imag Angle ComplexAbs", golden=4)
+def complex_part(d: Draw) -> Case:
+    dtype = d.dtype()
+    return d.call(_values(d, None, dtype), Tout=dtype.real_dtype)
+
+
+@draws("Lgamma Digamma BesselI0e BesselI1e", golden=5)
+def special_function(d: Draw) -> Case:
+    return d.call(d.tensor(None, d.dtype(), -3, 20, edge=True))
+
+
+@draws("Erfinv Ndtri", golden=5)
+def quantile(d: Draw) -> Case:
+    return d.call(d.tensor(None, d.dtype(), -1.1, 1.1, edge=True))
+
+
+@draws("Igamma Igammac Zeta Polygamma", golden=5)
+def special_function_of_two(d: Draw) -> Case:
+    dtype = d.dtype()
+    a, x = (d.tensor(shape, dtype, d.pick(0.1, -1), 8) for shape in _shapes(d))
+    return d.call(np.round(a) if d.op == "Polygamma" and not d.rarely() else a, x)
+
+
+@draws("Betainc", golden=5)
+def incomplete_beta(d: Draw) -> Case:
+    dtype, shapes = d.dtype(among=FLOATS), _same_shapes(d, 3)
+    return d.call(*(d.tensor(d.pick(shape, []), dtype, -0.2, high) for shape, high in zip(shapes, (8, 8, 1.1))))
