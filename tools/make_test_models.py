@@ -182,7 +182,10 @@ def typed_variables(parts: tuple[int, int]) -> list[str]:
     for name, value in values.items():
         tf.identity(v1.Variable(value, name=f"variables/{name}", use_resource=False), name)
     # The offsets of the long one's slices take one, two and three bytes in their keys.
-    split = {"long": (np.arange(13000) % 100).astype(np.int8), "wide": np.arange(35, dtype=np.float32).reshape(5, 7)}
+    split: dict[str, Any] = {
+        "long": (np.arange(13000) % 100).astype(np.int8),
+        "wide": np.arange(35, dtype=np.float32).reshape(5, 7),
+    }
     for axis, (name, value) in enumerate(split.items()):
         partitioner = v1.fixed_size_partitioner(parts[axis], axis) if parts[axis] > 1 else None
         variable = v1.get_variable(

@@ -149,12 +149,12 @@ def parse_example(d: Draw) -> Case:
         examples[0] += _example(d, group)  # Concatenated messages merge, so keys repeat.
     if examples and d.rarely():
         examples[-1] = b"not an example"
-    inputs = {
+    inputs: dict[str, list[Any]] = {
         "ParseExample": [_names(d, batch), _keys(group.sparse), _keys(group.dense)],
         "ParseExampleV2": [_names(d, batch), *_key_vectors(group)],
         "ParseSingleExample": [],
-    }[d.op]
-    return d.call(_strings(examples, batch), *inputs, _defaults(d, group), **_attrs(d, "", group)).exact()
+    }
+    return d.call(_strings(examples, batch), *inputs[d.op], _defaults(d, group), **_attrs(d, "", group)).exact()
 
 
 @draws("ParseSequenceExample ParseSequenceExampleV2 ParseSingleSequenceExample", golden=16, golden_bytes=4000)
@@ -167,14 +167,14 @@ def parse_sequence_example(d: Draw) -> Case:
     flags = np.array([feature.optional for feature in lists.dense], bool)
     defaults = _defaults(d, context)
     scalar_keys = [_keys(each) for each in (context.sparse, context.dense, lists.sparse, lists.dense)]
-    inputs = {
+    inputs: dict[str, list[Any]] = {
         "ParseSequenceExample": [_names(d, batch), defaults],
         "ParseSequenceExampleV2": [_names(d, batch), *_key_vectors(context), *_key_vectors(lists), flags, defaults],
         "ParseSingleSequenceExample": [_strings(optional), *scalar_keys, defaults, "name"],
-    }[d.op]
+    }
     attrs = {**_attrs(d, "context_", context), **_attrs(d, "feature_list_", lists)}
     attrs.update(d.attrs(feature_list_dense_missing_assumed_empty=optional))
-    return d.call(_strings(examples, batch), *inputs, **attrs).exact()
+    return d.call(_strings(examples, batch), *inputs[d.op], **attrs).exact()
 
 
 @draws("SerializeTensor", golden=20)
