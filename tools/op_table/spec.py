@@ -5,8 +5,9 @@ from typing import Any, List, Set
 import numpy as np
 from tensorflow.core.framework import types_pb2
 
-REAL_TYPES = set("float double half bfloat16 int8 int16 int32 int64 uint8 uint16 uint32 uint64".split())
-QUANTIZED_TYPES = set("qint8 quint8 qint16 quint16 qint32".split())
+INTEGER_TYPES = {f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)}
+REAL_TYPES = INTEGER_TYPES | {"float", "double", "half", "bfloat16"}
+QUANTIZED_TYPES = {"qint8", "quint8", "qint16", "quint16", "qint32"}
 TYPE_CLASSES = {
     "numbertype": REAL_TYPES | QUANTIZED_TYPES | {"complex64", "complex128"},
     "realnumbertype": REAL_TYPES,

@@ -11,6 +11,11 @@ from tools.differential.draws import FLOATS, Case, Difference, Draw, Graph, Outp
 BROADCASTS = Difference(
     "BatchMatMul", "It runs as BatchMatMulV2, so batch sizes of 1 broadcast where TensorFlow refuses them."
 )
+REPEATS_FIRST_IMAGE = Difference(
+    "FusedPadConv2D FusedResizeAndPadConv2D",
+    "TensorFlow reuses the first image's rows for the rest of a batch; tfmini gives what the unfused ops give.",
+)
+REVERSES_NOTHING = Difference("Reverse", "It runs as ReverseV2, so it takes the empty tensors that TensorFlow refuses.")
 ACTIVATIONS = ("Relu", "Relu6", "Elu", "LeakyRelu")
 
 
@@ -83,6 +88,7 @@ def pad(d: Draw) -> Case:
 @draws("Reverse", golden=5)
 def reverse(d: Draw) -> Case:
     shape = d.shape((1, 4))
+    d.known(REVERSES_NOTHING, 0 in shape)
     return d.call(d.tensor(shape, d.dtype()), d.tensor([len(shape) + d.rarely()], "bool")).exact()
 
 
@@ -381,7 +387,8 @@ def onednn_composite(d: Draw) -> Case:
 
 @draws("FusedPadConv2D FusedResizeAndPadConv2D", golden=4)
 def fused_pad(d: Draw) -> Case:
-    shape = d.shape(4, low=2, high=3)
+    shape = [1 + d.flag(0.1), *d.shape(3, low=2, high=3)]
+    d.known(REPEATS_FIRST_IMAGE, shape[0] > 1)
     size = [d.integers(2, 2, 4)] if "Resize" in d.op else []
     paddings = [[0, 0], d.integers(2, 0, 1), d.integers(2, 0, 1), [0, 0]]
     weights = d.tensor(d.integers(2, 1, 2) + [shape[3], d.dim(1, 2)])
