@@ -34,7 +34,14 @@ Model::Impl::Impl(ImportedModel imported, const LoadOptions& options)
   for (const std::string& warning : imported_.warnings) initial_state_.Warn(warning);
   if (options.restore) {
     if (!imported_.missing_weights.empty()) initial_state_.Warn(imported_.missing_weights);
-    for (const SetupRun& setup : imported_.setup) RunSetup(setup);
+    for (const SetupRun& setup : imported_.setup) {
+      try {
+        RunSetup(setup);
+      } catch (const Error& error) {
+        if (!setup.optional) throw;
+        initial_state_.Warn(error.what());
+      }
+    }
   }
   load_messages_ = initial_state_.TakeMessages();
 }
