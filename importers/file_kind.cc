@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "importers/checkpoint/table.h"
+#include "importers/checkpoint/sorted_table.h"
 #include "importers/wire.h"
 
 namespace tfmini {
@@ -146,7 +146,7 @@ FileKind TextKind(std::string_view text) {
 
 std::string_view DescribeForeign(std::string_view bytes) {
   if (bytes.empty()) return "it is empty (0 bytes); download or copy it again";
-  if (Table::IsTable(bytes)) {
+  if (SortedTable::IsTable(bytes)) {
     return "it is part of a checkpoint, which holds weights and no graph; name the .meta file or the SavedModel";
   }
   for (const Magic& magic : kMagics) {

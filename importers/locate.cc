@@ -4,7 +4,7 @@
 
 #include "core/errors.h"
 #include "importers/checkpoint/paths.h"
-#include "importers/checkpoint/table.h"
+#include "importers/checkpoint/sorted_table.h"
 #include "importers/folders.h"
 
 namespace tfmini {
@@ -107,7 +107,7 @@ LocatedModel LocateModel(const std::string& path) {
     }
     return FromCheckpoint(listed);
   }
-  if (Table::IsTable(model.file.bytes())) return FromCheckpoint(prefix);
+  if (SortedTable::IsTable(model.file.bytes())) return FromCheckpoint(prefix);
   if (NameOf(path) == "keras_metadata.pb" || NameOf(path) == "fingerprint.pb") {
     if (const std::string saved = FindSavedModel(FolderOf(path)); !saved.empty()) return Open(saved);
   }

@@ -12,15 +12,15 @@
 namespace tfmini {
 namespace {
 
-Table OpenTable(const std::string& path) {
+SortedTable OpenTable(const std::string& path) {
   FileBytes file = ReadCheckpointFile(path);
   try {
-    if (!Table::IsTable(file.bytes) && IsGzip(file.bytes)) file = Gunzip(file.bytes);
+    if (!SortedTable::IsTable(file.bytes) && IsGzip(file.bytes)) file = Gunzip(file.bytes);
     if (file.bytes.empty() || LooksLikeText(file.bytes)) {
       const std::string_view what = DescribeForeign(file.bytes);
       if (!what.empty()) Fail(ErrorCode::kInvalidModel, "not a checkpoint: {}", what);
     }
-    return Table(std::move(file));
+    return SortedTable(std::move(file));
   } catch (...) {
     RethrowWithContext(fmt::format("'{}'", path));
   }

@@ -3,7 +3,7 @@
 #include <string>
 #include <string_view>
 
-#include "importers/checkpoint/table.h"
+#include "importers/checkpoint/sorted_table.h"
 
 namespace google::protobuf {
 class Message;
@@ -23,7 +23,7 @@ class RecordFile {
 
  private:
   std::string path_;
-  Table table_;
+  SortedTable table_;
 };
 
 }  // namespace tfmini

@@ -181,6 +181,10 @@ struct ExampleBatch::Parsed {
     return dense;
   }
 
+  Tensor OuterSplits(DType split_type, const std::vector<int64_t>& sizes) const {
+    return batch.rank() > 0 ? Splits(split_type, sizes) : Tensor(split_type, {0});
+  }
+
   google::protobuf::Arena arena;
   Shape batch;
   int64_t count = 0;
@@ -224,7 +228,7 @@ RaggedFeature ExampleBatch::Ragged(const std::string& key, DType dtype, DType sp
   const Column column = parsed_->Features(key, dtype);
   std::vector<int64_t> sizes(parsed_->count);
   for (const Row& row : column.rows) sizes[row.example] = row.size;
-  return {column.Values(), Splits(split_type, sizes)};
+  return {column.Values(), parsed_->OuterSplits(split_type, sizes)};
 }
 
 DenseList ExampleBatch::DenseSteps(const std::string& key, DType dtype, const PartialShape& step_shape,
@@ -263,7 +267,7 @@ RaggedFeature ExampleBatch::RaggedSteps(const std::string& key, DType dtype, DTy
     ++steps[row.example];
     sizes.push_back(row.size);
   }
-  return {column.Values(), Splits(split_type, steps), Splits(split_type, sizes)};
+  return {column.Values(), parsed_->OuterSplits(split_type, steps), Splits(split_type, sizes)};
 }
 
 }  // namespace tfmini

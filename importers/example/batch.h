@@ -16,7 +16,7 @@ struct SparseFeature {
 
 struct RaggedFeature {
   Tensor values;
-  Tensor outer_splits;  // Of the values by example; for a list, of the steps.
+  Tensor outer_splits;  // Of the values by example; for a list, of the steps. Empty for a scalar input.
   Tensor inner_splits;  // Only for a list: of the values by step.
 };
 

@@ -1,4 +1,4 @@
-#include "importers/checkpoint/table.h"
+#include "importers/checkpoint/sorted_table.h"
 
 #include <snappy.h>
 
@@ -84,9 +84,9 @@ FileBytes Unsnap(std::string_view packed) {
 
 }  // namespace
 
-bool Table::IsTable(std::string_view bytes) { return bytes.size() >= kFooterBytes && bytes.ends_with(kMagic); }
+bool SortedTable::IsTable(std::string_view bytes) { return bytes.size() >= kFooterBytes && bytes.ends_with(kMagic); }
 
-Table::Table(FileBytes file) : file_(std::move(file)) {
+SortedTable::SortedTable(FileBytes file) : file_(std::move(file)) {
   if (!IsTable(file_.bytes)) {
     Fail(
         ErrorCode::kInvalidModel,
@@ -100,7 +100,7 @@ Table::Table(FileBytes file) : file_(std::move(file)) {
   index_ = ReadBlock(footer);
 }
 
-FileBytes Table::ReadBlock(std::string_view handle) const {
+FileBytes SortedTable::ReadBlock(std::string_view handle) const {
   const uint64_t offset = TakeNumber(handle);
   const uint64_t size = TakeNumber(handle);
   const size_t end = file_.bytes.size() - kTrailerBytes;
@@ -116,7 +116,7 @@ FileBytes Table::ReadBlock(std::string_view handle) const {
   return {block.substr(0, size), file_.owner};
 }
 
-std::optional<std::string_view> Table::Find(std::string_view key) {
+std::optional<std::string_view> SortedTable::Find(std::string_view key) {
   const std::optional<Entry> handle = Seek(index_.bytes, key);
   if (!handle) return std::nullopt;
   if (handle->value.data() != block_handle_.data()) {

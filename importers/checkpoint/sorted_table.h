@@ -9,11 +9,11 @@
 namespace tfmini {
 
 // Checks each block's checksum as it reads it. All methods throw Error for a damaged file.
-class Table {
+class SortedTable {
  public:
   static bool IsTable(std::string_view bytes);
 
-  explicit Table(FileBytes file);
+  explicit SortedTable(FileBytes file);
 
   // The value stays valid until the next call.
   std::optional<std::string_view> Find(std::string_view key);
