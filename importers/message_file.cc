@@ -159,12 +159,10 @@ void MessageFile::Refuse(std::string_view wanted) const {
     what = fmt::format("it is a {}", KindName(kind_));
   } else if (what.empty() && LooksLikeText(file_.bytes)) {
     what = "it is text, but no GraphDef, MetaGraph, SavedModel or OpList starts as it does";
-  } else if (what.empty() && file_.bytes.find_first_of("\x08\x0a\x12") == 0 && MissingBytes(file_.bytes) > 0) {
-    what = fmt::format("it is of another kind, or cut off (truncated) after {} bytes; download or copy it again",
-                       file_.bytes.size());
   } else if (what.empty()) {
-    what = fmt::format("its {} bytes hold no graph with nodes, and are of no other kind that tfmini knows",
-                       file_.bytes.size());
+    what =
+        fmt::format("its {} bytes hold no graph with nodes; it is of an unknown kind, damaged or cut off (truncated)",
+                    file_.bytes.size());
   }
   Fail(ErrorCode::kInvalidModel, "not {}: {}{}", wanted, gzipped_ ? "once gunzipped, " : "", what);
 }
