@@ -92,7 +92,7 @@ Json ModelJson(const ModelReport& model) {
           {"newest_release", release(model.newest_release)},
           {"release_evidence", model.release_evidence},
           {"inputs", ListJson(model.inputs, InfoJson)},
-          {"outputs", ListJson(model.outputs, InfoJson)},
+          {"likely_outputs", ListJson(model.outputs, InfoJson)},
           {"signatures", ListJson(model.signatures, SignatureJson)},
           {"op_counts", model.op_counts},
           {"missing_ops", ListJson(model.missing_ops, FindingJson)},

@@ -10,6 +10,7 @@ namespace tfmini::cli {
 namespace {
 
 constexpr std::string_view kWithShape = "random:";
+constexpr int64_t kChunk = 4096;
 
 Shape ParseDims(std::string_view text) {
   Shape shape;
@@ -57,10 +58,17 @@ Tensor RandomFeed(std::string_view value, const TensorInfo& input, uint32_t seed
   if (input.dtype == DType::kString) Refuse("a string cannot be random; give a file, or text in quotes");
   const DType dtype = input.dtype == DType::kInvalid ? DType::kFloat32 : input.dtype;
   const bool has_shape = value.starts_with(kWithShape);
-  Tensor feed(DType::kFloat32, has_shape ? ParseDims(value.substr(kWithShape.size())) : DefaultShape(input.shape));
+  Tensor feed(dtype, has_shape ? ParseDims(value.substr(kWithShape.size())) : DefaultShape(input.shape));
   std::mt19937 generator(seed);
-  std::generate_n(feed.data<float>(), feed.size(), [&] { return RandomValue(generator() >> 8, dtype); });
-  return feed.As(dtype);
+  auto* target = static_cast<char*>(feed.raw_data());
+  // In chunks, so that the floats do not add to the peak memory that --benchmark reports.
+  for (int64_t done = 0; done < feed.size(); done += kChunk) {
+    Tensor floats(DType::kFloat32, {std::min(kChunk, feed.size() - done)});
+    std::generate_n(floats.data<float>(), floats.size(), [&] { return RandomValue(generator() >> 8, dtype); });
+    const Tensor chunk = floats.As(dtype);
+    target = std::copy_n(static_cast<const char*>(chunk.raw_data()), chunk.byte_size(), target);
+  }
+  return feed;
 }
 
 }  // namespace tfmini::cli

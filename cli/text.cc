@@ -1,9 +1,9 @@
 #include "cli/text.h"
 
 #include <fmt/core.h>
+#include <utf8proc.h>
 
 #include <algorithm>
-#include <bit>
 
 namespace tfmini::cli {
 namespace {
@@ -18,18 +18,10 @@ struct Character {
 
 // No value unless the text starts with valid UTF-8.
 std::optional<Character> FirstCharacter(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  const size_t bytes = std::countl_one(lead);
-  if (bytes == 0) return Character{lead, 1};
-  if (bytes == 1 || bytes > 4 || bytes > text.size()) return std::nullopt;
-  char32_t code = lead & (0x7f >> bytes);
-  for (const char byte : text.substr(1, bytes - 1)) {
-    if ((byte & 0xc0) != 0x80) return std::nullopt;
-    code = code << 6 | (byte & 0x3f);
-  }
-  constexpr char32_t kLeastCode[] = {0, 0, 0x80, 0x800, 0x10000};
-  if (code < kLeastCode[bytes] || code > 0x10ffff || (code >= 0xd800 && code < 0xe000)) return std::nullopt;
-  return Character{code, bytes};
+  int32_t code = 0;
+  const auto bytes = utf8proc_iterate(reinterpret_cast<const uint8_t*>(text.data()), std::ssize(text), &code);
+  if (bytes <= 0) return std::nullopt;
+  return Character{static_cast<char32_t>(code), static_cast<size_t>(bytes)};
 }
 
 bool IsHarmless(char32_t code) {
@@ -74,7 +66,7 @@ std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string ShapeText(const PartialShape& shape) { return shape ? shape->ToString() : "any shape"; }
+std::string ShapeText(const PartialShape& shape) { return shape ? shape->ToString() : "unknown shape"; }
 
 std::string TableText(const Table& table, std::string_view alignment) {
   std::vector<size_t> widths;

@@ -1,4 +1,2 @@
-if(TARGET tfmini_runtime)
-  add_executable(tfmini-detect detect/main.cc)
-  target_link_libraries(tfmini-detect PRIVATE tfmini_runtime tfmini_io)
-endif()
+add_executable(tfmini-detect detect/main.cc)
+target_link_libraries(tfmini-detect PRIVATE tfmini_runtime tfmini_io)

@@ -1,5 +1,7 @@
 #include "io/npy.h"
 
+#include <utf8proc.h>
+
 #include <algorithm>
 #include <cstring>
 
@@ -82,14 +84,12 @@ Tensor ToRowMajor(const Tensor& body, const NpyHeader& header) {
 std::string ToUtf8(std::string_view code_points) {
   std::string text;
   for (size_t i = 0; i < code_points.size(); i += 4) {
-    uint32_t code = 0;
+    int32_t code = 0;
     std::memcpy(&code, &code_points[i], 4);
-    if (code > 0x10ffff || (code >= 0xd800 && code < 0xe000))
-      Fail("a string holds U+{:X}, which is no character", code);
-    static constexpr uint32_t kLeadBits[] = {0, 0xc0, 0xe0, 0xf0};
-    const int trailing = code < 0x80 ? 0 : (code < 0x800 ? 1 : (code < 0x10000 ? 2 : 3));
-    text += static_cast<char>(kLeadBits[trailing] | code >> (6 * trailing));
-    for (int k = trailing - 1; k >= 0; --k) text += static_cast<char>(0x80 | (code >> (6 * k) & 0x3f));
+    if (!utf8proc_codepoint_valid(code))
+      Fail("a string holds U+{:X}, which is no character", static_cast<uint32_t>(code));
+    uint8_t bytes[4];
+    text.append(bytes, bytes + utf8proc_encode_char(code, bytes));
   }
   return text;
 }

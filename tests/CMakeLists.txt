@@ -17,6 +17,7 @@ foreach(suite core registry io importers kernels runtime cli)
     add_test(NAME ${suite} COMMAND ${suite}_test --gtest_brief=1)
   endif()
 endforeach()
+add_dependencies(cli_test tfmini-run tfmini-detect)
 
 # The tfmini side of tools/differential.
 add_executable(tfmini-replay golden/replay.cc)
