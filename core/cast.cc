@@ -5,6 +5,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/device.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -113,6 +114,7 @@ Tensor Tensor::As(DType dtype) const {
   if (dtype == dtype_) return *this;
   if (!has_value()) Fail("the tensor holds no value");
   if (!IsPlainData(dtype_) || !IsPlainData(dtype)) Fail("{} values cannot be converted to {}", dtype_, dtype);
+  if (on_device()) return CopyToDevice(ToHost().As(dtype), *DeviceStorageOf(*this)->device);
   Tensor result = CastTensor(*this, dtype);
   const bool rounds = IsFloat(dtype) || IsComplex(dtype);
   const bool always_fits = rounds && !IsHalf(dtype) && (!IsComplex(dtype_) && DTypeSize(dtype_) <= 4);

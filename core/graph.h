@@ -35,6 +35,7 @@ struct Node {
   AttrMap attrs;
   std::vector<DType> types;           // Of the outputs.
   bool stateful = false;              // Never folded or merged with another node.
+  bool on_device = false;             // Placement's choice.
   Tensor value;                       // Of a Const.
   std::vector<std::string> absorbed;  // The names of the nodes that were fused into this one.
 

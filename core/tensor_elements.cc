@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "core/cast.h"
+#include "core/device.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -32,6 +33,7 @@ Tensor::Tensor(DType dtype, const Shape& shape) : Tensor(AllocateTensor(dtype, s
 
 Tensor Tensor::Clone() const {
   if (!has_value()) return {};
+  if (on_device()) return CopyToDevice(*this, *DeviceStorageOf(*this)->device);
   Tensor copy = AllocateTensor(dtype_, shape_);
   CopyElements(*this, 0, copy, 0, size_);
   return copy;
@@ -44,6 +46,7 @@ Tensor Tensor::Reshaped(const Shape& shape) const {
 
 void Tensor::CheckStorageType(DType wanted) const {
   if (!has_value()) Fail("the tensor holds no value");
+  if (on_device()) Fail("the tensor is on GPU {}; ToHost gives its values", device());
   if (StorageType(dtype_) != wanted) Fail("the tensor holds {}, not {}", dtype_, wanted);
 }
 
@@ -53,6 +56,7 @@ void Tensor::CheckSize(size_t count) const {
 
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
   RequireSameType(from, to);
+  if (from.on_device() || to.on_device()) return CopyAcross(from, from_offset, to, to_offset, count);
   DispatchByLayout(to.dtype(), [&]<class T>() {
     const auto scale = static_cast<int64_t>(DTypeSize(to.dtype()) / sizeof(T));
     std::copy_n(static_cast<const T*>(from.raw_data()) + from_offset * scale, count * scale,
@@ -72,6 +76,10 @@ void FillElements(const Tensor& from, int64_t index, Tensor& to, int64_t to_offs
 }
 
 void ZeroElements(Tensor& tensor, int64_t offset, int64_t count) {
+  if (const DeviceStorage* storage = DeviceStorageOf(tensor)) {
+    const size_t element = DTypeSize(tensor.dtype());
+    return storage->stream->Zero(static_cast<char*>(tensor.raw_data()) + offset * element, count * element);
+  }
   DispatchByLayout(tensor.dtype(), [&]<class T>() {
     const auto scale = static_cast<int64_t>(DTypeSize(tensor.dtype()) / sizeof(T));
     std::fill_n(static_cast<T*>(tensor.raw_data()) + offset * scale, count * scale, T());

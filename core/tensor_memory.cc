@@ -5,6 +5,7 @@
 #include <new>
 
 #include "core/arena.h"
+#include "core/device.h"
 #include "core/tensor_access.h"
 #include "core/tensors.h"
 
@@ -86,10 +87,16 @@ Tensor AllocateTensor(DType dtype, const Shape& shape, Arena* arena) {
   return TensorAccess::Make(dtype, shape, count, allocation.data, allocation.storage);
 }
 
+Tensor AllocateBeside(const Tensor& other, const Shape& shape, Arena* arena) {
+  const DeviceStorage* storage = DeviceStorageOf(other);
+  if (storage == nullptr || storage->stream == nullptr) return AllocateTensor(other.dtype(), shape, arena);
+  return storage->stream->Allocate(other.dtype(), shape);
+}
+
 Tensor AdoptMemory(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner) {
   if (CheckedByteSize(dtype, shape) == 0) return AllocateTensor(dtype, shape);
   auto* storage = new BorrowedStorage;
-  storage->kind = Storage::Kind::kBorrowed;
+  storage->kind = owner ? Storage::Kind::kAdopted : Storage::Kind::kBorrowed;
   storage->destroy = [](Storage* self) { delete static_cast<BorrowedStorage*>(self); };
   storage->owner = std::move(owner);
   return TensorAccess::Make(dtype, shape, shape.num_elements(), const_cast<void*>(data), storage);
@@ -131,14 +138,14 @@ Tensor Reinterpreted(Tensor tensor, DType dtype, const Shape& shape) {
 
 bool IsExclusive(const Tensor& tensor) {
   const Storage* storage = TensorAccess::storage(tensor);
-  return storage == nullptr ||
-         (storage->kind != Storage::Kind::kBorrowed && storage->references.load(std::memory_order_acquire) == 1);
+  if (storage == nullptr) return true;
+  const bool owned = storage->kind == Storage::Kind::kHeap || storage->kind == Storage::Kind::kArena;
+  return owned && storage->references.load(std::memory_order_acquire) == 1;
 }
 
 bool IsBorrowed(const Tensor& tensor) {
   const Storage* storage = TensorAccess::storage(tensor);
-  return storage != nullptr && storage->kind == Storage::Kind::kBorrowed &&
-         static_cast<const BorrowedStorage*>(storage)->owner == nullptr;
+  return storage != nullptr && storage->kind == Storage::Kind::kBorrowed;
 }
 
 Tensor Persist(const Tensor& tensor) {
@@ -151,6 +158,7 @@ Tensor Persist(const Tensor& tensor) {
     }
     return copy;
   }
+  if (tensor.on_device()) return tensor.ToHost();
   return storage->kind == Storage::Kind::kArena || IsBorrowed(tensor) ? tensor.Clone() : tensor;
 }
 

@@ -22,6 +22,9 @@ size_t CheckedByteSize(DType dtype, const Shape& shape);
 // Numbers are left uninitialised; strings are empty and handles null. With no arena, the memory is the heap's.
 Tensor AllocateTensor(DType dtype, const Shape& shape, Arena* arena = nullptr);
 
+// The same with the type of `other`, and in its stream's pool if it lies in one.
+Tensor AllocateBeside(const Tensor& other, const Shape& shape, Arena* arena);
+
 // A tensor over memory that `owner` keeps alive. No kernel writes to it.
 Tensor AdoptMemory(DType dtype, const Shape& shape, const void* data, std::shared_ptr<const void> owner);
 
@@ -35,10 +38,12 @@ Tensor Reinterpreted(Tensor tensor, DType dtype, const Shape& shape);
 bool IsExclusive(const Tensor& tensor);
 bool IsBorrowed(const Tensor& tensor);
 
-// The tensor, or a copy if it lies in an arena or in the caller's memory. For values that outlive the run.
+// The tensor, or a copy on the heap if it lies in an arena, on a device or in the caller's memory.
+// For values that outlive the run.
 Tensor Persist(const Tensor& tensor);
 
 // For tensors of any one type. Positions count elements and are not checked; the ranges must not overlap.
+// Copying also works to and from a device, and zeroing in a stream's pool.
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count);
 // Sets a range of `to` to element `index` of `from`.
 void FillElements(const Tensor& from, int64_t index, Tensor& to, int64_t to_offset, int64_t count);

@@ -16,6 +16,7 @@ class Arena;
 class KernelTable;
 class SessionState;
 class SharedCache;
+class Stream;
 
 // A checked, canonical node, as a kernel sees it while it is being made. It does not outlive that.
 struct NodeView {
@@ -39,8 +40,13 @@ class KernelContext {
   };
 
   KernelContext(std::span<const Input> inputs, Tensor* outputs, std::span<const DType> output_types, Arena* arena,
-                SessionState* state)
-      : inputs_(inputs), outputs_(outputs), output_types_(output_types), arena_(arena), state_(state) {}
+                SessionState* state, Stream* stream = nullptr)
+      : inputs_(inputs),
+        outputs_(outputs),
+        output_types_(output_types),
+        arena_(arena),
+        state_(state),
+        stream_(stream) {}
 
   int num_inputs() const { return static_cast<int>(inputs_.size()); }
   int num_outputs() const { return static_cast<int>(output_types_.size()); }
@@ -52,9 +58,7 @@ class KernelContext {
   Tensor TakeInput(int i) { return inputs_[i].last_use ? std::move(*inputs_[i].tensor) : *inputs_[i].tensor; }
 
   // An output of the node's type, uninitialised unless it holds strings or handles.
-  Tensor& Allocate(int output, const Shape& shape) {
-    return outputs_[output] = AllocateTensor(output_types_[output], shape, arena_);
-  }
+  Tensor& Allocate(int output, const Shape& shape) { return outputs_[output] = Scratch(output_types_[output], shape); }
 
   // The same, but shares the memory of one of `candidates` (input numbers) if that has the output's type and size and
   // nothing else needs it. The inputs stay valid, so each element must be read before it is written.
@@ -65,7 +69,11 @@ class KernelContext {
 
   // Uninitialised working memory, which may also become an output. Only the kernel's own thread may ask for it or
   // drop it. Like inputs, it may be kept past the run only through Persist.
-  Tensor Scratch(DType dtype, const Shape& shape) const { return AllocateTensor(dtype, shape, arena_); }
+  Tensor Scratch(DType dtype, const Shape& shape) const {
+    return stream_ == nullptr ? AllocateTensor(dtype, shape, arena_) : DeviceScratch(dtype, shape);
+  }
+  // Null but in a step that runs on a device. Then outputs and Scratch are on the device too.
+  Stream* stream() const { return stream_; }
   Arena* arena() const { return arena_; }  // May be null.
 
   // Only for ops that their OpDef calls stateful, or that take a resource.
@@ -75,15 +83,21 @@ class KernelContext {
 
   // The context for a kernel that runs inside this one.
   KernelContext Nested(std::span<const Input> inputs, Tensor* outputs, std::span<const DType> output_types) const {
-    return {inputs, outputs, output_types, arena_, state_};
+    return {inputs, outputs, output_types, arena_, state_, stream_};
+  }
+  KernelContext NestedOnHost(std::span<const Input> inputs, Tensor* outputs) const {
+    return {inputs, outputs, output_types_, arena_, state_};
   }
 
  private:
+  Tensor DeviceScratch(DType dtype, const Shape& shape) const;
+
   std::span<const Input> inputs_;
   Tensor* outputs_;
   std::span<const DType> output_types_;
   Arena* arena_;
   SessionState* state_;
+  Stream* stream_;
 };
 
 // Computes one node for one session, so it may keep what it has prepared. Failures are thrown as Error.

@@ -4,24 +4,43 @@
 
 namespace tfmini {
 
-KernelChoice::KernelChoice(const NodeView& node, Backend fastest) : output_types_(node.output_types) {
-  size_t made = 0;
-  std::string reasons;
+namespace {
+
+std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, Backend fastest) {
+  std::vector<KernelChoice::Candidate> candidates;
   for (const KernelTable::Entry& entry : node.kernels.Find(node.op)) {
-    if (entry.traits.backend < fastest) continue;
+    const KernelTraits& traits = entry.traits;
+    if (traits.on_device || (traits.backend < fastest && traits.backend != Backend::kPlugin)) continue;
     Prepared prepared = entry.Make(node);
-    if (prepared.kernel) {
-      if (made++ == 0) chosen_ = candidates_.size();
-      only_ = prepared.kernel.get();
-    } else {
-      reasons += fmt::format("; {} ({}): {}", entry.traits.name, BackendName(entry.traits.backend), prepared.declined);
-    }
-    candidates_.push_back({&entry.traits, std::move(prepared.kernel), std::move(prepared.declined)});
+    candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
   }
-  if (made == 0 && reasons.empty()) Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}", node.op);
-  if (made == 0) Fail(ErrorCode::kUnsupported, "no kernel takes this node{}", reasons);
+  if (candidates.empty()) Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}", node.op);
+  return candidates;
+}
+
+std::string Reason(const KernelChoice::Candidate& candidate) {
+  return fmt::format("{} ({}): {}", candidate.traits->name, BackendName(candidate.traits->backend), candidate.declined);
+}
+
+}  // namespace
+
+KernelChoice::KernelChoice(const NodeView& node, Backend fastest)
+    : KernelChoice(HostCandidates(node, fastest), node.output_types) {}
+
+KernelChoice::KernelChoice(std::vector<Candidate> candidates, std::vector<DType> output_types)
+    : candidates_(std::move(candidates)), output_types_(std::move(output_types)) {
+  const auto is_made = [](const Candidate& candidate) { return candidate.kernel != nullptr; };
+  const auto first = std::ranges::find_if(candidates_, is_made);
+  if (first == candidates_.end()) {
+    std::string reasons;
+    for (const Candidate& candidate : candidates_) reasons += "; " + Reason(candidate);
+    Fail(ErrorCode::kUnsupported, "no kernel takes this node{}", reasons);
+  }
+  chosen_ = first - candidates_.begin();
   // A plain kernel on its own has nobody to decline in favour of.
-  if (made > 1 || candidates_[chosen_].traits->backend != Backend::kCpu) only_ = nullptr;
+  if (first->traits->backend == Backend::kCpu && std::ranges::count_if(candidates_, is_made) == 1) {
+    only_ = first->kernel.get();
+  }
 }
 
 Kernel& KernelChoice::Choose(const KernelContext& context) {
@@ -54,11 +73,7 @@ void KernelChoice::Describe(StepInfo& info) const {
   const std::string detail = chosen.kernel->Detail();
   info.backend = BackendName(chosen.traits->backend);
   info.kernel = detail.empty() ? std::string(chosen.traits->name) : fmt::format("{} {}", chosen.traits->name, detail);
-  for (size_t i = 0; i < chosen_; ++i) {
-    const KernelTraits& traits = *candidates_[i].traits;
-    info.declined.push_back(
-        fmt::format("{} ({}): {}", traits.name, BackendName(traits.backend), candidates_[i].declined));
-  }
+  for (size_t i = 0; i < chosen_; ++i) info.declined.push_back(Reason(candidates_[i]));
 }
 
 KernelChoice NestedKernel(const NodeView& outer, const std::string& op, const AttrMap& attrs,

@@ -12,8 +12,17 @@ namespace tfmini {
 // The kernels that can serve one node, fastest first. Each run goes to the first that accepts its inputs.
 class KernelChoice {
  public:
-  // Considers `fastest` and the back ends after it. Throws Error, with every reason, if none takes the node.
+  // Considers the host's kernels: plug-ins' and those of `fastest` and the back ends after it.
+  // Throws Error, with every reason, if none takes the node.
   KernelChoice(const NodeView& node, Backend fastest);
+
+  // A kernel that the caller made, with those to fall back on.
+  struct Candidate {
+    const KernelTraits* traits;
+    std::unique_ptr<Kernel> kernel;  // Null if it declined the node itself.
+    std::string declined;
+  };
+  KernelChoice(std::vector<Candidate> candidates, std::vector<DType> output_types);
 
   void Run(KernelContext& context) {
     if (only_ != nullptr) return only_->Run(context);
@@ -27,12 +36,6 @@ class KernelChoice {
   void Describe(StepInfo& info) const;
 
  private:
-  struct Candidate {
-    const KernelTraits* traits;
-    std::unique_ptr<Kernel> kernel;  // Null if it declined the node itself.
-    std::string declined;
-  };
-
   Kernel& Choose(const KernelContext& context);
 
   std::vector<Candidate> candidates_;

@@ -68,6 +68,7 @@ class WidenedKernel : public Kernel {
 };
 
 Prepared MakeAsItIs(const KernelTable::Entry& entry, const NodeView& node) {
+  if (entry.maker) return entry.maker->Make(node);
   return entry.factory != nullptr ? entry.factory(node) : std::make_unique<FunctionKernel>(entry.function);
 }
 
@@ -126,6 +127,10 @@ void KernelTable::Add(std::string_view op, KernelFunction function, const Kernel
 
 void KernelTable::Add(std::string_view op, KernelFactory factory, const KernelTraits& traits) {
   Insert(op, {traits, nullptr, factory});
+}
+
+void KernelTable::Add(std::string_view op, std::shared_ptr<const KernelMaker> maker, const KernelTraits& traits) {
+  Insert(op, {traits, nullptr, nullptr, std::move(maker)});
 }
 
 void KernelTable::Insert(std::string_view op, const Entry& entry) {

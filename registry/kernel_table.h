@@ -35,6 +35,12 @@ struct KernelTraits {
   Backend backend = Backend::kCpu;   //
   std::string_view name = "plain";   // For --explain.
   std::string_view limits = {};      // What falls short of TensorFlow, for docs/ops.md.
+
+  // A kernel on a device finds its inputs there, but for these; bit i stands for input i. Its outputs are all there.
+  bool on_device = false;
+  uint64_t host_inputs = 0;      // Shapes, axes and the like.
+  bool host_last_input = false;  // The same for an op whose number of inputs varies.
+  uint64_t packed_inputs = 0;  // Left on the host if constant: the kernel uploads its own form through NodeView::cache.
 };
 
 // A kernel, or the reason why there is none for this node.
@@ -56,12 +62,20 @@ using KernelFunction = void (*)(KernelContext&);
 // Throws Error if the node itself is wrong, such as a stride of 0.
 using KernelFactory = Prepared (*)(const NodeView&);
 
+// A factory with state of its own, such as a plug-in's. It also keeps alive the text of its traits.
+class KernelMaker {
+ public:
+  virtual ~KernelMaker() = default;
+  virtual Prepared Make(const NodeView& node) const = 0;
+};
+
 class KernelTable {
  public:
   struct Entry {
     KernelTraits traits;
     KernelFunction function = nullptr;
     KernelFactory factory = nullptr;
+    std::shared_ptr<const KernelMaker> maker;
 
     // The types that it serves, the widened ones included.
     TypeSet AllTypes() const;
@@ -70,6 +84,7 @@ class KernelTable {
 
   void Add(std::string_view op, KernelFunction function, const KernelTraits& traits = {});
   void Add(std::string_view op, KernelFactory factory, const KernelTraits& traits = {});
+  void Add(std::string_view op, std::shared_ptr<const KernelMaker> maker, const KernelTraits& traits);
   template <class K>
   void Add(std::string_view op, const KernelTraits& traits = {}) {
     Add(op, KernelFactory([](const NodeView& node) { return Prepared(std::unique_ptr<Kernel>(new K(node))); }), traits);

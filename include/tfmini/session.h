@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "tfmini/devices.h"
 #include "tfmini/export.h"
 #include "tfmini/model.h"
 #include "tfmini/report.h"
@@ -12,12 +13,19 @@
 namespace tfmini {
 
 struct SessionOptions {
-  // "auto", "cpu", "gpu" or "gpu:N".
+  // "cpu"; "gpu" or "gpu:N", which put on that card all the tensor work that it has a kernel for; or "auto", which
+  // uses the first GPU where there is one and the work is large enough.
   std::string device = "auto";
   // 0 means one for each processor that the process may use. With 1, no thread is created.
   int threads = 0;
   // Optimisations to switch off, by the names that Optimizations() lists, or "all".
   std::vector<std::string> disable;
+  Precision precision = Precision::kFp32;
+  // A cudaStream_t to queue the work on, after what it holds already. Null gives the session its own.
+  void* stream = nullptr;
+  // Leaves results, but for strings, on the GPU; `device` must name one. With `stream`, a run may return before they
+  // are complete, and a fault in the data, such as an index out of range, may then be reported by a later run.
+  bool results_on_device = false;
 };
 
 // The names that SessionOptions::disable takes.

@@ -17,9 +17,10 @@ namespace detail {
 
 // Counted ownership of a tensor's memory. Not part of the API.
 struct Storage {
-  enum class Kind : uint8_t { kHeap, kArena, kBorrowed };
+  enum class Kind : uint8_t { kHeap, kArena, kBorrowed, kAdopted };
   std::atomic<int32_t> references{1};
   Kind kind = Kind::kHeap;
+  bool on_device = false;
   void (*destroy)(Storage*) = nullptr;
 };
 
@@ -57,6 +58,9 @@ class TFMINI_API Tensor {
   // Refers to the caller's memory, which must outlive the tensor and its copies. A run never writes to a feed.
   static Tensor Borrow(DType dtype, const Shape& shape, void* data);
 
+  // The same for memory on GPU number `device`. Throws Error if that GPU is not usable.
+  static Tensor BorrowDevice(DType dtype, const Shape& shape, void* data, int device = 0);
+
   Tensor(const Tensor& other)
       : dtype_(other.dtype_), size_(other.size_), data_(other.data_), storage_(other.storage_), shape_(other.shape_) {
     if (storage_ != nullptr) storage_->references.fetch_add(1, std::memory_order_relaxed);
@@ -85,7 +89,15 @@ class TFMINI_API Tensor {
   int64_t size() const { return size_; }  // In elements.
   size_t byte_size() const { return static_cast<size_t>(size_) * DTypeSize(dtype_); }
 
-  // The elements. Throws Error unless T is the element type, or the integer type behind a quantised one.
+  // A tensor without elements is never on a GPU.
+  bool on_device() const { return storage_ != nullptr && storage_->on_device; }
+  int device() const;  // The GPU's number, or -1.
+  // Each gives the tensor itself if it is there already, and else a copy that is complete on return.
+  Tensor ToHost() const;
+  Tensor ToDevice(int device = 0) const;
+
+  // The elements. Throws Error if they are on a GPU, or unless T is the element type or the integer type behind a
+  // quantised one.
   template <class T>
   T* data() {
     CheckType(kDTypeOf<T>);
@@ -96,6 +108,7 @@ class TFMINI_API Tensor {
     CheckType(kDTypeOf<T>);
     return static_cast<const T*>(data_);
   }
+  // On the host or on the GPU.
   void* raw_data() { return data_; }
   const void* raw_data() const { return data_; }
 
@@ -127,7 +140,7 @@ class TFMINI_API Tensor {
 
   static void Release(detail::Storage* storage) noexcept;
   void CheckType(DType wanted) const {
-    if (dtype_ != wanted) CheckStorageType(wanted);
+    if (dtype_ != wanted || on_device()) CheckStorageType(wanted);
   }
   void CheckStorageType(DType wanted) const;
   void CheckSize(size_t count) const;

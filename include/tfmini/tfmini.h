@@ -6,6 +6,7 @@
 //   std::vector<float> y = session.Run({{"x", x}}, {"y"})[0].ToVector<float>();
 #pragma once
 
+#include "tfmini/devices.h"
 #include "tfmini/error.h"
 #include "tfmini/model.h"
 #include "tfmini/report.h"

@@ -1,0 +1,94 @@
+// A GPU as the rest of the library sees it. The GPU module implements these; nothing here needs CUDA.
+#pragma once
+
+#include <memory>
+
+#include "tfmini/devices.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+class Stream;
+
+// One card. It lives as long as the process, holds no memory of its own, and is safe for threads.
+// Every function throws Error on failure, and leaves the calling thread's current CUDA device as it was.
+class Device {
+ public:
+  virtual ~Device() = default;
+  virtual int ordinal() const = 0;
+
+  // Uninitialised memory that belongs to no session, for weights and results. It is freed with its last tensor, after
+  // the work that was queued on it.
+  virtual Tensor Allocate(DType dtype, const Shape& shape) = 0;
+
+  // Between any two of host and device memory. Done when it returns; it does not wait for any session's work.
+  virtual void Copy(const void* from, void* to, size_t bytes) = 0;
+
+  // `handle` is the caller's cudaStream_t, or null for one of the session's own.
+  virtual std::unique_ptr<Stream> NewStream(void* handle, Precision precision) = 0;
+};
+
+// One session's queue of work on a card, with its pool of memory, staging buffers and library handles.
+// One thread at a time uses it, between Enter and Leave. It outlives the tensors of its pool.
+class Stream {
+ public:
+  virtual ~Stream() = default;
+  virtual Device& device() = 0;
+  virtual void* handle() = 0;  // The cudaStream_t.
+
+  // Makes the card the thread's current one, and restores the host's choice.
+  virtual void Enter() = 0;
+  virtual void Leave() noexcept = 0;
+
+  // Uninitialised pooled memory, aligned to 256 bytes. Once released it may be reused by later work on this stream.
+  virtual Tensor Allocate(DType dtype, const Shape& shape) = 0;
+
+  // All in stream order. Upload is done with `from` when it returns, and Download has filled `to`.
+  virtual void Upload(const void* from, void* to, size_t bytes) = 0;
+  virtual void Download(const void* from, void* to, size_t bytes) = 0;
+  virtual void Copy(const void* from, void* to, size_t bytes) = 0;
+  virtual void Zero(void* data, size_t bytes) = 0;
+
+  // Waits for the queued work. Like Download, it throws the Error, with the node's name, for a fault that a kernel met
+  // in the data, such as an index out of range; the stream stays usable.
+  virtual void Synchronize() = 0;
+};
+
+// The storage of every tensor on a device. Its kind is kArena for a stream's pool, and kHeap for Device::Allocate.
+struct DeviceStorage : detail::Storage {
+  DeviceStorage() { on_device = true; }
+  Device* device = nullptr;
+  Stream* stream = nullptr;  // Only for pooled memory.
+};
+
+// Null for a tensor on the host. A tensor without elements is always on the host, and serves for either.
+const DeviceStorage* DeviceStorageOf(const Tensor& tensor);
+
+// CopyElements for plain data, where one or both tensors are on a device. It goes through `stream` if given, else
+// through the stream whose pool holds one of them, else it blocks.
+void CopyAcross(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count,
+                Stream* stream = nullptr);
+
+// The tensor itself if it is there already.
+Tensor OnDevice(Tensor tensor, Stream& stream);
+Tensor OnHost(Tensor tensor, Stream* stream, class Arena* arena);
+// A copy that belongs to no session.
+Tensor CopyToDevice(const Tensor& tensor, Device& device);
+
+// Keeps a stream entered. It may be null.
+class ScopedStream {
+ public:
+  explicit ScopedStream(Stream* stream) : stream_(stream) {
+    if (stream_ != nullptr) stream_->Enter();
+  }
+  ScopedStream(const ScopedStream&) = delete;
+  ScopedStream& operator=(const ScopedStream&) = delete;
+  ~ScopedStream() {
+    if (stream_ != nullptr) stream_->Leave();
+  }
+
+ private:
+  Stream* stream_;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,26 @@
+// What the GPU module gives the library. The two are built together, so this is no stable interface.
+#pragma once
+
+#include "core/device.h"
+#include "registry/kernel_table.h"
+
+namespace tfmini {
+
+// Safe for threads.
+class GpuBackend {
+ public:
+  virtual ~GpuBackend() = default;
+  virtual DeviceReport List() = 0;
+  // Throws Error with what was found and what is needed.
+  virtual Device& Open(int ordinal) = 0;
+  // Making one of these kernels, which placement does to see whether it declines, must be cheap and must not touch the
+  // device. The work belongs in Prepare and Run.
+  virtual const KernelTable& kernels() = 0;
+};
+
+// The module exports `extern "C" GpuBackend* tfmini_gpu_backend(const char* version)`. It returns null unless `version`
+// is the one that it was built for. The module is never unloaded.
+inline constexpr char kGpuModuleFile[] = "libtfmini_gpu.so";
+inline constexpr char kGpuEntryPoint[] = "tfmini_gpu_backend";
+
+}  // namespace tfmini
