@@ -50,7 +50,8 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
   for (const Program::Step step : program_.steps) {
     const Node& node = graph[step.node];
     try {
-      steps_.push_back({KernelChoice(ViewOfNode(graph, node, setting.cache), setting.fastest), node.types});
+      steps_.push_back(
+          {KernelChoice(ViewOfNode(graph, node, *setting.kernels, setting.cache), setting.fastest), node.types});
     } catch (...) {
       RethrowWithContext(StepLabel(node));
     }

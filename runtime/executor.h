@@ -12,6 +12,7 @@ namespace tfmini {
 class Executor {
  public:
   struct Setting {
+    const KernelTable* kernels;
     Backend fastest;
     SharedCache* cache;
     Arena* arena;  // May be null.

@@ -10,6 +10,7 @@
 #include "core/shared_cache.h"
 #include "importers/import.h"
 #include "registry/op_registry.h"
+#include "runtime/kernels.h"
 #include "runtime/names.h"
 #include "runtime/plan/plan.h"
 #include "tfmini/model.h"
@@ -26,6 +27,7 @@ class Model::Impl {
   const GraphDef& graph() const { return imported_.graph; }
   const NodeIndex& index() const { return index_; }
   const OpRegistry& ops() const { return ops_; }
+  const KernelTable& kernels() const { return BuiltInKernels(); }
   bool strict() const { return strict_; }
   const Signature* signature() const { return signature_; }  // May be null.
   const std::map<TensorRef, Tensor>& assets() const { return assets_; }

@@ -63,8 +63,8 @@ class Session::Impl {
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
     return std::make_shared<Executor>(
-        plan, Executor::Setting{optimizations_.mkl ? Backend::kMkl : Backend::kCpu, &model_->cache(),
-                                optimizations_.arena ? &arena_ : nullptr, &state_});
+        plan, Executor::Setting{&model_->kernels(), optimizations_.mkl ? Backend::kMkl : Backend::kCpu,
+                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_});
   }
 
   std::shared_ptr<const Model::Impl> model_;

@@ -13,9 +13,9 @@ constexpr size_t kSmallResultBytes = size_t{16} << 20;
 constexpr size_t kMostGrowth = 8;
 
 // Empty if the node is better left alone.
-std::vector<Tensor> Evaluate(const Graph& graph, const Node& node) {
+std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelTable& kernels) {
   SharedCache cache;
-  const NodeView view = ViewOfNode(graph, node, &cache);
+  const NodeView view = ViewOfNode(graph, node, kernels, &cache);
   std::vector<Tensor> inputs;
   size_t input_bytes = 0;
   for (const Tensor* constant : view.constants) {
@@ -37,14 +37,14 @@ std::vector<Tensor> Evaluate(const Graph& graph, const Node& node) {
 
 }  // namespace
 
-void FoldConstants(Graph& graph) {
+void FoldConstants(Graph& graph, const KernelTable& kernels) {
   const NodeId count = graph.size();
   const auto is_constant = [&graph](Edge edge) { return graph.ConstantAt(edge) != nullptr; };
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph[id];
     if (node.stateful || node.inputs.empty() || !std::ranges::all_of(node.inputs, is_constant)) continue;
     if (IsStructural(node) || std::ranges::any_of(node.types, IsHandle)) continue;
-    std::vector<Tensor> outputs = Evaluate(graph, node);
+    std::vector<Tensor> outputs = Evaluate(graph, node, kernels);
     if (outputs.empty()) continue;
     std::vector<Edge> after = node.after;
     for (const Edge input : node.inputs) KeepContextOf(graph, input, after);

@@ -10,6 +10,8 @@
 
 namespace tfmini {
 
+class KernelTable;
+
 struct VariableUse {
   std::set<std::string> frozen;   // Turned into constants.
   std::set<std::string> written;  // The graph may change these.
@@ -22,7 +24,7 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
 void Simplify(Graph& graph);
 
 // Computes the nodes whose inputs are all constant. One that fails is left for the run, which may never reach it.
-void FoldConstants(Graph& graph);
+void FoldConstants(Graph& graph, const KernelTable& kernels);
 
 // Removes the branches that a constant predicate rules out. Returns whether it changed anything.
 bool FoldBranches(Graph& graph);

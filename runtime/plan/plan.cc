@@ -5,12 +5,12 @@
 namespace tfmini {
 namespace {
 
-void Optimize(Graph& graph, const OptimizationSet& enabled) {
+void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& kernels) {
   constexpr int kMostRounds = 8;  // Each round resolves one level of nested constant branches.
   for (int round = 0; round < kMostRounds; ++round) {
     if (enabled.simplify) Simplify(graph);
     if (!enabled.fold) break;
-    FoldConstants(graph);
+    FoldConstants(graph, kernels);
     if (!FoldBranches(graph)) break;
   }
   if (enabled.simplify) Simplify(graph);
@@ -40,7 +40,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
       FreezeVariables(plan.graph, key.optimizations.variables ? model.initial_state() : nothing, key.written_variables);
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
-  Optimize(plan.graph, key.optimizations);
+  Optimize(plan.graph, key.optimizations, model.kernels());
   plan.program = MakeProgram(plan.graph);
   return plan;
 }

@@ -1,0 +1,34 @@
+// What every GPU kernel uses. Files that nvcc compiles include only kernels/gpu/cuda/launch.h.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <string>
+#include <string_view>
+
+#include "core/device.h"
+#include "kernels/gpu/cuda/launch.h"
+#include "registry/kernel_table.h"
+
+namespace tfmini::gpu {
+
+// Throws Error with `what` and CUDA's reason; kResourceExhausted if memory ran out.
+void Check(cudaError_t status, std::string_view what);
+
+inline cudaStream_t StreamOf(const KernelContext& context) {
+  return static_cast<cudaStream_t>(context.stream()->handle());
+}
+
+// Where a kernel may report a fault in its data during this run. The Error comes at the next synchronisation, and is
+// `message` formatted with the two numbers given to Report, after `node_label` and ": ".
+FaultSink FaultSinkFor(const KernelContext& context, const std::string& node_label, const char* message);
+
+inline KernelTraits Traits(std::string_view name, TypeSet types, uint64_t host_inputs = 0) {
+  return {.types = types, .backend = Backend::kGpu, .name = name, .on_device = true, .host_inputs = host_inputs};
+}
+
+void RegisterCudnnKernels(KernelTable& kernels);
+void RegisterCublasKernels(KernelTable& kernels);
+void RegisterCudaKernels(KernelTable& kernels);
+
+}  // namespace tfmini::gpu
