@@ -7,6 +7,7 @@ void RegisterMklKernels(KernelTable& kernels) {
   RegisterMklCopies(kernels);
   RegisterMklMatMul(kernels);
   RegisterMklPooling(kernels);
+  RegisterMklRnn(kernels);
 }
 
 }  // namespace tfmini

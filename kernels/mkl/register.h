@@ -11,5 +11,6 @@ void RegisterMklConvolution(KernelTable& kernels);
 void RegisterMklCopies(KernelTable& kernels);
 void RegisterMklMatMul(KernelTable& kernels);
 void RegisterMklPooling(KernelTable& kernels);
+void RegisterMklRnn(KernelTable& kernels);
 
 }  // namespace tfmini

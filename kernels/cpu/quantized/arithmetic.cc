@@ -3,10 +3,12 @@
 #include <vector>
 
 #include "core/cast.h"
+#include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
 #include "registry/kernel_choice.h"
+#include "registry/window_spec.h"
 
 namespace tfmini {
 namespace {
@@ -164,7 +166,9 @@ class QuantizedContraction : public WideningKernel {
         weights_transposed_(is_matmul_ && node.attrs.Bool("transpose_b")),
         weights_constant_(node.constants[1] != nullptr && node.constants[4] != nullptr && node.constants[5] != nullptr),
         in_floats_(Plain(node, DType::kFloat32)),
-        in_integers_(Plain(node, DType::kInt32)) {}
+        in_integers_(Plain(node, DType::kInt32)) {
+    if (!is_matmul_) window_.emplace(node.attrs, 2);
+  }
 
   void Run(KernelContext& context) override {
     const auto read_range = is_matmul_ ? ReadProperRange : ReadRange;
@@ -177,7 +181,8 @@ class QuantizedContraction : public WideningKernel {
     const DType dtype = largest_level * largest_weight_sum_ <= 0x1p24 ? DType::kFloat32 : DType::kInt32;
     if (weights_.dtype() == DType::kInt32 && dtype == DType::kFloat32) weights_ = CastTensor(weights_, dtype);
     SetWideOutput(context, dtype == DType::kFloat32 ? in_floats_ : in_integers_,
-                  CastTensor(LookUp(context.input(0), levels, context.arena()), dtype, context.arena()),
+                  CastTensor(LookUp(is_matmul_ ? context.input(0) : CroppedImages(context), levels, context.arena()),
+                             dtype, context.arena()),
                   CastTensor(weights_, dtype, context.arena()), ProductRange(input_range, weights_range));
   }
 
@@ -193,6 +198,26 @@ class QuantizedContraction : public WideningKernel {
       attrs.Set("use_cudnn_on_gpu", Attr::Bool(true));
     }
     return BinaryKernel(node, is_matmul_ ? "MatMul" : "Conv2D", dtype, std::move(attrs));
+  }
+
+  // Where a stride leaves pixels over, this op drops half of them at the start; Conv2D drops all at the end.
+  Tensor CroppedImages(const KernelContext& context) const {
+    const Tensor& images = context.input(0);
+    const WindowGeometry geometry = window_->Convolution(images.shape(), context.input(1).shape());
+    if (geometry.output_shape.num_elements() == 0) return images;
+    Shape shape = images.shape();
+    StridedLayout from = {0, RowMajorStrides(shape)};
+    for (const int i : {1, 2}) {
+      const WindowAxis& axis = geometry.axes[i];
+      const int64_t spare = axis.input - 1 - (axis.output - 1) * axis.stride - (axis.filter - 1) * axis.dilation;
+      const int64_t dropped = std::max<int64_t>(spare - (window_->padding() == Padding::kValid ? 1 : 0), 0) / 2;
+      shape[i] -= dropped;
+      from.offset += dropped * from.strides[i];
+    }
+    if (from.offset == 0) return images;
+    Tensor cropped = context.Scratch(images.dtype(), shape);
+    StridedCopy(shape, images, from, cropped, {0, RowMajorStrides(shape)});
+    return cropped;
   }
 
   void CentreWeights(const Tensor& weights, FloatRange range) {
@@ -215,6 +240,7 @@ class QuantizedContraction : public WideningKernel {
   bool weights_constant_;
   KernelChoice in_floats_;
   KernelChoice in_integers_;
+  std::optional<WindowSpec> window_;
   Tensor weights_;                 // Centred; as floats once a run has shown that they fit.
   double largest_weight_sum_ = 0;  // Of the magnitudes of the weights of one output.
 };

@@ -106,8 +106,8 @@ class QuantizedResizeBilinear : public Kernel {
       for (int64_t column = 0; column < to.width; ++column) {
         const Neighbors x = columns.Linear(column);
         const auto along = [&](const int32_t* line) {
-          const int64_t left = line[x.lower * from.channels];
-          return left * one_ + (line[x.upper * from.channels] - left) * Weight(x);
+          const int64_t left = ThroughFloat(line[x.lower * from.channels]);
+          return left * one_ + (ThroughFloat(line[x.upper * from.channels]) - left) * Weight(x);
         };
         for (int64_t c = 0; c < from.channels; ++c) {
           const int64_t top = along(image + y.lower * from.row_size() + c);

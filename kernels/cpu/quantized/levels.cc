@@ -49,7 +49,7 @@ float Levels::Value(int64_t level, FloatRange range) const {
   const double step = PaddedWidth(*this, range) / (intervals() + 1);
   const auto rough_step = static_cast<float>(step);
   const float start = std::round(range.min / rough_step) * rough_step;
-  return static_cast<float>(start + static_cast<double>(level - lowest) * step);
+  return static_cast<float>(start + static_cast<double>(ThroughFloat(level) - lowest) * step);
 }
 
 int64_t Levels::UnclampedLevel(float value, FloatRange range) const {

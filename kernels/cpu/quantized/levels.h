@@ -37,6 +37,9 @@ int64_t ToInteger(T value) {
   return std::abs(value) < T{0x1p62} ? static_cast<int64_t>(value) : 0;
 }
 
+// TensorFlow widens a 32-bit level by way of a float, which keeps 24 of its bits.
+inline int64_t ThroughFloat(int64_t level) { return static_cast<int64_t>(static_cast<float>(level)); }
+
 // Like std::round, which is a library call on the baseline instruction set.
 inline float RoundHalfAway(float x) {
   constexpr float kJustUnderHalf = 0x1.fffffep-2F;

@@ -67,7 +67,7 @@ class Quantize : public Kernel {
   void Run(KernelContext& context) override {
     const Tensor& input = context.input(0);
     const Channels channels = scheme_.CheckedChannels(context);
-    const Shape range_shape = channels.whole ? Shape() : Shape{channels.count};
+    const Shape range_shape = channels.count == 1 ? Shape() : Shape{channels.count};
     float* mins = context.Allocate(1, range_shape).data<float>();
     float* maxes = context.Allocate(2, range_shape).data<float>();
     min_first_.clear();
@@ -193,7 +193,7 @@ class Requantize : public Kernel {
                 ToInteger(Limited(std::round(kOne * (to.min * 255.0) / width), -0x1p61, 0x1p61));
     }
     const auto narrow = [scale, offset](int64_t level) {
-      const int64_t scaled = static_cast<int64_t>(static_cast<uint64_t>(level) * scale) >> 32;
+      const int64_t scaled = static_cast<int64_t>(static_cast<uint64_t>(ThroughFloat(level)) * scale) >> 32;
       return Limited<int64_t>((scaled + offset) >> kFractionBits, 0, 255);
     };
     const Tensor& input = context.input(0);

@@ -8,7 +8,12 @@ import wave
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Draw, draws
+from tools.differential.draws import Case, Difference, Draw, draws
+
+NO_SAMPLES = Difference(
+    "RFFT RFFT2D RFFT3D IRFFT IRFFT2D IRFFT3D",
+    "The transform of an empty axis, at a positive `fft_length`, is zeros; TensorFlow leaves the output unset.",
+)
 
 
 @draws("DecodeWav")
@@ -79,6 +84,7 @@ def real_fft(d: Draw) -> Case:
         shape[-1] = shape[-1] and shape[-1] // 2 + 1
     for axis in range(-rank, 0):
         shape[axis] += d.pick(0, 0, 1, 2)
+    d.known(NO_SAMPLES, 0 in shape[-rank:])
     lengths[0] += 9 * d.rarely()
     values = d.tensor(shape, dtype if d.op.startswith("I") else dtype.real_dtype, -1, 1)
     return d.call(values, np.array(lengths, np.int32), Treal=dtype.real_dtype, Tcomplex=dtype)

@@ -14,6 +14,18 @@ RANGE_FOR_EACH_CHANNEL = Difference(
     "With `range_given` and an `axis`, tfmini takes a range for each channel, as the op documents and V3 does; "
     "TensorFlow 2.19 refuses any range that is not a scalar.",
 )
+TOP_LEVELS_WRAP = Difference(
+    "Dequantize",
+    "In the mode `SCALED`, the 64 highest qint32 levels keep their sign; in TensorFlow they overflow to the lowest.",
+)
+EMPTY_INPUT_SHIFTS_RANGES = Difference(
+    "QuantizedConcat",
+    "Each input keeps its own range; after an empty input, TensorFlow reads each with the range of the one before.",
+)
+PADDING_WITHOUT_A_LEVEL = Difference(
+    "QuantizedConv2D",
+    "Padding is 0 even if the input's range lies below 0; TensorFlow then pads with a level that has overflowed.",
+)
 
 
 def _range(d: Draw) -> tuple[float, float]:
@@ -59,6 +71,7 @@ def dequantize(d: Draw) -> Case:
     dtype = tf.bfloat16 if mode == "MIN_COMBINED" and d.flag(0.2) else tf.float32
     attrs = d.attrs("narrow_range", mode=mode, axis=axis, dtype=dtype)
     g, levels = d.graph(), _levels(d, shape, d.dtype())
+    d.known(TOP_LEVELS_WRAP, mode == "SCALED" and (levels.astype(np.int64) >= 2**31 - 64).any())
     # TensorFlow refuses an axis unless it knows the rank beforehand.
     return g.fetch(g.Dequantize(levels if axis == -1 else g.const(levels), *_ranges(d, shape, axis), **attrs)).exact()
 
@@ -102,14 +115,16 @@ def _image_shape(d: Draw, least: int = 1) -> list[int]:
     return [d.integer(1, 2), d.dim(least, 20), d.dim(least, 20), d.dim(1, 20)]
 
 
-@draws("QuantizedConv2D", golden=12, golden_bytes=4000)
+@draws("QuantizedConv2D", golden=20, golden_bytes=4000)
 def convolution(d: Draw) -> Case:
-    shape, stride = _image_shape(d, 3), d.integer(1, 3)
+    shape, stride = _image_shape(d, 3), d.pick(1, 2, 3, 5)
     if d.flag(0.15):
         shape = [1, 3, 3, 100]
     weights = _levels(d, [d.integer(1, 3), d.integer(1, 3), shape[3], d.dim(1, 20)])
     attrs = d.attrs("padding", strides=[1, stride, stride, 1])
-    return d.call(_levels(d, shape), weights, *_range(d), *_range(d), **attrs).exact()
+    low, high = _range(d)
+    d.known(PADDING_WITHOUT_A_LEVEL, high < 0 and attrs["padding"] == "SAME")
+    return d.call(_levels(d, shape), weights, low, high, *_range(d), **attrs).exact()
 
 
 @draws("QuantizedMaxPool QuantizedAvgPool")
@@ -137,6 +152,7 @@ def concat(d: Draw) -> Case:
     axis = d.integer(0, len(shape) - 1)
     values = [_levels(d, [*shape[:axis], d.dim(0, 9), *shape[axis + 1 :]], dtype) for _ in range(count)]
     lows, highs = zip(*([_range(d)] * count if d.flag(0.2) else [_range(d) for _ in range(count)]))
+    d.known(EMPTY_INPUT_SHIFTS_RANGES, any(each.size == 0 for each in values[:-1]))
     return d.call(axis, values, lows, highs).exact()
 
 
