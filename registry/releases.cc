@@ -14,6 +14,10 @@ namespace {
 constexpr size_t kEvidenceForEachEnd = 3;
 constexpr int kNewest = ReleaseSpan().last;
 
+// The first and the last release in the gap after each of kReleases.
+constexpr std::array<std::string_view, kNewest> kGapFirst = {"1.2", "1.4", "1.6", "1.11", "1.15"};
+constexpr std::array<std::string_view, kNewest> kGapLast = {"1.2", "1.4", "1.9", "1.13", "2.18"};
+
 template <class Visit>
 void ForEachNode(const GraphDef& graph, const Visit& visit) {
   std::ranges::for_each(graph.nodes, visit);
@@ -67,22 +71,42 @@ class Judge {
       if (own.last == op->releases.last) own.last = kNewest;
       if (node.attrs.Has(attr)) Narrow(own, [&] { return fmt::format("attr '{}' of {}", attr, node.op); });
     }
+    SeeMissingAttrs(node, *op);
   }
 
   ReleaseRange Verdict() const {
-    ReleaseRange range;
-    if (oldest_.release > 0) range.oldest = kReleases[oldest_.release];
-    if (newest_.release < kNewest) range.newest = kReleases[newest_.release];
-    range.evidence = oldest_.facts;
-    range.evidence.insert(range.evidence.end(), newest_.facts.begin(), newest_.facts.end());
-    if (oldest_.release > newest_.release) {
-      range.newest.clear();
-      range.evidence.emplace_back("no sampled release has all of these, so one in between wrote it, or several did");
+    // The two ends may cross by one: the writer then lies in the gap between them.
+    const auto agrees = [this](const Limit& newest) { return newest.release + 1 >= oldest_.release; };
+    // Graphs that tools have pieced together lack attrs for other reasons, so that evidence yields to the rest.
+    const Limit& newest = agrees(unaware_) && unaware_.release < newest_.release ? unaware_ : newest_;
+    ReleaseRange range = {.evidence = oldest_.facts};
+    range.evidence.insert(range.evidence.end(), newest.facts.begin(), newest.facts.end());
+    if (oldest_.release > 0) range.oldest = kGapFirst[oldest_.release - 1];
+    if (!agrees(newest)) {
+      range.evidence.emplace_back("no release has all of these, so more than one had a hand in the graph");
+    } else if (newest.release < kNewest) {
+      range.newest = kGapLast[newest.release];
     }
     return range;
   }
 
  private:
+  // A node that spells out a default was not stripped, so its writer did not know the attrs that it lacks.
+  void SeeMissingAttrs(const NodeDef& node, const TableOp& op) {
+    const auto is_spelt_out = [&node](const AttrDef& attr) {
+      const Attr* value = node.attrs.Find(attr.name);
+      return value != nullptr && attr.kind != Attr::Kind::kType && attr.default_value == *value;
+    };
+    if (std::ranges::none_of(op.def.attrs, is_spelt_out)) return;
+    for (size_t i = 0; i < op.def.attrs.size(); ++i) {
+      const std::string& attr = op.def.attrs[i].name;
+      const int first = op.attr_releases[i].first;
+      if (first == op.releases.first || first - 1 > unaware_.release || node.attrs.Has(attr)) continue;
+      unaware_.Set(first - 1, fmt::format("{} has its defaults spelt out, but lacks the attr '{}' of {}", node.op, attr,
+                                          kReleases[first]));
+    }
+  }
+
   template <class Subject>
   void Narrow(ReleaseSpan span, const Subject& subject) {
     const auto wanted = [](const Limit& limit, int release) {
@@ -101,6 +125,7 @@ class Judge {
   std::map<std::string_view, std::vector<TableOp>> ops_;
   Limit oldest_{0};
   Limit newest_{kNewest};
+  Limit unaware_{kNewest};  // The newest release, by the attrs that nodes lack.
 };
 
 // Nodes differ between releases where `attr` has an element other than `harmless`.

@@ -10,8 +10,8 @@
 
 namespace tfmini {
 
-// Both ends are among the releases that the built-in table samples, so the writer may also lie in the gap just beyond
-// an end. An open end is empty.
+// Both ends are included, and an open end is empty. The built-in table samples only some releases, so each end lies
+// just short of the nearest sampled release that cannot have written the graph.
 struct ReleaseRange {
   std::string oldest;
   std::string newest;

@@ -327,14 +327,24 @@ TEST(Releases, AreJudgedByOpsAttrsAndSignatures) {
   EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, ""), Field(&ReleaseRange::newest, "")));
 
   graph.functions["f"].nodes = {{"c", "TensorArrayV3", {"n"}, {{"identical_element_shapes", Attr::Bool(true)}}}};
-  EXPECT_EQ(JudgeReleases(graph).oldest, "1.5");
+  EXPECT_EQ(JudgeReleases(graph).oldest, "1.4");
   EXPECT_THAT(JudgeReleases(graph).evidence, ElementsAre(HasSubstr("'identical_element_shapes'")));
 
   graph.nodes.push_back({"d", "TensorListStack", {"list", "^a"}, {{"element_dtype", Attr::Type(kFloat)}}});
-  EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, "1.10"), Field(&ReleaseRange::newest, "1.10")));
+  EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, "1.6"), Field(&ReleaseRange::newest, "1.13")));
 
   graph.nodes.push_back({"e", "BatchMatMulV3"});
-  EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, "2.19"), Field(&ReleaseRange::newest, "")));
+  EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, "1.15"), Field(&ReleaseRange::newest, "")));
+}
+
+TEST(Releases, AMissingAttrCountsOnlyWhereDefaultsAreSpeltOut) {
+  GraphDef graph;
+  graph.nodes = {{"conv", "Conv2D", {}, {{"padding", Attr::String("SAME")}}}};
+  EXPECT_EQ(JudgeReleases(graph).newest, "");
+  graph.nodes[0].attrs.Set("data_format", Attr::String("NHWC"));
+  EXPECT_EQ(JudgeReleases(graph).newest, "1.4");
+  graph.nodes.push_back({"product", "BatchMatMulV2"});
+  EXPECT_THAT(JudgeReleases(graph), AllOf(Field(&ReleaseRange::oldest, "1.11"), Field(&ReleaseRange::newest, "")));
 }
 
 TEST(Releases, DifferencesAreReportedOnlyWhereTheyMatter) {
