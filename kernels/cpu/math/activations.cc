@@ -57,8 +57,8 @@ class LeakyReluGrad : public Kernel {
 };
 
 void RegisterGradients(KernelTable& kernels) {
-  constexpr BinaryHints kCheap{.broadcasts = false};
-  constexpr BinaryHints kSlow{.cost = 20, .broadcasts = false};
+  constexpr BinaryHints kCheap{.shapes = InputShapes::kEqual};
+  constexpr BinaryHints kSlow{.cost = 20, .shapes = InputShapes::kEqual};
   // These take the gradient, then the activation's input or output.
   kernels.Add<LeakyReluGrad>("LeakyReluGrad", ElementwiseTraits(kFloatTypes));
   AddBinary<kCheap>(kernels, "ReluGrad", kWideRealTypes, []<class T>(T dy, T x) { return dy * T(x > 0); });
@@ -70,16 +70,17 @@ void RegisterGradients(KernelTable& kernels) {
   AddBinary<kCheap>(kernels, "SoftsignGrad", kFloatTypes,
                     [](auto dy, auto x) { return dy / ((std::abs(x) + 1) * (std::abs(x) + 1)); });
   // These take the function's output, then the gradient.
-  AddBinary<kCheap>(kernels, "SigmoidGrad", kFloatAndComplexTypes,
-                    []<class T>(T y, T dy) { return Times()(Times()(dy, Conjugate(y)), T(1) - Conjugate(y)); });
-  AddBinary<kCheap>(kernels, "TanhGrad", kFloatAndComplexTypes,
-                    []<class T>(T y, T dy) { return Times()(dy, T(1) - Conjugate(Times()(y, y))); });
-  AddBinary<kCheap>(kernels, "SqrtGrad", kFloatAndComplexTypes,
-                    []<class T>(T y, T dy) { return dy == T(0) ? T(0) : T(0.5) * dy / Conjugate(y); });
-  AddBinary<kCheap>(kernels, "RsqrtGrad", kFloatAndComplexTypes, []<class T>(T y, T dy) {
+  constexpr BinaryHints kFlat{.shapes = InputShapes::kEqualInSize};
+  AddBinary<kFlat>(kernels, "SigmoidGrad", kFloatAndComplexTypes,
+                   []<class T>(T y, T dy) { return Times()(Times()(dy, y), T(1) - y); });
+  AddBinary<kFlat>(kernels, "TanhGrad", kFloatAndComplexTypes,
+                   []<class T>(T y, T dy) { return Times()(dy, T(1) - Times()(y, y)); });
+  AddBinary<kFlat>(kernels, "SqrtGrad", kFloatAndComplexTypes,
+                   []<class T>(T y, T dy) { return dy == T(0) ? T(0) : T(0.5) * dy / Conjugate(y); });
+  AddBinary<kFlat>(kernels, "RsqrtGrad", kFloatAndComplexTypes, []<class T>(T y, T dy) {
     return dy == T(0) ? T(0) : T(-0.5) * Times()(Times()(dy, Conjugate(y)), Conjugate(Times()(y, y)));
   });
-  AddBinary<kCheap>(kernels, "ReciprocalGrad", kFloatAndComplexTypes, []<class T>(T y, T dy) {
+  AddBinary<kFlat>(kernels, "ReciprocalGrad", kFloatAndComplexTypes, []<class T>(T y, T dy) {
     return dy == T(0) ? T(0) : Times()(Times()(-dy, Conjugate(y)), Conjugate(y));
   });
 }

@@ -118,10 +118,19 @@ class BiasAdd : public Kernel {
   BinaryRows add_;
 };
 
+DType PartType(DType dtype) {
+  return dtype == DType::kComplex64 ? DType::kFloat32 : dtype == DType::kComplex128 ? DType::kFloat64 : dtype;
+}
+
+// Complex numbers as a last axis of two parts.
+Tensor Parts(const Tensor& x) {
+  return IsComplex(x.dtype()) ? Reinterpreted(x, PartType(x.dtype()), Concatenated(x.shape(), {2})) : x;
+}
+
 class ClipByValue : public Kernel {
  public:
   explicit ClipByValue(const NodeView& node)
-      : minimum_(MinimumRows(node.input_types[0])), maximum_(MaximumRows(node.input_types[0])) {}
+      : minimum_(MinimumRows(PartType(node.input_types[0]))), maximum_(MaximumRows(PartType(node.input_types[0]))) {}
 
   void Run(KernelContext& context) override {
     for (const int bound : {1, 2}) {
@@ -129,9 +138,9 @@ class ClipByValue : public Kernel {
     }
     const Tensor& x = context.input(0);
     const bool bound_is_x = context.input(1).raw_data() == x.raw_data();
-    Tensor& y = bound_is_x ? context.Allocate(0, x.shape()) : context.AllocateOrReuse(0, x.shape(), {0});
-    ApplyBinary(minimum_, x, context.input(2), y);
-    ApplyBinary(maximum_, y, context.input(1), y);
+    Tensor y = Parts(bound_is_x ? context.Allocate(0, x.shape()) : context.AllocateOrReuse(0, x.shape(), {0}));
+    ApplyBinary(minimum_, Parts(x), Parts(context.input(2)), y);
+    ApplyBinary(maximum_, y, Parts(context.input(1)), y);
   }
 
  private:
@@ -162,7 +171,7 @@ void RegisterArithmeticKernels(KernelTable& kernels) {
   kernels.Add<AddN>("AddN", numbers);
   kernels.Add<AddN>("AccumulateNV2", numbers);
   kernels.Add<BiasAdd>("BiasAdd", numbers);
-  kernels.Add<ClipByValue>("ClipByValue", reals);
+  kernels.Add<ClipByValue>("ClipByValue", numbers);
   kernels.Add<Pow>("Pow", ElementwiseTraits(kWideNumberTypes));
   AddBinary<BinaryHints{.simd = SimdOperator::kSub}>(kernels, "Sub", kWideNumberTypes, Minus());
   AddBinary<BinaryHints{.simd = SimdOperator::kSquaredDifference}>(kernels, "SquaredDifference", kWideNumberTypes,

@@ -9,7 +9,8 @@ namespace tfmini {
 // y has as many elements as x, and may share its memory.
 void ApplyUnary(UnaryRow row, int cost, const Tensor& x, Tensor& y);
 
-// a and b have one type, and broadcast to the shape of y. y may share the memory of an input of its own size.
+// a and b have one type. Both have the size of y, or both broadcast to its shape.
+// y may share the memory of an input of its own size.
 void ApplyBinary(const BinaryRows& rows, const Tensor& a, const Tensor& b, Tensor& y);
 
 }  // namespace tfmini

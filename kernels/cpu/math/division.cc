@@ -1,6 +1,8 @@
 // Quotients and remainders.
 #include <cmath>
 
+#include "core/cast.h"
+#include "kernels/cpu/math/broadcast.h"
 #include "kernels/cpu/math/elementwise.h"
 #include "kernels/cpu/math/register.h"
 #include "kernels/cpu/math/scalar_ops.h"
@@ -63,6 +65,32 @@ struct TruncatedQuotient {
   }
 };
 
+// TensorFlow rounds the quotient to 16 bits before it takes the whole part, which may then be greater by one.
+class WholeHalfQuotient : public Kernel {
+ public:
+  explicit WholeHalfQuotient(const BinaryRows& whole_quotient) : whole_quotient_(whole_quotient) {}
+
+  void Run(KernelContext& context) override {
+    const auto wide = [&](const Tensor& x) { return CastTensor(x, DType::kFloat32, context.arena()); };
+    const auto narrow = [&](const Tensor& x) { return CastTensor(x, context.output_type(0), context.arena()); };
+    Tensor y = context.Scratch(DType::kFloat32, BroadcastShapes(context.input(0).shape(), context.input(1).shape()));
+    ApplyBinary(DivideRows(DType::kFloat32), wide(context.input(0)), wide(context.input(1)), y);
+    ApplyBinary(whole_quotient_, wide(narrow(y)), one_, y);
+    context.SetOutput(0, narrow(y));
+  }
+
+ private:
+  BinaryRows whole_quotient_;
+  Tensor one_ = Tensor::Scalar(1.0F);
+};
+
+template <class Op>
+Prepared MakeWholeQuotient(const NodeView& node) {
+  const DType dtype = node.input_types[0];
+  const BinaryRows rows = RowsOf<Op>(kRealTypes, IsHalf(dtype) ? DType::kFloat32 : dtype, {.cost = 8});
+  return IsHalf(dtype) ? Prepared(std::make_unique<WholeHalfQuotient>(rows)) : MakeBinaryKernel(rows);
+}
+
 Prepared MakeDiv(const NodeView& node) { return MakeBinaryKernel(DivideRows(node.input_types[0])); }
 
 }  // namespace
@@ -76,8 +104,8 @@ void RegisterDivisionKernels(KernelTable& kernels) {
   constexpr BinaryHints kRemainder{.cost = 20};
   kernels.Add("Div", MakeDiv, ElementwiseTraits(kNumberTypes));
   kernels.Add("RealDiv", MakeDiv, ElementwiseTraits(kNumberTypes));
-  AddBinary<kDivision>(kernels, "FloorDiv", kWideRealTypes, FloorQuotient());
-  AddBinary<kDivision>(kernels, "TruncateDiv", kWideRealTypes, TruncatedQuotient());
+  kernels.Add("FloorDiv", MakeWholeQuotient<FloorQuotient>, {.types = kRealTypes + kHalfTypes});
+  kernels.Add("TruncateDiv", MakeWholeQuotient<TruncatedQuotient>, {.types = kRealTypes + kHalfTypes});
   AddBinary<kRemainder>(kernels, "FloorMod", kWideRealTypes, FloorRemainder());
   AddBinary<kRemainder>(kernels, "Mod", kWideRealTypes, Remainder());
   AddBinary<kRemainder>(kernels, "TruncateMod", kWideRealTypes, Remainder());

@@ -21,16 +21,19 @@ class UnaryKernel : public Kernel {
 
 class BinaryKernel : public Kernel {
  public:
-  BinaryKernel(const BinaryRows& rows, bool broadcasts) : rows_(rows), broadcasts_(broadcasts) {}
+  BinaryKernel(const BinaryRows& rows, InputShapes shapes) : rows_(rows), shapes_(shapes) {}
 
   void Run(KernelContext& context) override {
-    if (!broadcasts_) RequireSameShape(context, 0, 1);
-    RunBinary(rows_, context);
+    if (shapes_ == InputShapes::kBroadcast) return RunBinary(rows_, context);
+    const Tensor& a = context.input(0);
+    const Tensor& b = context.input(1);
+    if (shapes_ == InputShapes::kEqual || a.size() != b.size()) RequireSameShape(context, 0, 1);
+    ApplyBinary(rows_, a, b, context.AllocateOrReuse(0, a.shape(), {0, 1}));
   }
 
  private:
   BinaryRows rows_;
-  bool broadcasts_;
+  InputShapes shapes_;
 };
 
 template <class Row>
@@ -54,8 +57,8 @@ BinaryRows ChooseRows(std::span<const TypedRow<BinaryRow>> rows, BinaryHints hin
 
 Prepared MakeUnaryKernel(UnaryRow row, int cost) { return std::make_unique<UnaryKernel>(row, cost); }
 
-Prepared MakeBinaryKernel(const BinaryRows& rows, bool broadcasts) {
-  return std::make_unique<BinaryKernel>(rows, broadcasts);
+Prepared MakeBinaryKernel(const BinaryRows& rows, InputShapes shapes) {
+  return std::make_unique<BinaryKernel>(rows, shapes);
 }
 
 void RunBinary(const BinaryRows& rows, KernelContext& context) {

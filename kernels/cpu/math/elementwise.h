@@ -1,5 +1,6 @@
 // Makes element-wise kernels from functions on single elements:
-//   AddBinary<{.cost = 20}>(kernels, "Atan2", kFloatTypes, [](auto y, auto x) { return std::atan2(y, x); });
+//   AddBinary<BinaryHints{.cost = 20}>(kernels, "Atan2", kFloatTypes,
+//                                      [](auto y, auto x) { return std::atan2(y, x); });
 // The function captures nothing, and returns the op's output type.
 #pragma once
 
@@ -16,10 +17,13 @@ struct UnaryHints {
   SimdFunction simd = SimdFunction::kNone;  // Serves float32.
 };
 
+// With kEqualInSize, the output has the shape of the first input.
+enum class InputShapes : uint8_t { kBroadcast, kEqual, kEqualInSize };
+
 struct BinaryHints {
   int cost = 1;
   SimdOperator simd = SimdOperator::kNone;
-  bool broadcasts = true;  // Else the shapes must be equal.
+  InputShapes shapes = InputShapes::kBroadcast;
 };
 
 template <class Row>
@@ -63,7 +67,7 @@ BinaryRows MinimumRows(DType dtype);
 BinaryRows MaximumRows(DType dtype);
 
 Prepared MakeUnaryKernel(UnaryRow row, int cost);
-Prepared MakeBinaryKernel(const BinaryRows& rows, bool broadcasts = true);
+Prepared MakeBinaryKernel(const BinaryRows& rows, InputShapes shapes = InputShapes::kBroadcast);
 
 // Sets output 0 from inputs 0 and 1, which broadcast.
 void RunBinary(const BinaryRows& rows, KernelContext& context);
@@ -86,7 +90,7 @@ void AddUnary(KernelTable& kernels, std::string_view name, TypeList<Ts...> types
 template <BinaryHints kHints = BinaryHints{}, class Op, class... Ts>
 void AddBinary(KernelTable& kernels, std::string_view name, TypeList<Ts...> types, Op /*op*/) {
   const KernelFactory make = [](const NodeView& node) {
-    return MakeBinaryKernel(RowsOf<Op>(TypeList<Ts...>(), node.input_types[0], kHints), kHints.broadcasts);
+    return MakeBinaryKernel(RowsOf<Op>(TypeList<Ts...>(), node.input_types[0], kHints), kHints.shapes);
   };
   kernels.Add(name, make, ElementwiseTraits(types));
 }

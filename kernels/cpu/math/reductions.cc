@@ -44,12 +44,12 @@ class Reduce : public Kernel {
 };
 
 // Integers are summed in 64 bits.
-DType MeanType(DType dtype) { return IsInteger(dtype) && dtype != DType::kUInt64 ? DType::kInt64 : dtype; }
+DType SumType(DType dtype) { return IsInteger(dtype) && dtype != DType::kUInt64 ? DType::kInt64 : dtype; }
 
 class Mean : public Kernel {
  public:
   explicit Mean(const NodeView& node)
-      : sum_type_(MeanType(node.input_types[0])), reducer_(node, Reduction::kSum, sum_type_) {}
+      : sum_type_(SumType(node.input_types[0])), reducer_(node, Reduction::kSum, sum_type_) {}
 
   void Run(KernelContext& context) override {
     const Tensor& x = context.input(0);
@@ -61,7 +61,7 @@ class Mean : public Kernel {
 
  private:
   static void Divide(Tensor& sums, int64_t count) {
-    if (count == 0 && IsInteger(sums.dtype())) return;
+    if (count == 0 && !IsFloat(sums.dtype())) return;  // Only real floats get a NaN.
     Dispatch(kFloatAndComplexTypes + TypeList<int64_t, uint64_t>(), sums.dtype(), [&]<class T>() {
       T* y = sums.data<T>();
       for (int64_t i = 0, n = sums.size(); i < n; ++i) y[i] /= static_cast<T>(count);
@@ -80,17 +80,17 @@ Tensor SquaredMagnitudes(const Tensor& x, Arena* arena) {
 
 class EuclideanNorm : public Kernel {
  public:
-  explicit EuclideanNorm(const NodeView& node) : reducer_(node, Reduction::kSum, node.input_types[0]) {}
+  explicit EuclideanNorm(const NodeView& node)
+      : sum_type_(SumType(node.input_types[0])), reducer_(node, Reduction::kSum, sum_type_) {}
 
   void Run(KernelContext& context) override {
-    Tensor& y = context.SetOutput(0, reducer_.Reduce(context, SquaredMagnitudes(context.input(0), context.arena())));
-    if (IsInteger(y.dtype())) {
-      Tensor roots = CastTensor(y, DType::kFloat64, context.arena());
-      TakeRoots(roots);
-      y = CastTensor(roots, y.dtype(), context.arena());
-    } else {
-      TakeRoots(y);
-    }
+    Arena* arena = context.arena();
+    const DType dtype = context.output_type(0);
+    Tensor y = reducer_.Reduce(context, SquaredMagnitudes(CastTensor(context.input(0), sum_type_, arena), arena));
+    // The sum of integers wraps in their own type.
+    if (IsInteger(dtype)) y = CastTensor(CastTensor(y, dtype, arena), DType::kFloat64, arena);
+    TakeRoots(y);
+    context.SetOutput(0, CastTensor(y, dtype, arena));
   }
 
  private:
@@ -99,6 +99,7 @@ class EuclideanNorm : public Kernel {
     Dispatch(kFloatAndComplexTypes, y.dtype(), [&]<class T>() { ApplyUnary(UnaryLoop<Root, T>, 2, y, y); });
   }
 
+  DType sum_type_;
   AxisReducer reducer_;
 };
 
@@ -147,7 +148,7 @@ void RegisterReductionKernels(KernelTable& kernels) {
   kernels.Add<Reduce<Reduction::kMin>>("All");
   kernels.Add<Reduce<Reduction::kMax>>("Any");
   kernels.Add<Mean>("Mean", ElementwiseTraits(kNumberTypes));
-  kernels.Add<EuclideanNorm>("EuclideanNorm", numbers);
+  kernels.Add<EuclideanNorm>("EuclideanNorm", ElementwiseTraits(kNumberTypes));
   kernels.Add<L2Loss>("L2Loss", ElementwiseTraits(kFloatTypes));
   kernels.Add<BiasAddGrad>("BiasAddGrad", numbers);
 }

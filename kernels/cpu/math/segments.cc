@@ -1,11 +1,12 @@
 // Reductions of the rows that share a segment id.
 #include <algorithm>
 #include <cmath>
-#include <limits>
+#include <cstring>
 
 #include "core/cast.h"
 #include "kernels/cpu/math/broadcast.h"
 #include "kernels/cpu/math/elementwise.h"
+#include "kernels/cpu/math/reduce.h"
 #include "kernels/cpu/math/register.h"
 
 namespace tfmini {
@@ -26,27 +27,11 @@ BinaryRows CombinerRows(Combiner combiner, DType dtype) {
   return combiner == Combiner::kMax ? MaximumRows(dtype) : AddRows(dtype);
 }
 
-// The largest or the lowest finite value.
-Tensor Limit(DType dtype, bool largest) {
-  Tensor limit(dtype, {});
-  const int sign = largest ? 0 : 0x8000;
-  if (dtype == DType::kFloat16) {
-    limit.data<Float16>()->bits = sign | 0x7bff;
-  } else if (dtype == DType::kBFloat16) {
-    limit.data<BFloat16>()->bits = sign | 0x7f7f;
-  } else {
-    Dispatch(kRealTypes, dtype, [&]<class T>() {
-      *limit.data<T>() = largest ? std::numeric_limits<T>::max() : std::numeric_limits<T>::lowest();
-    });
-  }
-  return limit;
-}
-
 // What a segment without rows holds. The forms that are told the number of segments give a minimum or a maximum the
 // limit of the type.
 Tensor EmptyValue(Combiner combiner, DType dtype, bool counted) {
   if (counted && (combiner == Combiner::kMin || combiner == Combiner::kMax)) {
-    return Limit(dtype, combiner == Combiner::kMin);
+    return FiniteLimit(dtype, combiner == Combiner::kMin);
   }
   return Tensor::Scalar<int32_t>(combiner == Combiner::kProduct ? 1 : 0).As(dtype);
 }

@@ -1,5 +1,6 @@
 // Special functions, from Eigen as in TensorFlow. They are compiled for float64 only, and float32 is rounded from it.
 #include <cmath>
+#include <limits>
 #include <numbers>
 #include <unsupported/Eigen/SpecialFunctions>
 
@@ -23,6 +24,8 @@ void AddSpecial(KernelTable& kernels, std::string_view name, Function /*function
                                   []<class T>(T a, T x) { return static_cast<T>(Function()(a, x)); });
   }
 }
+
+double Ndtri(double p) { return p >= 0 && p <= 1 ? numext::ndtri(p) : std::numeric_limits<double>::quiet_NaN(); }
 
 // The series behind the zeta function takes one step for each integer between its argument and 9.
 double NotFarNegative(double q) {
@@ -53,8 +56,8 @@ void Betainc(KernelContext& context) {
 void RegisterSpecialKernels(KernelTable& kernels) {
   AddSpecial(kernels, "Lgamma", [](double x) { return numext::lgamma(x); });
   AddSpecial(kernels, "Digamma", [](double x) { return numext::digamma(x); });
-  AddSpecial(kernels, "Ndtri", [](double p) { return numext::ndtri(p); });
-  AddSpecial(kernels, "Erfinv", [](double x) { return numext::ndtri(x / 2 + 0.5) / std::numbers::sqrt2; });
+  AddSpecial(kernels, "Ndtri", [](double p) { return Ndtri(p); });
+  AddSpecial(kernels, "Erfinv", [](double x) { return Ndtri(x / 2 + 0.5) / std::numbers::sqrt2; });
   AddSpecial(kernels, "BesselI0e", [](double x) { return numext::bessel_i0e(x); });
   AddSpecial(kernels, "BesselI1e", [](double x) { return numext::bessel_i1e(x); });
   AddSpecial(kernels, "Igamma", [](double a, double x) { return numext::igamma(a, x); });

@@ -7,6 +7,14 @@ import tensorflow as tf
 
 from tools.differential.draws import FLOATS, Case, Difference, Draw, draws
 
+ROUNDED_INTEGERS = Difference("Round", "Integers are returned as they are; TensorFlow's kernel turns them into zeros.")
+TRUNCATED_COMPLEX = Difference(
+    "Cast",
+    "With Truncate, a cast to complex64 drops only the bits that float32 lacks; TensorFlow clears the whole mantissa.",
+)
+
+_POLE_AT_ZERO = ("Div", "RealDiv", "Xdivy", "Reciprocal", "Inv", "Rsqrt", "SqrtGrad", "Pow")
+
 
 def _shapes(d: Draw, count: int = 2) -> list[list[int]]:
     return [d.shape((1, 3)) for _ in range(count)] if d.rarely() else d.broadcast_shapes(count)
@@ -19,7 +27,8 @@ def _same_shapes(d: Draw, count: int = 2) -> list[list[int]]:
 
 def _values(d: Draw, shape: list[int] | None, dtype: tf.DType) -> np.ndarray:
     """Complex infinities are left out: TensorFlow's SIMD and scalar code disagree on them."""
-    return d.tensor(shape, dtype, edge=not dtype.is_complex)
+    x = d.tensor(shape, dtype, edge=not dtype.is_complex)
+    return np.where(x == 0, x.dtype.type(3), x) if dtype.is_complex and d.op in _POLE_AT_ZERO else x
 
 
 @draws(
@@ -32,6 +41,7 @@ def unary(d: Draw) -> Case:
     dtype = d.dtype()
     if dtype == tf.variant:
         d.reject()
+    d.known(ROUNDED_INTEGERS, d.op == "Round" and dtype.is_integer)
     return d.call(_values(d, None, dtype))
 
 
@@ -66,7 +76,7 @@ def binary(d: Draw) -> Case:
 def division(d: Draw) -> Case:
     dtype = d.dtype()
     a, b = (_values(d, shape, dtype) for shape in _shapes(d))
-    if dtype.is_complex and d.op != "DivNoNan" or dtype.is_integer and not d.rarely():
+    if dtype.is_integer and not d.rarely():
         b = np.where(b == 0, b.dtype.type(3), b)
     return d.call(a, b)
 
@@ -150,7 +160,9 @@ def cast(d: Draw) -> Case:
     # C++ leaves undefined what a float outside an integer's range becomes.
     undefined = target.is_integer and not source.is_integer
     x = d.tensor(None, source, 0 if undefined and target.is_unsigned else -100, 100, edge=not undefined)
-    return d.call(x, DstT=target, Truncate=d.flag(0.3)).exact()
+    truncate = d.flag(0.3)
+    d.known(TRUNCATED_COMPLEX, truncate and target == tf.complex64 and source == tf.float64)
+    return d.call(x, DstT=target, Truncate=truncate).exact()
 
 
 @draws("Complex", golden=5)

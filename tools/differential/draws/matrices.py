@@ -7,6 +7,12 @@ import tensorflow as tf
 
 from tools.differential.draws import Case, Difference, Draw, array, draws
 
+INDEFINITE = Difference(
+    "Cholesky BatchCholesky",
+    "A matrix that is not positive definite gives NaNs in the lower triangle and zeros above it; TensorFlow leaves the "
+    "upper triangle uninitialised, and writes zeros instead of complex NaNs.",
+)
+
 
 def _factor(d: Draw, shape: list[int], dtype: tf.DType) -> np.ndarray:
     """TensorFlow sums 16-bit floats in their own precision, so their products must not cancel."""
@@ -95,4 +101,6 @@ def solve(d: Draw) -> Case:
 def cholesky(d: Draw) -> Case:
     dtype, n = d.dtype(), d.dim(0, 33)
     matrix = _well_conditioned(d, d.shape((0, 2), high=3), n, dtype)
-    return d.call(-matrix if d.flag(0.1) else matrix)
+    indefinite = d.flag(0.1)
+    d.known(INDEFINITE, indefinite and (n > 1 or dtype.is_complex))
+    return d.call(-matrix if indefinite else matrix)

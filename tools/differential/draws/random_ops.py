@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Draw, array, draws
+from tools.differential.draws import INDICES, Case, Draw, array, draws
 
 
 def _seeds(d: Draw) -> dict[str, int]:
@@ -15,7 +15,7 @@ def _seeds(d: Draw) -> dict[str, int]:
 
 
 def _seed_input(d: Draw) -> np.ndarray:
-    return d.tensor([2 + d.rarely()], d.dtype("Tseed"), edge=True)
+    return d.tensor([2 + d.rarely()], d.dtype("Tseed", among=INDICES), edge=True)
 
 
 def _shape_input(d: Draw) -> np.ndarray:
@@ -68,7 +68,7 @@ def stateless(d: Draw) -> Case:
     if d.has("Tseed"):
         inputs.append(_seed_input(d))
     else:
-        inputs += [d.tensor([1], tf.uint64, edge=True), d.tensor([2 - d.rarely()], tf.uint64, edge=True), d.pick(1, 3)]
+        inputs += [d.tensor([1 + d.rarely()], tf.uint64, edge=True), d.tensor([2], tf.uint64, edge=True), d.pick(1, 3)]
     if "UniformInt" in d.op:
         return d.call(*inputs, *_bounds(d, d.pick(tf.int32, tf.int64)))
     return _uniform_is_exact(d, d.call(*inputs, dtype=dtype))

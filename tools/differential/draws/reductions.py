@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Difference, Draw, array, draws
+from tools.differential.draws import Case, Draw, array, draws
 
 
 def _terms(d: Draw, shape: list[int], dtype: tf.DType) -> np.ndarray:
@@ -98,7 +98,9 @@ def bincount(d: Draw) -> Case:
 @draws("Bucketize")
 def bucketize(d: Draw) -> Case:
     boundaries = d.tensor([d.dim(0, 20)]).tolist()
-    return d.call(d.tensor(None, d.dtype(), -4, 4, edge=True), boundaries=boundaries if d.rarely() else sorted(boundaries))
+    return d.call(
+        d.tensor(None, d.dtype(), -4, 4, edge=True), boundaries=boundaries if d.rarely() else sorted(boundaries)
+    )
 
 
 @draws("HistogramFixedWidth")
