@@ -25,7 +25,10 @@ CONFIG = ROOT / ".clang-tidy"
 BATCH_SIZE = 24
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
 # The name in an unindented line that starts a declaration.
-DECLARED_NAME = re.compile(r"^(?!template|//|#|\s|\})[^\n(={]*?(\w+)(?:\[\w*\])*(?: final)?(?: ?[(={;]| : )", re.M)
+DECLARED_NAME = re.compile(
+    r"^(?!template|using \S+;|static_assert|TEST|INSTANTIATE|//|#|\s|\})[^\n(={]*?(\w+)(?:\[\w*\])*(?: final)?(?: ?[(={;]| : )",
+    re.M,
+)
 
 
 def clean_marker(source: Source, version: str) -> Path:
