@@ -26,7 +26,8 @@ BATCH_SIZE = 24
 UNNAMED_NAMESPACE = re.compile(r"^namespace \{$(.*?)^\}  // namespace$", re.M | re.S)
 # The name in an unindented line that starts a declaration.
 DECLARED_NAME = re.compile(
-    r"^(?!template|using \S+;|static_assert|TEST|INSTANTIATE|//|#|\s|\})[^\n(={]*?(\w+)(?:\[\w*\])*(?: final)?(?: ?[(={;]| : )",
+    r"^(?!template|using \S+;|static_assert|TEST|INSTANTIATE|//|#|\s|\})"
+    r"[^\n(={]*?(\w+)(?:\[\w*\])*(?: final)?(?: ?[(={;]| : )",
     re.M,
 )
 
