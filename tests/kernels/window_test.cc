@@ -1,4 +1,5 @@
-// What TensorFlow's CPU kernels cannot check: dilated and grouped convolutions in every form, and random glimpses.
+// What TensorFlow's CPU kernels cannot check: dilated and grouped convolutions in every form, random glimpses,
+// and the projective transform of TensorFlow 1.
 #include <gmock/gmock.h>
 
 #include <numeric>
@@ -88,6 +89,14 @@ TEST(Convolution, ErrorsShowTheShapes) {
   EXPECT_THAT(error_of({1, 4, 4, 3}, {1, 1, 2, 8}, 1), AllOf(HasSubstr("[1,4,4,3]"), HasSubstr("[1,1,2,8]")));
   EXPECT_THAT(error_of({1, 2, 2, 3}, {5, 1, 3, 8}, 1), HasSubstr("does not fit axis 1 of the input [1,2,2,3]"));
   EXPECT_THAT(error_of({1, 4, 4, 3}, {1, 1, 3, 8}, 0), HasSubstr("strides holds 0"));
+}
+
+TEST(ImageProjectiveTransform, FirstVersionKeepsTheSizeAndFillsWithZero) {
+  const Tensor image = Tensor::From<float>({1, 1, 3, 1}, {2, 4, 8});
+  const Tensor shift = Tensor::From<float>({1, 8}, {1, 0, 0.5, 0, 1, 0, 0, 0});
+  const Tensor result =
+      RunOp("ImageProjectiveTransform", {image, shift}, {{"interpolation", Attr::String("BILINEAR")}});
+  EXPECT_THAT(result.ToVector<float>(), ElementsAre(3, 6, 4));
 }
 
 TEST(ExtractGlimpse, NoiseVariesWithinTheRangeOfTheImage) {

@@ -100,8 +100,6 @@ void AddAreaTaps(const ResizeAxis& axis, int64_t i, AxisFilter& filter) {
     const float covered = within_pixel ? axis.scale() : std::min(left + 1, end) - std::max(left, begin);
     filter.Add(std::min(pixel, axis.source_size() - 1), covered / axis.scale());
   }
-  // One pixel stretched between aligned corners covers no area, and TensorFlow's mean of nothing is NaN.
-  if (axis.scale() == 0) filter.Add(0, std::numeric_limits<float>::quiet_NaN());
 }
 
 void BuildFilter(TapRule rule, const ResizeAxis& axis, AxisFilter& filter) {

@@ -82,7 +82,7 @@ class ResizeAxis {
  public:
   ResizeAxis(ResizeMode mode, int64_t source_size, int64_t result_size)
       : mode_(mode), source_size_(source_size), result_size_(result_size) {
-    const int64_t ends = mode.align_corners && result_size > 1 ? 1 : 0;
+    const int64_t ends = mode.align_corners && source_size > 1 && result_size > 1 ? 1 : 0;
     scale_ = static_cast<float>(source_size - ends) / static_cast<float>(result_size - ends);
   }
 

@@ -9,8 +9,8 @@ namespace tfmini {
 namespace {
 
 // int8_t stores qint8.
-constexpr auto kMaxTypes = kFloatTypes + kIndexTypes + TypeList<int8_t>();
-constexpr auto kArgmaxTypes = kFloatTypes + kIndexTypes;
+constexpr auto kMaxTypes = kFloatTypes + kWideIntTypes + TypeList<int8_t>();
+constexpr auto kArgmaxTypes = kFloatTypes + kWideIntTypes;
 
 template <class T>
 void MaxOverChannels(const Tensor& input, int64_t window, Tensor& output) {

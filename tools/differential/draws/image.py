@@ -7,7 +7,16 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Draw, array, draws
+from tools.differential.draws import Case, Difference, Draw, array, draws
+
+SOFT_HALVES = Difference(
+    "NonMaxSuppressionV5",
+    "Soft suppression of float16 scores runs in float32; TensorFlow rounds at each step, which can reorder near ties.",
+)
+LOW_SCORES = Difference(
+    "CombinedNonMaxSuppression",
+    "Boxes that score -1 or less are returned like any others; TensorFlow returns placeholders in their stead.",
+)
 
 KERNELS = ("lanczos3", "lanczos1", "lanczos5", "gaussian", "box", "triangle", "keyscubic", "mitchellcubic", "Box")
 
@@ -31,7 +40,7 @@ def resize_mode(d: Draw) -> dict[str, Any]:
 
 @draws("ResizeBilinear ResizeNearestNeighbor", weight=2, golden=16)
 def sampled_resize(d: Draw) -> Case:
-    return d.call(d.tensor(image_shape(d), d.dtype()), new_size(d), **resize_mode(d)).exact()
+    return d.call(d.tensor(image_shape(d), d.dtype(), edge=True), new_size(d), **resize_mode(d)).exact()
 
 
 @draws("ResizeBicubic ResizeArea", golden=12)
@@ -100,6 +109,11 @@ def adjust_contrast(d: Draw) -> Case:
     return d.call(d.tensor(d.shape(2 if d.rarely() else (3, 5)), d.dtype()), d.real(-1, 3))
 
 
+@draws("AdjustContrast")
+def adjust_and_clip_contrast(d: Draw) -> Case:
+    return d.call(d.tensor(d.shape((3, 4)), d.dtype()), d.real(-1, 3), d.real(-9, 0), d.real(0, 9))
+
+
 @draws("ImageProjectiveTransformV2 ImageProjectiveTransformV3", weight=2, golden=16)
 def projective_transform(d: Draw) -> Case:
     dtype, shape = d.dtype("dtype"), image_shape(d)
@@ -142,10 +156,10 @@ def suppression(d: Draw) -> Case:
     dtype, count = d.dtype() if version > 1 else tf.float32, box_count(d)
     limit = -1 if d.rarely() else d.pick(count + 2, d.integer(0, count))
     iou = iou_threshold(d)
-    # In half precision, TensorFlow rounds softened scores at each step, and so reorders near ties.
-    sigma = d.pick(0.0, 0.5, 0.1) if dtype == tf.float32 else 0.0
+    sigma = d.pick(0.0, 0.5, 0.1)
+    d.known(SOFT_HALVES, version == 5 and sigma > 0 and dtype != tf.float32)
     thresholds = [array(value, dtype) for value in (iou, score_threshold(d), sigma)][: (0, 1, 2, 2, 3)[version - 1]]
-    boxes, scores = d.tensor([count, 4], dtype, 0, 2), d.tensor([count + d.rarely()], dtype, -1, 1)
+    boxes, scores = d.tensor([count, 4], dtype, 0, 2), d.tensor([count + d.rarely()], dtype, -1, 1, edge=0.15)
     return d.call(boxes, scores, limit, *thresholds, **d.attrs("pad_to_max_output_size", iou_threshold=iou))
 
 
@@ -160,7 +174,8 @@ def suppression_with_overlaps(d: Draw) -> Case:
 def combined_suppression(d: Draw) -> Case:
     batch, count, classes = d.dim(1, 2), min(box_count(d), 300), d.dim(1, 3 if d.small else 9)
     boxes = d.tensor([batch, count, d.pick(1, classes), 4], low=-0.5, high=1.5)
-    scores = d.tensor([batch, count + d.rarely(), classes], low=-0.5, high=1)
+    scores = d.tensor([batch, count + d.rarely(), classes], low=-3 if d.flag(0.05) else -0.5, high=1)
+    d.known(LOW_SCORES, (scores <= -1).any())
     limits = d.integer(1, count + 1), d.integer(1, 8 if d.small else 60)
     attrs = d.attrs("pad_per_class", "clip_boxes")
     return d.call(boxes, scores, *limits, iou_threshold(d), score_threshold(d), **attrs).exact()

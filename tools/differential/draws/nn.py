@@ -12,11 +12,25 @@ from tools.differential.draws import Case, Difference, Draw, DType, array, draws
 
 DEPTHWISE_DILATES = Difference(
     "DepthwiseConv2dNative DepthwiseConv2dNativeBackpropInput DepthwiseConv2dNativeBackpropFilter",
-    "Dilations are applied, as the op's definition and shape rule say; TensorFlow's CPU kernels ignore them.",
+    "Dilations are applied, as the op's definition says; TensorFlow's plain CPU kernels refuse or ignore them.",
 )
 BEYOND_CPU = Difference(
     "Conv2DBackpropInput Conv2DBackpropFilter FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3",
     "Dilated gradients, and channels-first gradients outside training, are computed; TensorFlow's CPU refuses them.",
+)
+SKIPPING_WINDOWS = Difference(
+    "Conv Conv3D AvgPool3D MaxPool3D ExtractVolumePatches",
+    "With SAME padding and a stride at least 2 beyond the window, 3-D windows start at element 0, as in 2-D and on "
+    "oneDNN; TensorFlow's Eigen kernels pad by a negative amount and start later.",
+)
+EMPTY_BATCH = Difference(
+    "MaxPoolWithArgmax DepthwiseConv2dNativeBackpropFilter FusedBatchNormGradV3",
+    "An empty input gives empty outputs and zero gradients; TensorFlow refuses it, leaves the gradient unset, or "
+    "drops a dimension.",
+)
+MISSED_WINDOW = Difference(
+    "Dilation2D",
+    "In 16-bit floats, a dilated window that lies wholly in the padding gives minus infinity, not the lowest number.",
 )
 
 
@@ -37,7 +51,11 @@ class Windows:
             length = max(extent, 1) - 1 + d.dim(1, 33 if rank == 2 else 9)
             self.inputs.append(length)
             self.outputs.append((length - extent) // stride + 1)
+            unread = length - (self.outputs[-1] - 1) * stride - size
+            if d.op in SKIPPING_WINDOWS.ops.split():
+                d.known(SKIPPING_WINDOWS, rank == 3 and self.padding == "SAME" and unread >= 2)
         self.batch = d.dim(0, 2 if d.small else 3)
+        d.known(EMPTY_BATCH, self.batch == 0 and d.op in EMPTY_BATCH.ops.split())
 
     def attrs(self, d: Draw) -> dict[str, Any]:
         window, dilations = [1, *self.sizes, 1], [1, *self.dilations, 1]
@@ -92,11 +110,12 @@ def convolution(d: Draw) -> Case:
 def general_convolution(d: Draw) -> Case:
     dtype, rank = d.dtype(), d.pick(2, 3)
     w = Windows(d, rank, dilated=rank == 2)
-    groups = d.pick(1, 2) if rank == 2 else 1
+    if rank == 3 and w.padding == "EXPLICIT":
+        d.reject("TensorFlow's shape rule refuses explicit padding in 3-D")
     batch, channels = d.integers(d.integer(1, 2), 1, 2), channel_count(d)
-    x = summand(d, [*batch, *w.inputs, channels * groups], dtype)
-    weights = summand(d, [*w.sizes, channels, channel_count(d) * groups], dtype)
-    return d.call(x, weights, batch_dims=len(batch), groups=groups, **w.attrs(d))
+    x = summand(d, [*batch, *w.inputs, channels], dtype)
+    weights = summand(d, [*w.sizes, channels, channel_count(d)], dtype)
+    return d.call(x, weights, batch_dims=len(batch), **w.attrs(d))
 
 
 @draws("DepthwiseConv2dNative", weight=2, golden=12)
@@ -136,7 +155,7 @@ def window_inputs(d: Draw, w: Windows) -> list[list[int]]:
 def max_pool(d: Draw) -> Case:
     w = Windows(d, spatial_rank(d))
     shape = w.input_shape(channel_count(d))
-    x = d.tensor(shape[1:] if d.rarely() else shape, d.dtype())
+    x = d.tensor(shape[1:] if d.rarely() else shape, d.dtype(), edge=True)
     return d.call(x, *window_inputs(d, w), **w.attrs(d), **d.attrs("include_batch_in_index", "Targmax")).exact()
 
 
@@ -171,8 +190,8 @@ def average_pool_gradient(d: Draw) -> Case:
 @draws("Dilation2D")
 def dilation(d: Draw) -> Case:
     dtype, w, channels = d.dtype(), Windows(d, 2, dilated=True), channel_count(d)
-    if dtype in (tf.float16, tf.bfloat16):
-        w.dilations = [1, 1]  # A window that misses the input gives the type's lowest value, which widening loses.
+    padded = w.padding == "SAME" and any(length < step for length, step in zip(w.inputs, w.dilations))
+    d.known(MISSED_WINDOW, padded and dtype in (tf.float16, tf.bfloat16))
     weights = d.tensor([*w.sizes, channels + d.rarely()], dtype)
     return d.call(d.tensor(w.input_shape(channels), dtype), weights, **w.attrs(d)).exact()
 
@@ -205,6 +224,9 @@ def batch_norm(d: Draw) -> Case:
 @draws("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3")
 def batch_norm_gradient(d: Draw) -> Case:
     shape, channels, attrs = batch_norm_layout(d)
+    if attrs["data_format"][1] == "C":
+        attrs["is_training"] = not d.flag(0.1)
+    d.known(EMPTY_BATCH, len(shape) == 5 and 0 in shape)
     d.known(BEYOND_CPU, not attrs["is_training"] and attrs["data_format"][1] == "C")
     dtype = d.dtype()
     statistics = [d.tensor([channels]), d.tensor([channels], low=0.5)]
