@@ -28,6 +28,10 @@ EMPTY_BATCH = Difference(
     "An empty input gives empty outputs and zero gradients; TensorFlow refuses it, leaves the gradient unset, or "
     "drops a dimension.",
 )
+NAN_IN_VOLUME = Difference(
+    "MaxPool3D",
+    "A NaN is passed over, as in MaxPool; in TensorFlow it hides whatever came before it in the window.",
+)
 MISSED_WINDOW = Difference(
     "Dilation2D",
     "In 16-bit floats, a dilated window that lies wholly in the padding gives minus infinity, not the lowest number.",
@@ -156,6 +160,7 @@ def max_pool(d: Draw) -> Case:
     w = Windows(d, spatial_rank(d))
     shape = w.input_shape(channel_count(d))
     x = d.tensor(shape[1:] if d.rarely() else shape, d.dtype(), edge=True)
+    d.known(NAN_IN_VOLUME, d.op == "MaxPool3D" and np.isnan(x.astype(np.float32)).any())
     return d.call(x, *window_inputs(d, w), **w.attrs(d), **d.attrs("include_batch_in_index", "Targmax")).exact()
 
 
