@@ -1,4 +1,4 @@
-tfmini_layer(runtime tfmini_importers tfmini_cpu)
+tfmini_layer(runtime tfmini_importers tfmini_cpu ${CMAKE_DL_LIBS})
 if(TARGET tfmini_mkl)
   target_link_libraries(tfmini_runtime PUBLIC tfmini_mkl)
   set_source_files_properties(kernels.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_HAS_ONEDNN)

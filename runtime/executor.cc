@@ -4,7 +4,10 @@
 #include <chrono>
 
 #include "core/arena.h"
+#include "core/shared_cache.h"
 #include "registry/epilogue.h"
+#include "runtime/devices/device_kernels.h"
+#include "runtime/devices/module.h"
 #include "runtime/kernels.h"
 
 namespace tfmini {
@@ -20,19 +23,6 @@ std::string StepLabel(const Node& node) {
   return label;
 }
 
-void Deliver(const Tensor& value, Tensor& result) {
-  const bool fits = result.dtype() == value.dtype() && result.shape() == value.shape();
-  if (IsBorrowed(result)) {
-    if (!fits) {
-      Fail("the result is {} {}, but the caller's buffer is {} {}", value.dtype(), value.shape(), result.dtype(),
-           result.shape());
-    }
-  } else if (!fits || !IsExclusive(result)) {
-    result = AllocateTensor(value.dtype(), value.shape());
-  }
-  if (result.raw_data() != value.raw_data()) CopyElements(value, 0, result, 0, value.size());
-}
-
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
@@ -42,29 +32,42 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
       slots_(program_.slot_count),
       flags_(program_.flag_count) {
   const Graph& graph = plan_->graph;
-  for (size_t i = 0; i < program_.constants.size(); ++i) slots_[i] = graph[program_.constants[i]].value;
+  const ScopedStream entered(setting.stream);
+  for (size_t i = 0; i < program_.constants.size(); ++i) {
+    const Node& node = graph[program_.constants[i]];
+    slots_[i] = node.on_device ? DeviceConstant(node.value) : node.value;
+  }
   operands_.reserve(program_.operands.size());
   for (const Operand operand : program_.operands) operands_.push_back({&slots_[operand.slot], operand.last_use});
   for (const NodeId feed : graph.feeds) feed_shapes_.push_back(graph[feed].attrs.GetShape("shape"));
   steps_.reserve(program_.steps.size());
-  for (const Program::Step step : program_.steps) {
-    const Node& node = graph[step.node];
-    try {
-      steps_.push_back(
-          {KernelChoice(ViewOfNode(graph, node, *setting.kernels, setting.cache), setting.fastest), node.types});
-    } catch (...) {
-      RethrowWithContext(StepLabel(node));
-    }
-  }
+  for (const Program::Step step : program_.steps) steps_.push_back(MakeStep(graph[step.node]));
+}
+
+Executor::Step Executor::MakeStep(const Node& node) const try {
+  const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.cache);
+  if (node.on_device) return {MakeDeviceStep(view, setting_.fastest), node.types, setting_.stream};
+  return {KernelChoice(view, setting_.fastest), node.types, nullptr};
+} catch (...) {
+  RethrowWithContext(StepLabel(node));
+}
+
+Tensor Executor::DeviceConstant(const Tensor& value) {
+  Device& device = setting_.stream->device();
+  const auto upload = [&] { return CopyToDevice(value, device); };
+  device_constants_.push_back(setting_.cache->Get<Tensor>(value, fmt::format("on GPU {}", device.ordinal()), upload));
+  return AttachedTo(*setting_.stream, *device_constants_.back());
 }
 
 void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+  const ScopedStream entered(setting_.stream);
   try {
     Feed(feeds);
     events != nullptr ? Execute<true>(events) : Execute<false>(nullptr);
     Fetch(results);
+    if (setting_.stream != nullptr && setting_.waits) setting_.stream->Synchronize();
   } catch (...) {
-    std::for_each(slots_.begin() + std::ssize(program_.constants), slots_.end(), [](Tensor& slot) { slot.Reset(); });
+    Abandon();
     throw;
   }
   for (const Slot slot : program_.feeds) slots_[slot].Reset();
@@ -72,6 +75,40 @@ void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& result
     if (fetch.slot >= std::ssize(program_.constants)) slots_[fetch.slot].Reset();
   }
   if (setting_.arena != nullptr) setting_.arena->Consolidate();
+}
+
+void Executor::Abandon() {
+  try {
+    if (setting_.stream != nullptr) setting_.stream->Synchronize();
+  } catch (const Error&) {
+    // A further fault of the failed run must not reach the next one.
+  }
+  std::for_each(slots_.begin() + std::ssize(program_.constants), slots_.end(), [](Tensor& slot) { slot.Reset(); });
+}
+
+Tensor Executor::Placed(const Tensor& feed, size_t index, DType dtype) const {
+  if (!feed.on_device()) return feed.As(dtype);
+  Stream* stream = setting_.stream;
+  if (stream != nullptr && feed.device() != stream->device().ordinal()) stream = nullptr;
+  if (stream != nullptr && plan_->device_feeds[index] && feed.dtype() == dtype) return AttachedTo(*stream, feed);
+  return OnHost(feed, stream, setting_.arena).As(dtype);
+}
+
+void Executor::Deliver(const Tensor& value, Tensor& result) const {
+  const bool fits = result.dtype() == value.dtype() && result.shape() == value.shape();
+  const bool to_device = plan_->results_on_device && IsPlainData(value.dtype()) && value.size() != 0;
+  if (IsBorrowed(result)) {
+    if (!fits) {
+      Fail("the result is {} {}, but the caller's buffer is {} {}", value.dtype(), value.shape(), result.dtype(),
+           result.shape());
+    }
+  } else if (!fits || !IsExclusive(result) || result.device() != (to_device ? setting_.stream->device().ordinal() : -1)) {
+    result = to_device ? setting_.stream->device().Allocate(value.dtype(), value.shape())
+                       : AllocateTensor(value.dtype(), value.shape());
+  }
+  if (result.raw_data() == value.raw_data()) return;
+  if (value.on_device() || result.on_device()) return CopyAcross(value, 0, result, 0, value.size(), setting_.stream);
+  CopyElements(value, 0, result, 0, value.size());
 }
 
 void Executor::Feed(const std::vector<Tensor>& feeds) {
@@ -87,7 +124,7 @@ void Executor::Feed(const std::vector<Tensor>& feeds) {
       if (!value.has_value()) Fail("the tensor holds no value");
       if (IsHandle(value.dtype())) Fail("a {} cannot be fed", value.dtype());
       if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
-      slots_[program_.feeds[i]] = dtype == DType::kInvalid ? value : value.As(dtype);
+      slots_[program_.feeds[i]] = Placed(value, i, dtype == DType::kInvalid ? value.dtype() : dtype);
     } catch (...) {
       RethrowWithContext(fmt::format("input '{}' takes {} {}", node.name, dtype, ToString(shape)));
     }
@@ -110,6 +147,7 @@ void Executor::Execute(std::vector<StepEvent>* events) {
           if constexpr (kTimed) {
             const Clock::time_point before = Clock::now();
             RunKernel(*at);
+            if (Stream* stream = steps_[at->argument].stream) stream->Synchronize();
             const Microseconds duration = Clock::now() - before;
             events->push_back(
                 {static_cast<size_t>(at->argument), Microseconds(before - start).count(), duration.count()});
@@ -161,7 +199,7 @@ void Executor::Execute(std::vector<StepEvent>* events) {
 inline void Executor::RunKernel(const Instruction& instruction) {
   Step& step = steps_[instruction.argument];
   Tensor* outputs = slots_.data() + instruction.output;
-  KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state);
+  KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state, step.stream);
   step.kernel.Run(context);
   for (size_t i = 0; i < step.output_types.size(); ++i) {
     if (outputs[i].dtype() == step.output_types[i]) continue;

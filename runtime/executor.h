@@ -17,6 +17,8 @@ class Executor {
     SharedCache* cache;
     Arena* arena;  // May be null.
     SessionState* state;
+    Stream* stream = nullptr;  // Needed if the plan uses the device.
+    bool waits = true;  // Whether a run ends only when the stream's work is done.
   };
 
   // Throws Error, naming the node, if one has no kernel.
@@ -32,8 +34,14 @@ class Executor {
   struct Step {
     KernelChoice kernel;
     std::span<const DType> output_types;
+    Stream* stream;
   };
 
+  Step MakeStep(const Node& node) const;
+  Tensor DeviceConstant(const Tensor& value);
+  Tensor Placed(const Tensor& feed, size_t index, DType dtype) const;
+  void Deliver(const Tensor& value, Tensor& result) const;
+  void Abandon();
   void Feed(const std::vector<Tensor>& feeds);
   template <bool kTimed>
   void Execute(std::vector<StepEvent>* events);
@@ -49,6 +57,7 @@ class Executor {
   std::shared_ptr<const Plan> plan_;
   const Program& program_;
   Setting setting_;
+  std::vector<std::shared_ptr<const Tensor>> device_constants_;
   std::vector<Step> steps_;
   std::vector<Tensor> slots_;
   std::vector<KernelContext::Input> operands_;

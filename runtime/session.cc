@@ -4,6 +4,7 @@
 
 #include "core/arena.h"
 #include "core/threads.h"
+#include "runtime/devices/module.h"
 #include "runtime/executor.h"
 #include "runtime/model_impl.h"
 
@@ -13,12 +14,19 @@ namespace {
 constexpr size_t kCachedExecutors = 16;
 constexpr int kMaxThreads = 1024;
 
-void CheckDevice(const std::string& device) {
-  if (device == "auto" || device == "cpu") return;
-  const bool numbered =
-      device.starts_with("gpu:") && device.size() > 4 && device.find_first_not_of("0123456789", 4) == std::string::npos;
-  if (device != "gpu" && !numbered) Fail("the device must be auto, cpu, gpu or gpu:N, not '{}'", device);
-  Fail(ErrorCode::kUnsupported, "device '{}' is not usable: this build has no GPU back end; use cpu or auto", device);
+struct DeviceChoice {
+  Target target;
+  int ordinal = 0;
+};
+
+DeviceChoice ParseDevice(const std::string& device) {
+  if (device == "auto") return {Target::kAuto};
+  if (device == "cpu") return {Target::kCpu};
+  if (device == "gpu") return {Target::kGpu};
+  const bool numbered = device.starts_with("gpu:") && device.size() > 4 && device.size() < 10 &&
+                        device.find_first_not_of("0123456789", 4) == std::string::npos;
+  if (!numbered) Fail("the device must be auto, cpu, gpu or gpu:N, not '{}'", device);
+  return {Target::kGpu, std::stoi(device.substr(4))};
 }
 
 int CheckedThreads(int threads) {
@@ -32,11 +40,16 @@ class Session::Impl {
  public:
   Impl(std::shared_ptr<const Model::Impl> model, const SessionOptions& options)
       : model_(std::move(model)),
-        threads_(CheckedThreads(options.threads)),
+        options_(options),
+ device_(ParseDevice(options.device)),
+ threads_(CheckedThreads(options.threads)),
         optimizations_(OptimizationSet::Without(options.disable)),
         state_(&model_->initial_state()),
         executors_(kCachedExecutors) {
-    CheckDevice(options.device);
+    if (options.results_on_device && device_.target != Target::kGpu) {
+      Fail("results_on_device needs the device gpu or gpu:N, not '{}'", options.device);
+    }
+    if (device_.target == Target::kGpu || options.stream != nullptr) OpenStream();
     for (const Message& message : model_->load_messages()) {
       message.kind == Message::Kind::kWarning ? state_.Warn(message.text) : state_.Print(message.text);
     }
@@ -57,20 +70,30 @@ class Session::Impl {
   }
 
  private:
+  void OpenStream() try {
+    stream_ = LoadGpuBackend().Open(device_.ordinal).NewStream(options_.stream, options_.precision);
+  } catch (...) {
+    RethrowWithContext(fmt::format("GPU {} is not usable", device_.ordinal));
+  }
+
   std::shared_ptr<Executor> MakeExecutor(const Request& request) {
     const ScopedThreads threads(threads_);
-    const std::shared_ptr<const Plan> plan = model_->PlanFor({request, optimizations_, written_});
+    const std::shared_ptr<const Plan> plan = model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device});
+    if (plan->uses_device && !stream_) OpenStream();
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
     return std::make_shared<Executor>(
         plan, Executor::Setting{&model_->kernels(), optimizations_.mkl ? Backend::kMkl : Backend::kCpu,
-                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_});
+                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_, plan->uses_device || options_.stream != nullptr ? stream_.get() : nullptr, options_.stream == nullptr || !options_.results_on_device});
   }
 
   std::shared_ptr<const Model::Impl> model_;
+  SessionOptions options_;
+  DeviceChoice device_;
   int threads_;
   OptimizationSet optimizations_;
   Arena arena_;
+  std::unique_ptr<Stream> stream_;
   SessionState state_;
   std::set<std::string> written_;
   LruCache<Request, std::shared_ptr<Executor>> executors_;

@@ -1,5 +1,6 @@
 #include "runtime/plan/plan.h"
 
+#include "runtime/devices/module.h"
 #include "runtime/model_impl.h"
 
 namespace tfmini {
@@ -41,6 +42,13 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
   Optimize(plan.graph, key.optimizations, model.kernels());
+  plan.uses_device = key.target == Target::kGpu || (key.target == Target::kAuto && WantsGpu(plan.graph, model.kernels()) && HasUsableGpu());
+  plan.results_on_device = key.results_on_device;
+  plan.device_feeds.resize(plan.graph.feeds.size());
+  if (plan.uses_device) {
+    const Regions regions = ChooseRegions(plan.graph, model.kernels(), key.target);
+    plan.device_feeds = InsertCopies(plan.graph, regions, key.results_on_device);
+  }
   plan.program = MakeProgram(plan.graph);
   return plan;
 }

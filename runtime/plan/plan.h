@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "runtime/devices/placement.h"
 #include "runtime/lower/lower.h"
 #include "runtime/optimizations.h"
 #include "runtime/passes/passes.h"
@@ -16,6 +17,8 @@ struct PlanKey {
   Request request;
   OptimizationSet optimizations;
   std::set<std::string> written_variables;  // Those that the session may have changed.
+  Target target = Target::kCpu;
+  bool results_on_device = false;
   auto operator<=>(const PlanKey&) const = default;
 };
 
@@ -24,6 +27,9 @@ struct Plan {
   Graph graph;
   Program program;
   std::vector<std::string> fetch_names;
+  bool uses_device = false;
+  bool results_on_device = false;
+  std::vector<bool> device_feeds;  // Those that may come on the device and stay there.
   VariableUse variables;
   std::vector<std::string> warnings;
 };

@@ -1,6 +1,7 @@
 #include "kernels/cpu/lists/elements.h"
 
-#include "kernels/cpu/array/cell_copy.h"
+#include <algorithm>
+
 #include "kernels/cpu/array/shape.h"
 
 namespace tfmini {
@@ -11,8 +12,15 @@ namespace {
 }
 
 void CopyOrZero(const Tensor& element, Tensor& output, int64_t offset, int64_t count) {
-  if (element.has_value()) return CopyRange(element, 0, output, offset, count);
+  if (element.has_value()) return CopyElements(element, 0, output, offset, count);
   ZeroElements(output, offset, count);
+}
+
+// Output 0, on the device if the elements are.
+Tensor& AllocateJoined(KernelContext& context, std::span<const Tensor> elements, const Shape& shape) {
+  const auto first = std::ranges::find_if(elements, &Tensor::on_device);
+  if (first == elements.end()) return context.Allocate(0, shape);
+  return context.SetOutput(0, AllocateBeside(*first, shape, context.arena()));
 }
 
 }  // namespace
@@ -91,7 +99,7 @@ void OutputStacked(KernelContext& context, std::span<const Tensor> elements, Par
     context.SetOutput(0, ViewOf(elements[0], stacked));
     return;
   }
-  Tensor& output = context.Allocate(0, stacked);
+  Tensor& output = AllocateJoined(context, elements, stacked);
   const int64_t width = shape.num_elements();
   for (int64_t i = 0; i < count; ++i) CopyOrZero(elements[i], output, i * width, width);
 }
@@ -108,7 +116,7 @@ void OutputConcatenated(KernelContext& context, std::span<const Tensor> elements
     rows = CheckedAdd(rows, lengths[i]);
   }
   const Shape& shape = KnownElementShape(row_shape);
-  Tensor& output = context.Allocate(0, Concatenated({rows}, shape));
+  Tensor& output = AllocateJoined(context, elements, Concatenated({rows}, shape));
   const int64_t width = shape.num_elements();
   for (int64_t i = 0, offset = 0; i < count; offset += lengths[i++] * width) {
     CopyOrZero(elements[i], output, offset, lengths[i] * width);

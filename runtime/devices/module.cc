@@ -1,0 +1,121 @@
+#include "runtime/devices/module.h"
+
+#include <dlfcn.h>
+#include <link.h>
+
+#include <cstdlib>
+#include <filesystem>
+
+#include "core/tensor_access.h"
+#include "core/tensors.h"
+#include "tfmini/tfmini.h"
+
+namespace tfmini {
+namespace {
+
+struct Module {
+  GpuBackend* backend = nullptr;
+  std::string problem;
+};
+
+// The folder of the program or the shared library that this code is part of.
+std::filesystem::path OwnFolder() {
+  Dl_info info{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool is_program = object == nullptr || *object->l_name == '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
+}
+
+std::filesystem::path ModulePath() {
+  if (const char* chosen = secure_getenv("TFMINI_GPU_MODULE")) return chosen;
+  const std::filesystem::path folder = OwnFolder();
+  const std::filesystem::path installed = folder.parent_path() / "lib" / kGpuModuleFile;
+  std::error_code ignored;
+  return !exists(folder / kGpuModuleFile, ignored) && exists(installed, ignored) ? installed : folder / kGpuModuleFile;
+}
+
+Module Load() {
+  const std::filesystem::path path = ModulePath();
+  if (std::error_code ignored; !exists(path, ignored)) {
+    return {.problem = fmt::format("the GPU module '{}' is not there; it is built where CUDA 12 or 13 and cuDNN 9 are "
+                                   "installed, and TFMINI_GPU_MODULE can name another place",
+                                   path.string())};
+  }
+  // Looked for first, because the module's libraries take long to load.
+  if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
+    return {.problem = fmt::format("no NVIDIA driver was found ({}); a GPU needs one that supports CUDA 12 or 13", dlerror())};
+  }
+  void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (library == nullptr) {
+    return {.problem = fmt::format("the GPU module '{}' does not load ({}); it needs the CUDA runtime, cuBLAS and cuDNN 9 "
+                                   "on the library path", path.string(), dlerror())};
+  }
+  const auto entry = reinterpret_cast<GpuBackend* (*)(const char*)>(dlsym(library, kGpuEntryPoint));
+  GpuBackend* backend = entry != nullptr ? entry(Version()) : nullptr;
+  if (backend == nullptr) {
+    return {.problem = fmt::format("'{}' is not the GPU module of tfmini {}", path.string(), Version())};
+  }
+  return {.backend = backend};
+}
+
+const Module& TheModule() {
+  static const Module module = Load();
+  return module;
+}
+
+struct ForeignStorage : DeviceStorage {
+  Tensor owner;
+};
+
+Tensor Foreign(DType dtype, const Shape& shape, const void* data, Device& device, Stream* stream, Tensor owner) {
+  auto* storage = new ForeignStorage;
+  storage->kind = owner.has_value() ? detail::Storage::Kind::kAdopted : detail::Storage::Kind::kBorrowed;
+  storage->destroy = [](detail::Storage* self) { delete static_cast<ForeignStorage*>(self); };
+  storage->device = &device;
+  storage->stream = stream;
+  storage->owner = std::move(owner);
+  return detail::TensorAccess::Make(dtype, shape, shape.num_elements(), const_cast<void*>(data), storage);
+}
+
+}  // namespace
+
+GpuBackend& LoadGpuBackend() {
+  if (TheModule().backend == nullptr) Fail(ErrorCode::kUnsupported, "{}", TheModule().problem);
+  return *TheModule().backend;
+}
+
+bool HasUsableGpu() {
+  static const bool usable = [] {
+    try {
+      LoadGpuBackend().Open(0);
+      return true;
+    } catch (const Error&) {
+      return false;
+    }
+  }();
+  return usable;
+}
+
+DeviceReport ListDevices() {
+  return TheModule().backend != nullptr ? TheModule().backend->List() : DeviceReport{.problem = TheModule().problem};
+}
+
+Tensor AttachedTo(Stream& stream, const Tensor& tensor) {
+  if (!tensor.on_device()) return tensor;
+  return Foreign(tensor.dtype(), tensor.shape(), tensor.raw_data(), stream.device(), &stream, tensor);
+}
+
+Tensor Tensor::BorrowDevice(DType dtype, const Shape& shape, void* data, int device) {
+  if (!IsPlainData(dtype)) Fail("a {} tensor cannot be on a GPU", dtype);
+  if (CheckedByteSize(dtype, shape) == 0) return AllocateTensor(dtype, shape);
+  if (data == nullptr) Fail("a borrowed tensor of shape {} needs memory", shape);
+  return Foreign(dtype, shape, data, LoadGpuBackend().Open(device), nullptr, {});
+}
+
+Tensor Tensor::ToDevice(int device) const {
+  return on_device() && this->device() == device ? *this : CopyToDevice(ToHost(), LoadGpuBackend().Open(device));
+}
+
+}  // namespace tfmini
