@@ -138,6 +138,8 @@ class Command {
 }  // namespace
 
 void Execute(const Options& options, Outcome& outcome) {
+  if (options.devices) outcome.devices = ListDevices();
+  if (options.model.empty()) return;
   Command command(options, outcome);
   try {
     command.Execute();

@@ -82,6 +82,23 @@ Json FindingJson(const Finding& finding) {
   return {{"op", finding.op}, {"text", finding.text}, {"first_node", finding.first_node}, {"nodes", finding.nodes}};
 }
 
+Json GpuJson(const GpuInfo& gpu) {
+  return {{"ordinal", gpu.ordinal},
+          {"name", gpu.name},
+          {"architecture", gpu.architecture},
+          {"total_bytes", gpu.total_bytes},
+          {"free_bytes", gpu.free_bytes}};
+}
+
+Json DevicesJson(const DeviceReport& report) {
+  return {{"gpus", ListJson(report.gpus, GpuJson)},
+          {"problem", report.problem},
+          {"driver", report.driver},
+          {"cuda", report.cuda},
+          {"cudnn", report.cudnn},
+          {"cublas", report.cublas}};
+}
+
 Json ModelJson(const ModelReport& model) {
   const auto release = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
   return {{"format", model.format},
@@ -143,6 +160,7 @@ const char* CodeName(ErrorCode code) {
 
 std::string OutcomeJson(const Outcome& outcome) {
   Json json = outcome.model ? ModelJson(*outcome.model) : Json::object();
+  if (outcome.devices) json["devices"] = DevicesJson(*outcome.devices);
   if (!outcome.frozen.empty()) json["frozen"] = outcome.frozen;
   if (outcome.steps) json["steps"] = ListJson(*outcome.steps, StepJson);
   if (outcome.outputs) json["outputs"] = ListJson(*outcome.outputs, OutputJson);

@@ -77,6 +77,15 @@ void AddModelOptions(CLI::App& app, Options& options) {
 
   app.option_defaults()->group("Running");
   app.add_option("--device", options.session.device, "auto (the default), cpu, gpu or gpu:N")->type_name("DEVICE");
+  const auto set_precision = [&options](const std::string& name) {
+    options.session.precision = name == "tf32"   ? Precision::kTf32
+                                : name == "fp16" ? Precision::kFp16
+                                                 : Precision::kFp32;
+  };
+  app.add_option_function<std::string>("--precision", set_precision,
+                                       "How a GPU multiplies: fp32 (the default), tf32 or fp16")
+      ->type_name("NAME")
+      ->check(CLI::IsMember({"fp32", "tf32", "fp16"}));
   app.add_option("--threads", options.session.threads, "How many threads to use (default: one for each processor)")
       ->type_name("N");
   AddList(app, "--disable", "NAME,...", options.session.disable,
@@ -86,6 +95,7 @@ void AddModelOptions(CLI::App& app, Options& options) {
 
 void AddActions(CLI::App& app, Options& options) {
   app.option_defaults()->group("Other work");
+  app.add_flag("--devices", options.devices, "List the GPUs, or say why there are none; needs no MODEL");
   app.add_flag("--inspect", options.inspect, "Describe the model without running it");
   app.add_flag("--explain", options.explain, "Show the plan: each step's nodes, back end and kernel");
   app.add_option("--benchmark", options.benchmark_runs, "Time this many runs, after a warm-up")->type_name("RUNS");
@@ -133,8 +143,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.footer(kExamples);
   app.set_version_flag("--version", std::string("tfmini-run ") + Version(), "Print the version and exit");
-  AddPath(app, "MODEL", "", options.model, "A GraphDef, a SavedModel folder, or a .meta beside its checkpoint")
-      ->required();
+  AddPath(app, "MODEL", "", options.model, "A GraphDef, a SavedModel folder, or a .meta beside its checkpoint");
   AddRunOptions(app, options);
   AddModelOptions(app, options);
   AddActions(app, options);
@@ -147,6 +156,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   } catch (const CLI::ParseError& error) {
     throw UsageError(error.what());
   }
+  Require(options.devices || !options.model.empty(), "MODEL is required");
   CheckValues(options, app);
   options.load.restore = options.needs_session() || !options.freeze.empty();
   return options;

@@ -28,6 +28,7 @@ struct Options {
   std::vector<std::string> outputs;
   std::vector<std::string> inits;
   std::string save;
+  bool devices = false;
   bool inspect = false;
   bool explain = false;
   int benchmark_runs = 0;

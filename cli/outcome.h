@@ -16,6 +16,7 @@ struct Failure {
 
 // All that the command has to say, as far as it got. It is shown as text or as JSON.
 struct Outcome {
+  std::optional<DeviceReport> devices;
   std::optional<ModelReport> model;
   std::string frozen;  // The path that was written, like `trace` and `saved`.
   std::optional<std::vector<StepInfo>> steps;

@@ -11,6 +11,23 @@
 namespace tfmini::cli {
 namespace {
 
+std::string DevicesText(const DeviceReport& report) {
+  Table table;
+  for (const GpuInfo& gpu : report.gpus) {
+    table.push_back(
+        {fmt::format("gpu:{}", gpu.ordinal), fmt::format("{}, {}, {} of {} MiB free", gpu.name, gpu.architecture,
+                                                         gpu.free_bytes >> 20, gpu.total_bytes >> 20)});
+  }
+  const std::pair<const char*, const std::string&> versions[] = {
+      {"driver", report.driver}, {"CUDA", report.cuda}, {"cuDNN", report.cudnn}, {"cuBLAS", report.cublas}};
+  for (const auto& [part, version] : versions) {
+    if (!version.empty()) table.push_back({part, version});
+  }
+  const std::string heading =
+      report.gpus.empty() ? "No GPU: " + Escaped(report.problem) : Counted(std::ssize(report.gpus), "GPU");
+  return heading + "\n" + TableText(table);
+}
+
 std::string PlanText(const std::vector<StepInfo>& steps) {
   Table table = {{"step", "op", "on", "kernel", "nodes"}};
   for (size_t i = 0; i < steps.size(); ++i) {
@@ -48,6 +65,7 @@ std::string ProfileText(const std::vector<OpTime>& times, const std::string& tra
 
 std::string OutcomeText(const Outcome& outcome) {
   std::vector<std::string> sections;
+  if (outcome.devices) sections.push_back(DevicesText(*outcome.devices));
   if (outcome.model) sections.push_back(ModelText(*outcome.model));
   if (!outcome.frozen.empty()) sections.push_back(fmt::format("Wrote {}\n", Escaped(outcome.frozen)));
   if (outcome.steps) sections.push_back(PlanText(*outcome.steps));

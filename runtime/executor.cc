@@ -102,7 +102,8 @@ void Executor::Deliver(const Tensor& value, Tensor& result) const {
       Fail("the result is {} {}, but the caller's buffer is {} {}", value.dtype(), value.shape(), result.dtype(),
            result.shape());
     }
-  } else if (!fits || !IsExclusive(result) || result.device() != (to_device ? setting_.stream->device().ordinal() : -1)) {
+  } else if (!fits || !IsExclusive(result) ||
+             result.device() != (to_device ? setting_.stream->device().ordinal() : -1)) {
     result = to_device ? setting_.stream->device().Allocate(value.dtype(), value.shape())
                        : AllocateTensor(value.dtype(), value.shape());
   }
@@ -199,7 +200,8 @@ void Executor::Execute(std::vector<StepEvent>* events) {
 inline void Executor::RunKernel(const Instruction& instruction) {
   Step& step = steps_[instruction.argument];
   Tensor* outputs = slots_.data() + instruction.output;
-  KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state, step.stream);
+  KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state,
+                        step.stream);
   step.kernel.Run(context);
   for (size_t i = 0; i < step.output_types.size(); ++i) {
     if (outputs[i].dtype() == step.output_types[i]) continue;

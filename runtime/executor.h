@@ -18,7 +18,7 @@ class Executor {
     Arena* arena;  // May be null.
     SessionState* state;
     Stream* stream = nullptr;  // Needed if the plan uses the device.
-    bool waits = true;  // Whether a run ends only when the stream's work is done.
+    bool waits = true;         // Whether a run ends only when the stream's work is done.
   };
 
   // Throws Error, naming the node, if one has no kernel.

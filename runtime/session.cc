@@ -41,8 +41,8 @@ class Session::Impl {
   Impl(std::shared_ptr<const Model::Impl> model, const SessionOptions& options)
       : model_(std::move(model)),
         options_(options),
- device_(ParseDevice(options.device)),
- threads_(CheckedThreads(options.threads)),
+        device_(ParseDevice(options.device)),
+        threads_(CheckedThreads(options.threads)),
         optimizations_(OptimizationSet::Without(options.disable)),
         state_(&model_->initial_state()),
         executors_(kCachedExecutors) {
@@ -78,13 +78,16 @@ class Session::Impl {
 
   std::shared_ptr<Executor> MakeExecutor(const Request& request) {
     const ScopedThreads threads(threads_);
-    const std::shared_ptr<const Plan> plan = model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device});
+    const std::shared_ptr<const Plan> plan =
+        model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device});
     if (plan->uses_device && !stream_) OpenStream();
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
     return std::make_shared<Executor>(
         plan, Executor::Setting{&model_->kernels(), optimizations_.mkl ? Backend::kMkl : Backend::kCpu,
-                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_, plan->uses_device || options_.stream != nullptr ? stream_.get() : nullptr, options_.stream == nullptr || !options_.results_on_device});
+                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_,
+                                plan->uses_device || options_.stream != nullptr ? stream_.get() : nullptr,
+                                options_.stream == nullptr || !options_.results_on_device});
   }
 
   std::shared_ptr<const Model::Impl> model_;

@@ -45,12 +45,15 @@ Module Load() {
   }
   // Looked for first, because the module's libraries take long to load.
   if (dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL) == nullptr) {
-    return {.problem = fmt::format("no NVIDIA driver was found ({}); a GPU needs one that supports CUDA 12 or 13", dlerror())};
+    return {.problem =
+                fmt::format("no NVIDIA driver was found ({}); a GPU needs one that supports CUDA 12 or 13", dlerror())};
   }
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    return {.problem = fmt::format("the GPU module '{}' does not load ({}); it needs the CUDA runtime, cuBLAS and cuDNN 9 "
-                                   "on the library path", path.string(), dlerror())};
+    return {.problem =
+                fmt::format("the GPU module '{}' does not load ({}); it needs the CUDA runtime, cuBLAS and cuDNN 9 "
+                            "on the library path",
+                            path.string(), dlerror())};
   }
   const auto entry = reinterpret_cast<GpuBackend* (*)(const char*)>(dlsym(library, kGpuEntryPoint));
   GpuBackend* backend = entry != nullptr ? entry(Version()) : nullptr;

@@ -36,8 +36,14 @@ bool ContainersCanHoldDeviceValues(const Graph& graph) {
 class RegionFinder {
  public:
   RegionFinder(Graph& graph, const KernelTable& kernels, Target target)
-      : graph_(graph), kernels_(kernels), is_auto_(target == Target::kAuto), frames_(graph), kinds_(graph.size()),
-        device_inputs_(graph.size()), device_only_(graph.size()), busy_frames_(frames_.count()) {}
+      : graph_(graph),
+        kernels_(kernels),
+        is_auto_(target == Target::kAuto),
+        frames_(graph),
+        kinds_(graph.size()),
+        device_inputs_(graph.size()),
+        device_only_(graph.size()),
+        busy_frames_(frames_.count()) {}
 
   Regions Find() {
     regions_.gives_device.resize(graph_.size());
@@ -45,7 +51,8 @@ class RegionFinder {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       AskKernels(id);
       if (!device_inputs_[id] || !IsHeavy(graph_[id])) continue;
-      for (FrameId frame = frames_.Of(id); !busy_frames_[frame]; frame = frames_[frame].parent) busy_frames_[frame] = true;
+      for (FrameId frame = frames_.Of(id); !busy_frames_[frame]; frame = frames_[frame].parent)
+        busy_frames_[frame] = true;
     }
     const bool has_busy_loop = std::count(busy_frames_.begin(), busy_frames_.end(), true) > 1;
     containers_on_device_ = (has_busy_loop || !is_auto_) && ContainersCanHoldDeviceValues(graph_);
@@ -76,7 +83,8 @@ class RegionFinder {
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         places.push_back(TakesOnDevice(*candidate.traits, view, i) ? Place::kDevice : Place::kHost);
       }
-      device_only_[id] = std::ranges::all_of(kernels_.Find(node.op), [](const auto& entry) { return entry.traits.on_device; });
+      device_only_[id] =
+          std::ranges::all_of(kernels_.Find(node.op), [](const auto& entry) { return entry.traits.on_device; });
       return;
     }
   } catch (...) {
@@ -104,7 +112,8 @@ class RegionFinder {
     const bool makes_data = Expands(node) || (!device_inputs_[id] && !IsStructural(node));
     Kind kind = makes_data && gives_floats ? Kind::kData : Kind::kSmall;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
-      if (!device_inputs_[id] || (*device_inputs_[id])[i] == Place::kDevice) kind = std::max(kind, kinds_[node.inputs[i].node]);
+      if (!device_inputs_[id] || (*device_inputs_[id])[i] == Place::kDevice)
+        kind = std::max(kind, kinds_[node.inputs[i].node]);
     }
     return kind;
   }

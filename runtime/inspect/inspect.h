@@ -2,6 +2,7 @@
 
 #include <string_view>
 
+#include "registry/kernel_table.h"
 #include "tfmini/model.h"
 
 namespace tfmini {
@@ -10,6 +11,6 @@ namespace tfmini {
 ModelReport InspectModel(const Model::Impl& model);
 
 // Whether nodes of this op can run, for some attrs and types at least.
-bool IsSupportedOp(std::string_view op);
+bool IsSupportedOp(std::string_view op, const KernelTable& kernels);
 
 }  // namespace tfmini

@@ -8,8 +8,6 @@
 namespace tfmini {
 namespace {
 
-constexpr size_t kMostOutputsInferredAlone = 16;
-
 bool IsPlaceholder(const NodeDef& node) { return node.op.starts_with("Placeholder"); }
 
 // Sources, and the ops of saving, training and logging. Nothing that comes after the latter is a likely output.
@@ -90,20 +88,19 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
   return best;
 }
 
-// Fills in the types and shapes that follow from the graph. Returns false if some of it cannot be lowered.
-bool Infer(const Model::Impl& model, const std::vector<TensorRef>& tensors, TensorInfo* infos) {
+// Fills in the types and shapes that follow from the graph. A malformed one leaves them as declared.
+void Infer(const Model::Impl& model, const std::vector<TensorRef>& tensors, TensorInfo* infos) {
   try {
     Notes notes;
-    const Graph graph = Lower(model, {.fetches = tensors}, Unfed::kFeed, notes);
+    const Graph graph = Lower(model, {.fetches = tensors}, Unfed::kStandIn, notes);
     const std::vector<std::vector<PartialShape>> shapes = InferShapes(graph);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Edge edge = graph.fetches[i];
-      infos[i].dtype = graph.TypeOf(edge);
+      if (graph.TypeOf(edge) != DType::kInvalid) infos[i].dtype = graph.TypeOf(edge);
       infos[i].shape = shapes[edge.node][edge.port];
     }
-    return true;
   } catch (const Error&) {
-    return false;
+    return;
   }
 }
 
@@ -131,9 +128,7 @@ std::vector<TensorInfo> ModelOutputs(const Model::Impl& model) {
   std::vector<TensorInfo> outputs;
   outputs.reserve(tensors.size());
   for (const TensorRef tensor : tensors) outputs.push_back(model.Declared(tensor));
-  if (Infer(model, tensors, outputs.data())) return outputs;
-  for (size_t i = 0; i < std::min(tensors.size(), kMostOutputsInferredAlone); ++i)
-    Infer(model, {tensors[i]}, &outputs[i]);
+  Infer(model, tensors, outputs.data());
   return outputs;
 }
 

@@ -57,6 +57,9 @@ class Lowering {
       if (!is_function && construct == std::end(kConstructs)) continue;
       origins_.resize(graph_.size());
       try {
+        if (is_function || construct->second != Construct::kIdentityN) {
+          notes_.Adapted(is_function ? "a function" : node.op, node.name, "its functions are inlined");
+        }
         const Edge done = is_function ? LowerCall({node.op, std::make_shared<AttrMap>(node.attrs)})
                                       : LowerConstruct(construct->second);
         node = {.name = node.name, .op = "NoOp", .after = {done}};

@@ -38,7 +38,7 @@ void HandlePlaceholders(const Model::Impl& model, Unfed unfed, Graph& graph) {
     Node& node = graph[id];
     if (node.op != "Placeholder" && node.op != "PlaceholderV2") continue;
     const TensorInfo info = model.Declared({.name = node.name, .op = node.op, .attrs = node.attrs}, 0);
-    if (unfed == Unfed::kFeed) {
+    if (unfed != Unfed::kRefuse) {
       node = FeedNode(node.name, info.dtype, info.shape);
       graph.feeds.push_back(id);
     } else {
@@ -49,8 +49,21 @@ void HandlePlaceholders(const Model::Impl& model, Unfed unfed, Graph& graph) {
   if (!missing.empty()) Fail("the run needs a value for {}; feed it, or a tensor computed from it", missing);
 }
 
-void RequirePort(const Graph& graph, Edge edge) {
-  const Node& source = graph[edge.node];
+// It keeps the node's inputs as control inputs, so that they are looked at too.
+void MakeStandIn(Node& node) {
+  Node stand_in = FeedNode(node.name, DType::kInvalid, std::nullopt);
+  stand_in.attrs.Set(kStandsForAttr, Attr::String(node.op));
+  stand_in.after = std::move(node.after);
+  stand_in.after.insert(stand_in.after.end(), node.inputs.begin(), node.inputs.end());
+  node = std::move(stand_in);
+}
+
+void RequirePort(Graph& graph, Edge edge) {
+  constexpr int32_t kMostStandInPorts = 4096;
+  Node& source = graph[edge.node];
+  if (edge.port >= std::ssize(source.types) && edge.port < kMostStandInPorts && source.attrs.Has(kStandsForAttr)) {
+    source.types.resize(edge.port + 1);
+  }
   if (edge.port >= std::ssize(source.types)) {
     Fail(ErrorCode::kInvalidModel, "output {} of {} does not exist, as it has {}", edge.port, source.Label(),
          source.types.size());
@@ -62,11 +75,11 @@ void TypeFeedsOf(const Node& node, const std::vector<DType>& input_types, const 
   for (size_t i = 0; i < input_types.size(); ++i) {
     Node& source = graph[node.inputs[i].node];
     if (input_types[i] != DType::kInvalid || source.op != kFeedOp) continue;
-    source.types[0] = ArgTypes(ops.Find(node.op, node.attrs, input_types)->inputs, node.attrs).at(i);
+    source.types[node.inputs[i].port] = ArgTypes(ops.Find(node.op, node.attrs, input_types)->inputs, node.attrs).at(i);
   }
 }
 
-void CheckAll(Graph& graph, const OpRegistry& ops, Notes& notes) {
+void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
     if (!node.types.empty()) continue;  // A feed or a constant that lowering made.
@@ -77,8 +90,10 @@ void CheckAll(Graph& graph, const OpRegistry& ops, Notes& notes) {
       const std::vector<DType> input_types = graph.InputTypes(node);
       CheckNode(node, input_types, ops, notes);
       TypeFeedsOf(node, input_types, ops, graph);
-    } catch (...) {
-      RethrowWithContext(node.Label());
+    } catch (const std::exception& error) {
+      if (unfed != Unfed::kStandIn) RethrowWithContext(node.Label());
+      notes.Warn(node.op, node.name, fmt::format("it cannot run: {}", error.what()));
+      MakeStandIn(node);
     }
   }
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -101,7 +116,7 @@ Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes
   LowerFunctionalOps(graph, model.graph(), model.ops(), notes);
   graph.Prune();
   HandlePlaceholders(model, unfed, graph);
-  CheckAll(graph, model.ops(), notes);
+  CheckAll(graph, model.ops(), unfed, notes);
   const AdaptContext context{model.ops(), model.graph().producer, notes};
   AdaptReferences(graph, context);
   AdaptGraph(graph, context);

@@ -18,9 +18,13 @@ struct Request {
 };
 
 enum class Unfed : uint8_t {
-  kRefuse,  // A placeholder that is needed but not fed is an error.
-  kFeed,    // Placeholders become further feeds; those with a default stay as they are.
+  kRefuse,   // A placeholder that is needed but not fed is an error.
+  kFeed,     // Placeholders become further feeds; those with a default stay as they are.
+  kStandIn,  // Also, a node that fails its check becomes a feed, with a warning. For looking at a graph only.
 };
+
+// On such a stand-in: the op that it replaces.
+inline constexpr char kStandsForAttr[] = "stands_for";
 
 // The checked graph of canonical ops that serves a request. Its feeds, fetches and targets are the request's, in order.
 // Throws Error, naming the node.

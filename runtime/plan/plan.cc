@@ -42,7 +42,8 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
   Optimize(plan.graph, key.optimizations, model.kernels());
-  plan.uses_device = key.target == Target::kGpu || (key.target == Target::kAuto && WantsGpu(plan.graph, model.kernels()) && HasUsableGpu());
+  plan.uses_device = key.target == Target::kGpu ||
+                     (key.target == Target::kAuto && WantsGpu(plan.graph, model.kernels()) && HasUsableGpu());
   plan.results_on_device = key.results_on_device;
   plan.device_feeds.resize(plan.graph.feeds.size());
   if (plan.uses_device) {
