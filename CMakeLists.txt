@@ -2,6 +2,7 @@ cmake_minimum_required(VERSION 3.22)
 project(tfmini VERSION 0.1.0 LANGUAGES C CXX)
 
 option(TFMINI_WITH_ONEDNN "Use oneDNN for convolutions, matmuls and RNNs, if it is installed" ON)
+option(TFMINI_WITH_CUDA "Build the GPU module, if CUDA 12 or 13 and cuDNN 9 are installed" ON)
 option(TFMINI_WITH_CODECS "Read and write PNG, JPEG and GIF, if their libraries are installed" ON)
 option(TFMINI_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 
@@ -21,6 +22,10 @@ foreach(folder core registry io importers kernels/cpu kernels/mkl runtime cli ex
     add_subdirectory(${folder})
   endif()
 endforeach()
+
+if(TFMINI_WITH_CUDA)
+  add_subdirectory(kernels/gpu)
+endif()
 
 if(TFMINI_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
   enable_testing()

@@ -14,7 +14,8 @@ endif()
 
 # The hot loops are written for SIMD, so -O3 would only add build time.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
-add_compile_options(-Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno -ftree-vectorize)
+set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno -ftree-vectorize)
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>")
 
 # The base directory lets checkouts in different places share one cache.
 find_program(CCACHE_PROGRAM ccache)

@@ -33,6 +33,17 @@ configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B build --log-level=WARNING "$@"
 }
 
+# Prints the architectures of this machine's GPUs as a CMake list, such as 90-real, or nothing.
+gpu_architectures() {
+  { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
+    sed -nE 's/^([0-9]+)\.([0-9])$/\1\2-real/p' | sort -u | paste -sd ';'
+}
+
+# Whether build/ is set up to build the GPU module.
+has_gpu_module() {
+  grep -qs tfmini_gpu.dir build/compile_commands.json
+}
+
 # build [TARGET...] runs one compiler for each processor, but no more than one for each GiB of free memory.
 build() {
   local jobs gibibytes

@@ -16,7 +16,7 @@ listing=$(git ls-files --cached --others --exclude-standard -- "${paths[@]}")
 while read -r file; do
   [[ -f $file ]] || continue
   case $file in
-    *.cc | *.h) cpp+=("$file") ;;
+    *.cc | *.h | *.cu | *.cuh) cpp+=("$file") ;;
     tests/*.py) python+=("$file") ;;
     *.py) python+=("$file") typed+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;

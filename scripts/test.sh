@@ -5,6 +5,9 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/common.sh
 
 install_packages scripts/packages.txt scripts/packages-test.txt
-configure -DTFMINI_BUILD_TESTS=ON
+# Without a card, one architecture shows that the GPU module builds.
+architectures=$(gpu_architectures)
+configure -DTFMINI_BUILD_TESTS=ON -DTFMINI_WITH_CUDA=ON "-DCMAKE_CUDA_ARCHITECTURES:STRING=${architectures:-90-real}" \
+  --no-warn-unused-cli
 build all
 ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"

@@ -12,6 +12,7 @@ from pathlib import Path
 from tools.lint.includes import reachable_files
 
 ROOT = Path(__file__).resolve().parents[2]
+GPU = ROOT / "kernels" / "gpu"
 
 
 @dataclass(frozen=True)
@@ -46,8 +47,11 @@ def select_sources(build: Path, files: list[Path]) -> list[Source]:
     """The sources among `files`, and for each header that none of them reaches, one source that does."""
     generate_headers(build, files)
     entries = json.loads((build / "compile_commands.json").read_text())
+    entries = [entry for entry in entries if not entry["file"].endswith(".cu")]
     flags = {Path(entry["file"]).resolve(): parsing_flags(entry["command"]) for entry in entries}
     flags = {path: words for path, words in flags.items() if build not in path.parents and path.exists()}
+    if not any(GPU in path.parents for path in flags):  # Then CUDA's headers may be missing.
+        files = [path for path in files if GPU not in path.parents]
 
     def flags_for(path: Path) -> tuple[str, ...]:
         """A file that this configuration leaves out takes the flags of its nearest neighbour."""
