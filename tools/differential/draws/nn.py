@@ -155,7 +155,7 @@ def window_inputs(d: Draw, w: Windows) -> list[list[int]]:
     return [[1, *w.sizes, 1], [1, *w.strides, 1]] if d.op.endswith("V2") else []
 
 
-@draws("MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax", golden=10)
+@draws("MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax", weight=2, golden=10)
 def max_pool(d: Draw) -> Case:
     w = Windows(d, spatial_rank(d))
     shape = w.input_shape(channel_count(d))
@@ -164,7 +164,7 @@ def max_pool(d: Draw) -> Case:
     return d.call(x, *window_inputs(d, w), **w.attrs(d), **d.attrs("include_batch_in_index", "Targmax")).exact()
 
 
-@draws("MaxPool MaxPoolV2", weight=0.25, golden=3)
+@draws("MaxPool MaxPoolV2", golden=3)
 def max_pool_over_channels(d: Draw) -> Case:
     size = d.integer(2, 4)
     window = [1, 1, 1, size]
