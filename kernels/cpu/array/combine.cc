@@ -55,6 +55,7 @@ Loop LoopFor(Combine how) {
 
 Loop ChooseLoop(Combine how, DType dtype) {
   if (dtype == DType::kString) return CombineRun<Combine::kAdd, std::string>;
+  if (dtype == DType::kBool && how == Combine::kSub) return CombineRun<Combine::kSub, bool>;
   if (dtype == DType::kBool) return LoopFor<uint8_t>(how == Combine::kAdd ? Combine::kMax : how);
   Loop loop = nullptr;
   Dispatch(kNumberTypes, IsHalf(dtype) ? DType::kFloat32 : dtype, [&]<class T>() { loop = LoopFor<T>(how); });
@@ -72,6 +73,7 @@ TypeSet CombinableTypes(Combine how) {
   if (how == Combine::kUpdate) return TypeSet::All();
   if (how == Combine::kMin || how == Combine::kMax) return kRealTypes + kHalfTypes + TypeList<bool>();
   if (how == Combine::kAdd) return kNumberTypes + kHalfTypes + TypeList<bool, std::string>();
+  if (how == Combine::kSub) return kNumberTypes + kHalfTypes + TypeList<bool>();
   return kNumberTypes + kHalfTypes;
 }
 

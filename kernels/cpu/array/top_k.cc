@@ -80,8 +80,9 @@ void SelectByHeap(std::span<Key> keys, int64_t k) {
   std::pop_heap(heap, heap + k + 1, std::greater());
   for (const Key key : keys.subspan(k + 1)) {
     if (key < heap[0]) continue;
-    heap[k] = key;
-    std::pop_heap(heap, heap + k + 1, std::greater());
+    std::pop_heap(heap, heap + k, std::greater());
+    heap[k - 1] = key;
+    std::push_heap(heap, heap + k, std::greater());
   }
 }
 

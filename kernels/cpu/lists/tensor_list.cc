@@ -271,7 +271,7 @@ class Concat : public Kernel {
   void Run(KernelContext& context) override {
     const TensorList& list = ListToRead(context);
     const bool is_v2 = context.num_inputs() > 1;
-    const PartialShape shape = is_v2 ? ElementShapeInput(context, 1) : shape_;
+    const PartialShape shape = is_v2 ? ElementShapeOf(list, context, 1) : shape_;
     const PartialShape row_shape = RowShape(shape);
     const int64_t common = CommonLength(list, shape);
     OutputConcatenated(context, list.elements(), row_shape, [&](int64_t index) {

@@ -64,7 +64,8 @@ void ReadVariable(KernelContext& context) { context.SetOutput(0, ValueToRead(con
 
 class AssignVariable : public Kernel {
  public:
-  explicit AssignVariable(const NodeView& node) : keeps_shape_(node.attrs.Bool("validate_shape")) {}
+  explicit AssignVariable(const NodeView& node)
+      : keeps_shape_(node.attrs.Bool("validate_shape")), is_constant_(node.constants[1] != nullptr) {}
 
   void Run(KernelContext& context) override {
     auto& variable = ObjectOf<Variable>(context.input(0));
@@ -80,11 +81,14 @@ class AssignVariable : public Kernel {
         Fail("variable '{}' has shape {}, but the new value has {}", variable.name, old.shape(), value.shape());
       }
     }
-    old = Persist(value);
+    // A shared value may be a feed, which the caller is free to overwrite after the run.
+    const bool may_keep = is_constant_ || IsExclusive(value) || IsHandle(value.dtype());
+    old = may_keep ? Persist(value) : value.Clone();
   }
 
  private:
   bool keeps_shape_;
+  bool is_constant_;
 };
 
 template <Combine kHow>

@@ -6,8 +6,17 @@ import math
 
 import numpy as np
 
-from tools.differential.draws import FLOATS, INDICES, INTS, Case, Draw, array, draws
+from tools.differential.draws import FLOATS, INDICES, INTS, Case, Difference, Draw, array, draws
 from tools.differential.draws._slices import bad_indices_policy, disturbed, index_tuples, row_indices
+
+HALF_ZEROS = Difference(
+    "Unique UniqueV2 UniqueWithCounts UniqueWithCountsV2 ListDiff",
+    "-0 equals 0 in every float type; TensorFlow hashes the bits of 16-bit floats, and so mostly tells them apart.",
+)
+
+
+def _has_negative_half_zero(values: np.ndarray) -> bool:
+    return values.dtype.name in ("float16", "bfloat16") and bool((values.view(np.uint16) == 0x8000).any())
 
 
 @draws("Gather GatherV2", weight=3, golden=12)
@@ -119,6 +128,7 @@ def unique(d: Draw) -> Case:
     shape = d.shape((1, 3)) if by_axis else disturbed(d, [2 * d.dim()])
     values = d.tensor(shape, d.dtype(), 0, d.pick(1, 3), edge=True)
     axis = [array([d.axis(len(shape))] * by_axis, d.pick(*INDICES))] * d.op.endswith("V2")
+    d.known(HALF_ZEROS, _has_negative_half_zero(values))
     return d.call(values, *axis, **d.attrs("out_idx")).exact()
 
 
@@ -126,4 +136,5 @@ def unique(d: Draw) -> Case:
 def list_diff(d: Draw) -> Case:
     dtype = d.dtype()
     x, y = (d.tensor(disturbed(d, [d.dim()]), dtype, 0, 4, edge=True) for _ in range(2))
+    d.known(HALF_ZEROS, _has_negative_half_zero(x) or _has_negative_half_zero(y))
     return d.call(x, y, **d.attrs("out_idx")).exact()

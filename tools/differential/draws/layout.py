@@ -6,8 +6,11 @@ import math
 
 import numpy as np
 
-from tools.differential.draws import INDICES, Case, Draw, Shape, array, draws
+from tools.differential.draws import COMPLEX, FLOATS, INDICES, INTS, Case, Difference, Draw, Shape, array, draws
 from tools.differential.draws._slices import disturbed, strided_slice
+
+EMPTY = Difference("Reverse MirrorPadGrad", "Some empty inputs that TensorFlow refuses give an empty output.")
+COPYABLE = (*FLOATS, *INTS, *COMPLEX, "bool", "string")  # TensorFlow's copies fail on the others as they run.
 
 
 def _data(d: Draw, shape: Shape | None = None) -> np.ndarray:
@@ -28,7 +31,8 @@ def _with(shape: Shape, axis: int, size: int) -> Shape:
 
 @draws("Shape Size Rank ZerosLike OnesLike DeepCopy GuaranteeConst", golden=4)
 def of_one_tensor(d: Draw) -> Case:
-    return d.call(_data(d, d.shape((0, 7))), **d.attrs(out_type=d.pick(*INDICES))).exact()
+    dtype = d.dtype(among=COPYABLE if d.op == "DeepCopy" else None)
+    return d.call(d.tensor(d.shape((0, 7)), dtype, edge=True), **d.attrs(out_type=d.pick(*INDICES))).exact()
 
 
 @draws("ShapeN", golden=4)
@@ -187,7 +191,7 @@ def strided(d: Draw) -> Case:
 
 @draws("StridedSliceGrad TensorStridedSliceUpdate", weight=2)
 def strided_update(d: Draw) -> Case:
-    shape, dtype = d.shape((1, 4), low=1), d.dtype()
+    shape, dtype = d.shape((1, 4), low=1), d.dtype(among=COPYABLE)
     bounds, masks, sliced = strided_slice(d, shape)
     if d.op == "StridedSliceGrad":
         return d.call(array(shape, bounds[0].dtype), *bounds, d.tensor(disturbed(d, sliced), dtype), **masks).exact()
@@ -204,6 +208,7 @@ def transpose(d: Draw) -> Case:
 @draws("Reverse ReverseV2", weight=2)
 def reverse(d: Draw) -> Case:
     shape = d.shape((0, 5))
+    d.known(EMPTY, d.op == "Reverse" and 0 in shape)
     flags = array([d.flag() for _ in shape], "bool")
     return d.call(_data(d, shape), flags if d.op == "Reverse" else _index(d, disturbed(d, d.axes(len(shape))))).exact()
 
@@ -242,6 +247,7 @@ def mirror_pad(d: Draw) -> Case:
     paddings = _margins(d, [min(size - (mode == "REFLECT") + d.rarely(), 5) for size in shape])
     if d.op == "MirrorPad":
         return d.call(_data(d, shape), paddings, mode=mode).exact()
+    d.known(EMPTY, 0 in shape)
     return d.call(d.tensor(list(shape + paddings.sum(1)), d.dtype()), paddings, mode=mode)
 
 

@@ -15,8 +15,8 @@ LIST_WRITERS = ("SetItem", "PushBack", "PopBack", "Resize", "ScatterIntoExisting
 LIST_READERS = ("Stack", "GetItem", "Gather", "Length", "ElementShape", "Concat", "ConcatV2")
 
 
-def _dtype(d: Draw) -> DType:
-    return d.dtype(op="Pack", among=["float32", "int32", "int64", "float16", "complex64", "bool", "string"])
+def _dtype(d: Draw, *also: str) -> DType:
+    return d.dtype(op="Pack", among=["float32", "int32", "int64", "float16", "complex64", "bool", *also])
 
 
 def _partial(d: Draw, shape: Shape) -> Shape | None:
@@ -44,7 +44,7 @@ class _ArrayProgram:
     def write(self, step: str) -> None:
         d = self.d
         if step == "Split" and self.shape and len(self.unwritten) == self.size:
-            lengths = [d.pick(self.shape[0], self.shape[0], 0, 1) for _ in range(self.size)]
+            lengths = [self.shape[0] if d.flag(0.9) else d.integer(0, 3) for _ in range(self.size)]
             rows = d.tensor([sum(lengths) + d.rarely(), *self.shape[1:]], self.dtype)
             self.flow, self.unwritten = self.op(step, rows, array(lengths, "int64")), []
         elif step == "Write" and (self.unwritten or d.rarely()):
@@ -94,7 +94,7 @@ def tensor_array_gradient(d: Draw) -> Case:
 
 class _ListProgram:
     def __init__(self, d: Draw, maker: str) -> None:
-        self.d, self.g, self.dtype = d, d.graph(), _dtype(d)
+        self.d, self.g, self.dtype = d, d.graph(), _dtype(d, "string")
         self.shape = d.shape((maker == "Split" or "Concat" in d.op, 2), high=3)
         self.declared = _partial(d, self.shape)
         self.size = 0 if maker == "Empty" else d.integer(0, 3)
@@ -144,7 +144,8 @@ class _ListProgram:
             self.size = d.integer(0, 4)
             self.handle = g.TensorListResize(handle, -1 if d.rarely() else self.size)
         elif step == "ScatterIntoExistingList":
-            indices = d.integers(d.integer(1, 3), 0, 4)
+            # No gaps, which TensorFlow fills with empty float tensors by mistake.
+            indices = [d.integer(0, self.size), *range(self.size, self.size + d.integer(0, 2))]
             self.handle = g.TensorListScatterIntoExistingList(handle, self.value(len(indices)), indices)
             self.size = max(self.size, max(indices) + 1)
         elif step == "ConcatLists":
@@ -171,11 +172,16 @@ class _ListProgram:
 @draws("EmptyTensorList")
 def tensor_list(d: Draw) -> Case:
     step = d.op.replace("TensorList", "")
-    program = _ListProgram(d, step if step in LIST_MAKERS else d.pick(*LIST_MAKERS))
+    # TensorFlow's first TensorListConcat mostly refuses elements that were never set.
+    makers = ("FromTensor", "Split", "Empty") if step == "Concat" else LIST_MAKERS
+    writers = ("PushBack", "PopBack", "ConcatLists") if step == "Concat" else LIST_WRITERS
+    program = _ListProgram(d, step if step in LIST_MAKERS else d.pick(*makers))
     if d.flag(0.3):
         program.read("Stack")  # The list is a value, so the writes below must not show here.
-    for writer in [d.pick(*LIST_WRITERS) for _ in range(d.integer(0, 2))] + [step] * (step in LIST_WRITERS):
+    for writer in [d.pick(*writers) for _ in range(d.integer(0, 2))] + [step] * (step in LIST_WRITERS):
         program.write(writer)
+    if step == "GetItem" and not program.size:
+        program.write("PushBack")
     program.read(step if step in LIST_READERS else "Stack")
     return program.g.fetch(program.fetches).exact()
 
