@@ -208,7 +208,7 @@ def transpose(d: Draw) -> Case:
 @draws("Reverse ReverseV2", weight=2)
 def reverse(d: Draw) -> Case:
     shape = d.shape((0, 5))
-    d.known(EMPTY, d.op == "Reverse" and 0 in shape)
+    d.known(EMPTY, d.op == "Reverse" and shape[:1] == [0])
     flags = array([d.flag() for _ in shape], "bool")
     return d.call(_data(d, shape), flags if d.op == "Reverse" else _index(d, disturbed(d, d.axes(len(shape))))).exact()
 
@@ -270,7 +270,7 @@ def batch_blocks(d: Draw) -> Case:
         shape[1 : 1 + len(block)] = whole - margins.sum(1)
     else:
         shape[0] *= math.prod(block)
-    value = _data(d, disturbed(d, shape))
+    value = _data(d, disturbed(d, shape)[: None if general else 4])
     if not general:
         return d.call(value, margins, block_size=block[0]).exact()
     g = d.graph()

@@ -44,7 +44,7 @@ class _ArrayProgram:
     def write(self, step: str) -> None:
         d = self.d
         if step == "Split" and self.shape and len(self.unwritten) == self.size:
-            lengths = [self.shape[0] if d.flag(0.9) else d.integer(0, 3) for _ in range(self.size)]
+            lengths = [self.shape[0] if 0 in self.shape or d.flag(0.9) else d.integer(1, 3) for _ in range(self.size)]
             rows = d.tensor([sum(lengths) + d.rarely(), *self.shape[1:]], self.dtype)
             self.flow, self.unwritten = self.op(step, rows, array(lengths, "int64")), []
         elif step == "Write" and (self.unwritten or d.rarely()):
@@ -161,7 +161,7 @@ class _ListProgram:
             "Gather": ([row_indices(d, [d.integer(0, self.size)], self.size, "int32"), self.asked_shape()], typed),
             "Length": ([], {}),
             "ElementShape": ([], {"shape_type": d.pick("int32", "int64")}),
-            "Concat": ([], {**typed, "element_shape": _partial(d, self.shape)}),
+            "Concat": ([], {**typed, "element_shape": d.pick(self.shape, [-1, *self.shape[1:]])}),
             "ConcatV2": ([self.asked_shape(), array(self.shape[:1] * self.size, "int64")], typed),
         }
         inputs, attrs = arguments[step]
@@ -204,14 +204,15 @@ def zeros_and_sums_of_lists(d: Draw) -> Case:
     return g.fetch([g.TensorListStack(each, shape, element_dtype="float32") for each in (total, terms[0])])
 
 
-@draws("StackV2 StackPushV2 StackPopV2 StackCloseV2", golden=4)
+@draws("Stack StackPush StackPop StackClose StackV2 StackPushV2 StackPopV2 StackCloseV2", golden=4)
 def stack(d: Draw) -> Case:
     g, dtype, count = d.graph(), _dtype(d), d.integer(1, 3)
-    handle = g.StackV2(d.pick(-1, count - d.rarely()), elem_type=dtype)
-    pushed = [g.StackPushV2(handle, d.tensor(d.shape((0, 2)), dtype), swap_memory=d.flag()) for _ in range(count)]
-    closed = [g.StackCloseV2(handle)] if d.rarely() else []
-    popped = [g.StackPopV2(handle, elem_type=dtype) for _ in range(count + d.rarely())]
-    closed += [g.StackCloseV2(handle)] * (d.op == "StackCloseV2")
+    v2 = "V2" * d.op.endswith("V2")
+    handle = g.StackV2(d.pick(-1, count - d.rarely()), elem_type=dtype) if v2 else g.Stack(elem_type=dtype)
+    pushed = [g.op(f"StackPush{v2}", handle, d.tensor(d.shape((0, 2)), dtype)) for _ in range(count)]
+    closed = [g.op(f"StackClose{v2}", handle)] if d.rarely() else []
+    popped = [g.op(f"StackPop{v2}", handle, elem_type=dtype) for _ in range(count + d.rarely())]
+    closed += [g.op(d.op, handle)] if "Close" in d.op else []
     return g.fetch(g.Identity(pushed[0], after=closed), popped).exact()
 
 

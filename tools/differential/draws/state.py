@@ -43,6 +43,16 @@ def assign(d: Draw) -> Case:
     return _Variable(d, shape, dtype).after("AssignVariableOp", value, validate_shape=d.flag(0.3)).exact()
 
 
+@draws("VariableV2 Assign IsVariableInitialized", golden=6)
+def assign_reference(d: Draw) -> Case:
+    g, shape, dtype = d.graph(), d.shape(low=1), d.dtype(op="Assign")
+    variable = g.VariableV2(dtype=dtype, shape=shape)
+    before = g.IsVariableInitialized(variable)
+    assigned = g.Assign(variable, d.tensor(shape, dtype))
+    assigned = g.Assign(assigned, d.tensor(d.shape(low=1) if d.flag(0.3) else shape, dtype), validate_shape=d.flag())
+    return g.fetch(before, assigned, g.IsVariableInitialized(variable)).exact()
+
+
 @draws("AssignAddVariableOp AssignSubVariableOp AssignAdd AssignSub", golden=6)
 def assign_arithmetic(d: Draw) -> Case:
     shape, dtype = d.shape(low=1), _dtype(d)
@@ -81,7 +91,8 @@ def gather_nd(d: Draw) -> Case:
     return _Variable(d, shape, dtype).after(d.op, indices, dtype=dtype).exact()
 
 
-SCATTERS = ("Update", "Add", "Sub", "Mul", "Div", "Min", "Max")
+ND_SCATTERS = ("Update", "Add", "Sub", "Min", "Max")
+SCATTERS = (*ND_SCATTERS, "Mul", "Div")
 
 
 @draws(" ".join(f"{kind}Scatter{how}" for kind in ("Resource", "") for how in SCATTERS), golden=5)
@@ -93,8 +104,7 @@ def scatter(d: Draw) -> Case:
     return _Variable(d, shape, dtype).after(d.op, row_indices(d, outer, shape[0]), updates)
 
 
-@draws("ResourceScatterNdUpdate ResourceScatterNdAdd ResourceScatterNdSub", golden=5)
-@draws("ResourceScatterNdMin ResourceScatterNdMax", golden=5)
+@draws([f"{kind}ScatterNd{how}" for kind in ("Resource", "") for how in ND_SCATTERS], golden=5)
 def scatter_nd(d: Draw) -> Case:
     shape, dtype = d.shape((1, 4), low=1), _dtype(d)
     indices, selected = index_tuples(d, shape, d.dtype("Tindices"))
@@ -102,7 +112,7 @@ def scatter_nd(d: Draw) -> Case:
     return _Variable(d, shape, dtype).after(d.op, indices, updates, **bad_indices_policy(d))
 
 
-@draws("ResourceStridedSliceAssign")
+@draws("ResourceStridedSliceAssign StridedSliceAssign")
 def slice_assign(d: Draw) -> Case:
     shape, dtype = d.shape((1, 4), low=1), _dtype(d)
     bounds, masks, sliced = strided_slice(d, shape)
@@ -110,7 +120,7 @@ def slice_assign(d: Draw) -> Case:
     return _Variable(d, shape, dtype).after(d.op, *bounds, value, **masks).exact()
 
 
-@draws("ResourceCountUpTo", golden=6)
+@draws("ResourceCountUpTo CountUpTo", golden=6)
 def count_up_to(d: Draw) -> Case:
     dtype = _dtype(d)
     return _Variable(d, disturbed(d, []), dtype).after(d.op, limit=d.integer(0, 80), T=dtype)
