@@ -177,7 +177,8 @@ void Describe(const Members& members, const OpDef& merged, std::vector<std::stri
 
 OpDef Normalized(OpDef def) {
   std::ranges::stable_sort(def.attrs, {}, &AttrDef::name);
-  def.attrs.erase(std::ranges::unique(def.attrs, {}, &AttrDef::name).begin(), def.attrs.end());
+  const auto same_name = [](const AttrDef& a, const AttrDef& b) { return a.name == b.name; };
+  def.attrs.erase(std::unique(def.attrs.begin(), def.attrs.end(), same_name), def.attrs.end());
   for (AttrDef& attr : def.attrs) {
     const bool restricts = attr.allowed && attr.allowed->kind == attr.kind && attr.allowed->is_list &&
                            (attr.kind == Attr::Kind::kType || attr.kind == Attr::Kind::kString);

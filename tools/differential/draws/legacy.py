@@ -253,7 +253,7 @@ def channels_first_convolution(d: Draw) -> Case:
     bias = d.tensor([weights.shape[-1] * (shape[-1] if d.op == "DepthwiseConv2dNative" else 1)])
 
     def build(at: Layout) -> Output:
-        attrs = {"explicit_paddings": sum(at.vector(pads), [])} if padding == "EXPLICIT" else {}
+        attrs: dict[str, Any] = {"explicit_paddings": sum(at.vector(pads), [])} if padding == "EXPLICIT" else {}
         attrs.update(strides=at.vector(strides), dilations=at.vector(dilations))
         y = at.g.op(d.op, at.image(x), weights, padding=padding, data_format=at.format, **attrs)
         return at.g.BiasAdd(y, bias, data_format="NCHW" if at.format[1] == "C" else "NHWC")
@@ -319,7 +319,7 @@ def batch_norm(d: Draw) -> Case:
     vectors = [d.tensor(shape[3:]), d.tensor(shape[3:]), d.tensor(shape[3:]), positive(d, shape[3:])]
 
     def build(at: Layout) -> tuple[Output, ...]:
-        attrs = {"is_training": training, "epsilon": 0.01, "data_format": at.format}
+        attrs: dict[str, Any] = {"is_training": training, "epsilon": 0.01, "data_format": at.format}
         if d.op != "_FusedBatchNormEx":
             outputs = at.g.op(d.op, at.image(x), *vectors, **attrs)
         elif at.format == "NCHW":
@@ -375,7 +375,7 @@ def onednn_composite(d: Draw) -> Case:
         y = g.op(d.op, x, d.tensor(shape[-1:]), d.tensor(shape[-1:]), epsilon=0.01)
     elif d.op == "_MklFusedInstanceNorm":
         axes, channels = d.pick(([1, 2], shape[3]), ([2, 3], shape[1]))
-        attrs = {"reduction_axes": axes, "fused_ops": d.pick([], ["Relu"], ["LeakyRelu"]), "epsilon": 0.01}
+        attrs = d.attrs(reduction_axes=axes, fused_ops=d.pick([], ["Relu"], ["LeakyRelu"]), epsilon=0.01)
         y = g.op(d.op, x, d.tensor([channels]), d.tensor([channels]), **attrs)
     elif d.op == "_MklFusedBatchMatMulV2":
         args = [d.tensor([]), d.tensor([shape[0], 1, shape[2], shape[2]])]
