@@ -15,6 +15,7 @@ struct Variable : Object {
   Handle Clone() const override { return std::make_shared<Variable>(*this); }
 
   std::string name;
+  PartialShape declared_shape;
   Tensor value;  // Without a value until it is assigned.
 };
 

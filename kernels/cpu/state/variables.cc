@@ -43,12 +43,14 @@ Tensor& ValueToChange(const KernelContext& context, DType dtype) {
 
 class VarHandle : public Kernel {
  public:
-  explicit VarHandle(const NodeView& node) : name_(ResourceName(node.name, node.attrs)) {}
+  explicit VarHandle(const NodeView& node)
+      : name_(ResourceName(node.name, node.attrs)), shape_(node.attrs.GetShape("shape")) {}
 
   void Run(KernelContext& context) override {
     const Handle& variable = context.state().Resource(name_, [this]() -> Handle {
       auto made = std::make_shared<Variable>();
       made->name = name_;
+      made->declared_shape = shape_;
       return made;
     });
     if (!handle_.has_value() || Handles(handle_)[0] != variable) handle_ = MakeHandle(DType::kResource, variable);
@@ -57,6 +59,7 @@ class VarHandle : public Kernel {
 
  private:
   std::string name_;
+  PartialShape shape_;
   Tensor handle_;
 };
 
@@ -80,6 +83,9 @@ class AssignVariable : public Kernel {
       if (keeps_shape_ && old.shape() != value.shape()) {
         Fail("variable '{}' has shape {}, but the new value has {}", variable.name, old.shape(), value.shape());
       }
+    } else if (keeps_shape_ && !AreCompatible(variable.declared_shape, value.shape())) {
+      Fail("variable '{}' has shape {}, but the new value has {}", variable.name, ToString(variable.declared_shape),
+           value.shape());
     }
     // A shared value may be a feed, which the caller is free to overwrite after the run.
     const bool may_keep = is_constant_ || IsExclusive(value) || IsHandle(value.dtype());
