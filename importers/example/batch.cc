@@ -15,6 +15,8 @@ DType TypeOf(const pb::Feature& feature) {
   return feature.has_int64_list() ? DType::kInt64 : DType::kInvalid;
 }
 
+bool HasNoKind(const pb::Feature& feature) { return TypeOf(feature) == DType::kInvalid; }
+
 // One feature of one example, or one step of a list.
 struct Row {
   const pb::Feature* feature;
@@ -33,7 +35,7 @@ struct Row {
 // All that a batch holds under one key, in order.
 struct Column {
   void Add(const std::string& key, const pb::Feature& feature, int64_t example, int64_t step) {
-    if (TypeOf(feature) != DType::kInvalid && TypeOf(feature) != dtype) {
+    if (!HasNoKind(feature) && TypeOf(feature) != dtype) {
       Fail("feature '{}' of example {} holds {} values, but the graph expects {}", key, example, TypeOf(feature),
            dtype);
     }
@@ -62,7 +64,7 @@ struct Column {
   int64_t longest = 0;  // In steps.
 };
 
-// For each key, the examples that have it, in order, with the last value that each gives it.
+// The values of all examples by key.
 template <class Value>
 class Index {
  public:
@@ -70,21 +72,24 @@ class Index {
 
   template <class Entries>
   void Add(int64_t example, const Entries& entries) {
-    for (const auto& entry : entries) {
-      Hits& hits = hits_[entry.key()];
-      if (!hits.empty() && hits.back().first == example) hits.pop_back();
-      hits.emplace_back(example, &entry.value());
-    }
+    for (const auto& entry : entries) hits_[entry.key()].emplace_back(example, &entry.value());
   }
 
-  const Hits& Find(const std::string& key) const {
+  // The examples that have the key, in order, each with its last value that is not `ignored`.
+  Hits Find(const std::string& key, bool (*ignored)(const Value&) = nullptr) const {
+    Hits last;
     const auto found = hits_.find(key);
-    return found != hits_.end() ? found->second : none_;
+    if (found == hits_.end()) return last;
+    for (const auto& hit : found->second) {
+      if (ignored != nullptr && ignored(*hit.second)) continue;
+      if (!last.empty() && last.back().first == hit.first) last.pop_back();
+      last.push_back(hit);
+    }
+    return last;
   }
 
  private:
   std::unordered_map<std::string_view, Hits> hits_;
-  Hits none_;
 };
 
 Tensor Splits(DType split_type, const std::vector<int64_t>& sizes) {
@@ -102,11 +107,13 @@ void RequireFeatureType(const std::string& key, DType dtype) {
 }  // namespace
 
 struct ExampleBatch::Parsed {
-  Column Features(const std::string& key, DType dtype) const {
+  Column Features(const std::string& key, DType dtype, bool dense) const {
+    // Depending on the op, TensorFlow takes a feature of no kind as absent or as having no values.
+    const bool kind_needed = !sequences && (dense || batch.rank() == 0);
     RequireFeatureType(key, dtype);
     Column column{dtype};
-    for (const auto& [example, feature] : features.Find(key)) {
-      if (TypeOf(*feature) != DType::kInvalid) column.Add(key, *feature, example, 0);
+    for (const auto& [example, feature] : features.Find(key, kind_needed ? HasNoKind : nullptr)) {
+      column.Add(key, *feature, example, 0);
     }
     return column;
   }
@@ -142,7 +149,7 @@ struct ExampleBatch::Parsed {
     if (fallback.size() > 0 && fallback.shape() != shape) {
       Fail("feature '{}' has shape {}, but its default has {}", key, shape, fallback.shape());
     }
-    const Column column = Features(key, fallback.dtype());
+    const Column column = Features(key, fallback.dtype(), /*dense=*/true);
     Tensor dense = AllocateTensor(column.dtype, Concatenated(batch, shape));
     auto row = column.rows.begin();
     for (int64_t example = 0; example < count; ++example) {
@@ -166,7 +173,7 @@ struct ExampleBatch::Parsed {
       Fail("feature '{}' has a variable length, so its default must be one value, but has shape {}", key,
            padding.shape());
     }
-    const Column column = Features(key, padding.dtype());
+    const Column column = Features(key, padding.dtype(), /*dense=*/true);
     const int64_t stride = block.num_elements();
     for (const Row& row : column.rows) {
       if (stride == 0 ? row.size != 0 : row.size % stride != 0) {
@@ -186,15 +193,17 @@ struct ExampleBatch::Parsed {
   }
 
   google::protobuf::Arena arena;
+  bool sequences = false;
   Shape batch;
   int64_t count = 0;
   Index<pb::Feature> features;
   Index<pb::FeatureList> lists;
 };
 
-ExampleBatch::ExampleBatch(const Tensor& serialized) : parsed_(std::make_unique<Parsed>()) {
+ExampleBatch::ExampleBatch(const Tensor& serialized, bool sequences) : parsed_(std::make_unique<Parsed>()) {
   if (serialized.rank() > 1)
     Fail("the serialized examples must be a scalar or a vector, but have shape {}", serialized.shape());
+  parsed_->sequences = sequences;
   parsed_->batch = serialized.shape();
   parsed_->count = serialized.size();
   for (int64_t i = 0; i < serialized.size(); ++i) {
@@ -221,11 +230,11 @@ Tensor ExampleBatch::Dense(const std::string& key, const PartialShape& shape, co
 }
 
 SparseFeature ExampleBatch::Sparse(const std::string& key, DType dtype) const {
-  return parsed_->Sparse(parsed_->Features(key, dtype), false);
+  return parsed_->Sparse(parsed_->Features(key, dtype, /*dense=*/false), false);
 }
 
 RaggedFeature ExampleBatch::Ragged(const std::string& key, DType dtype, DType split_type) const {
-  const Column column = parsed_->Features(key, dtype);
+  const Column column = parsed_->Features(key, dtype, /*dense=*/false);
   std::vector<int64_t> sizes(parsed_->count);
   for (const Row& row : column.rows) sizes[row.example] = row.size;
   return {column.Values(), parsed_->OuterSplits(split_type, sizes)};

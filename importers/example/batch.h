@@ -30,7 +30,7 @@ struct DenseList {
 class ExampleBatch {
  public:
   // Takes a scalar or a vector of Examples or SequenceExamples.
-  explicit ExampleBatch(const Tensor& serialized);
+  ExampleBatch(const Tensor& serialized, bool sequences);
   ~ExampleBatch();
 
   // An empty `fallback` makes the feature required. If the first dimension of `shape` is unknown, `fallback` is the

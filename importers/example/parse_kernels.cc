@@ -94,7 +94,7 @@ class Parse : public Kernel {
         names > 0 && names != serialized.size()) {
       Fail("there are {} names for {} examples", names, serialized.size());
     }
-    const ExampleBatch batch(serialized);
+    const ExampleBatch batch(serialized, sequences_);
     int output = 0;
     EmitSparse(batch, &ExampleBatch::Sparse, request.features.sparse, context, output);
     for (size_t i = 0; i < request.features.dense.size(); ++i) {
@@ -108,14 +108,14 @@ class Parse : public Kernel {
   }
 
  protected:
-  explicit Parse(const NodeView& node) {
-    const bool sequence = node.attrs.Has("Tcontext_dense");
-    features_ = sequence ? ReadGroup(node.attrs, "context_", "Tcontext_dense") : ReadGroup(node.attrs, "", "Tdense");
-    if (sequence) lists_ = ReadGroup(node.attrs, "feature_list_", "feature_list_dense_types");
+  explicit Parse(const NodeView& node) : sequences_(node.attrs.Has("Tcontext_dense")) {
+    features_ = sequences_ ? ReadGroup(node.attrs, "context_", "Tcontext_dense") : ReadGroup(node.attrs, "", "Tdense");
+    if (sequences_) lists_ = ReadGroup(node.attrs, "feature_list_", "feature_list_dense_types");
   }
 
   virtual Request ReadRequest(const KernelContext& context) const = 0;
 
+  bool sequences_;
   Group features_;
   Group lists_;
 

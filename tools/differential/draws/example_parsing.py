@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Draw, DType, Shape, array, draws
+from tools.differential.draws import Case, Difference, Draw, DType, Shape, array, draws
 
 _LISTS = {tf.float32: "float_list", tf.int64: "int64_list", tf.string: "bytes_list"}
+
+EMPTY_BATCH = Difference(
+    "ParseSequenceExample ParseSequenceExampleV2",
+    "An empty batch gives empty results; TensorFlow refuses it if a context feature has no default.",
+)
 
 
 @dataclass
@@ -174,7 +179,12 @@ def parse_sequence_example(d: Draw) -> Case:
     }
     attrs = {**_attrs(d, "context_", context), **_attrs(d, "feature_list_", lists)}
     attrs.update(d.attrs(feature_list_dense_missing_assumed_empty=optional))
-    return d.call(_strings(examples, batch), *inputs[d.op], **attrs).exact()
+    d.known(EMPTY_BATCH, not examples and not all(feature.optional for feature in context.dense))
+    graph = d.graph()
+    outputs = list(graph.op(d.op, _strings(examples, batch), *inputs[d.op], **attrs))
+    if d.op.endswith("V2") and not batch:
+        del outputs[12], outputs[5]  # TensorFlow leaves the splits by example uninitialised.
+    return graph.fetch(outputs).exact()
 
 
 @draws("SerializeTensor", golden=20)
