@@ -124,6 +124,12 @@ void ImportMetaGraph(pb::MetaGraphDef& meta, const Place& place, bool saved_mode
   RelocateVocabularies(place.folder(), model);
 }
 
+// A path such as /dev/stdin says nothing about where the model's other files are, and opens no folder to it.
+bool IsDescriptorPath(const std::string& path) {
+  const std::string folder = FolderOf(AbsolutePath(path));
+  return folder == "/dev" || folder == "/dev/fd" || folder.starts_with("/proc/");
+}
+
 ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& options) {
   if (!options.checkpoint.empty()) place.checkpoint = ResolveCheckpoint(options.checkpoint);
   ImportedModel model{.format = file.Format()};
@@ -149,7 +155,7 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
 ImportedModel ImportPath(const std::string& path, const ImportOptions& options) {
   const LocatedModel located = LocateModel(path);
   try {
-    return Import(located.file, {located.path, located.checkpoint}, options);
+    return Import(located.file, {IsDescriptorPath(located.path) ? "" : located.path, located.checkpoint}, options);
   } catch (...) {
     RethrowWithContext(fmt::format("'{}'", located.path));
   }
