@@ -74,6 +74,13 @@ TEST(Fill, RefusesMoreMemoryThanThereIs) {
   EXPECT_THAT(ErrorOf(fill), HasSubstr("larger than this machine's"));
 }
 
+TEST(TopK, RefusesAnIndexTypeThatIsTooNarrow) {
+  GraphBuilder graph;
+  graph.Add("top", "TopKV2", {graph.Input("x", DType::kInt32), graph.Const(Int(1))},
+            {{"index_type", Attr::Type(DType::kInt16)}});
+  EXPECT_THAT(ErrorOf([&] { graph.Run({{"x", Counting({40000})}}, {"top:1"}); }), HasSubstr("does not fit"));
+}
+
 TEST(TensorArray, ASizeFromAFeedCostsNothingUntilItIsUsed) {
   GraphBuilder graph;
   const std::string size = graph.Input("size", DType::kInt32);

@@ -5,6 +5,7 @@
 #include <functional>
 #include <limits>
 
+#include "core/cast.h"
 #include "core/threads.h"
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/register.h"
@@ -43,8 +44,7 @@ void MakeKeys(const Tensor& input, int64_t row, std::span<Key> keys) {
 
 // Calls select(row, keys) for each row of the last axis, on several threads. `keys` may be reordered.
 template <class Key, class Select>
-void SelectWith(const KernelContext& context, Select select) {
-  const Tensor& input = context.input(0);
+void SelectWith(const Tensor& input, const KernelContext& context, Select select) {
   const int64_t width = input.dim(input.rank() - 1);
   if (width > std::numeric_limits<int32_t>::max()) Fail("the last axis of shape {} is too long", input.shape());
   const int64_t rows = input.size() / width;
@@ -63,8 +63,11 @@ void SelectWith(const KernelContext& context, Select select) {
 
 template <class Select>
 void ForEachRow(const KernelContext& context, Select select) {
-  if (ElementBytes(context.input(0)) == 4) return SelectWith<uint64_t>(context, select);
-  SelectWith<WideKey>(context, select);
+  const Tensor& input = context.input(0);
+  if (ElementBytes(input) == 8) return SelectWith<WideKey>(input, context, select);
+  // Widened here, since the kernel table would widen an int16 index_type too and hide its overflow.
+  const DType wide = IsHalf(input.dtype()) ? DType::kFloat32 : DType::kInt32;
+  SelectWith<uint64_t>(ElementBytes(input) == 4 ? input : CastTensor(input, wide, context.arena()), context, select);
 }
 
 template <class Key>
@@ -102,14 +105,13 @@ class TopKV2 : public Kernel {
     Tensor& indices = context.Allocate(1, shape);
     if (values.size() == 0) return;
     SetIntAt(indices, 0, width - 1);  // Throws unless every position fits the type.
+    const AnyCell cell = {input.dtype(), ElementBytes(input)};
     ForEachRow(context, [&]<class Key>(int64_t row, std::span<Key> keys) {
       Select(keys, k);
-      constexpr int64_t kBytes = sizeof(HalfKey<Key>);
-      for (int64_t i = 0; i < k; ++i) {
-        FixedCell<kBytes>()(BytesOf(input) + (row * width + PositionOf(keys[i])) * kBytes,
-                            BytesOf(values) + (row * k + i) * kBytes);
-      }
-      Dispatch(kIndexTypes, indices.dtype(), [&]<class T>() {
+      const char* from = BytesOf(input) + row * width * cell.bytes;
+      char* to = BytesOf(values) + row * k * cell.bytes;
+      for (int64_t i = 0; i < k; ++i) cell(from + PositionOf(keys[i]) * cell.bytes, to + i * cell.bytes);
+      Dispatch(kIndexTypes + TypeList<int16_t>(), indices.dtype(), [&]<class T>() {
         std::transform(keys.begin(), keys.begin() + k, indices.data<T>() + row * k, PositionOf<Key>);
       });
     });
@@ -158,7 +160,7 @@ class NthElement : public Kernel {
 }  // namespace
 
 void RegisterTopKKernels(KernelTable& kernels) {
-  constexpr KernelTraits kTraits = {.types = kFloatTypes + kWideIntTypes, .widen = Widen::kHalfAndNarrowInt};
+  constexpr KernelTraits kTraits = {.types = kRealTypes + kHalfTypes};
   kernels.Add<TopKV2>("TopKV2", kTraits);
   kernels.Add<NthElement>("NthElement", kTraits);
 }
