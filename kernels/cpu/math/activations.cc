@@ -72,7 +72,7 @@ void RegisterGradients(KernelTable& kernels) {
   // These take the function's output, then the gradient.
   constexpr BinaryHints kFlat{.shapes = InputShapes::kEqualInSize};
   AddBinary<kFlat>(kernels, "SigmoidGrad", kFloatAndComplexTypes,
-                   []<class T>(T y, T dy) { return Times()(Times()(dy, y), T(1) - y); });
+                   []<class T>(T y, T dy) { return Times()(dy, Times()(y, T(1) - y)); });
   AddBinary<kFlat>(kernels, "TanhGrad", kFloatAndComplexTypes,
                    []<class T>(T y, T dy) { return Times()(dy, T(1) - Times()(y, y)); });
   AddBinary<kFlat>(kernels, "SqrtGrad", kFloatAndComplexTypes,

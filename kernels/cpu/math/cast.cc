@@ -42,7 +42,9 @@ class Cast : public Kernel {
   explicit Cast(const NodeView& node) {
     const int from = Precision(node.input_types[0]);
     const int to = Precision(node.output_types[0]);
-    if (node.attrs.Bool("Truncate") && to != 0 && from > std::max(to, Precision(DType::kFloat16))) {
+    // TensorFlow rounds to bfloat16, whatever the attr says, from all types but float32.
+    const bool rounds = node.output_types[0] == DType::kBFloat16 && node.input_types[0] != DType::kFloat32;
+    if (node.attrs.Bool("Truncate") && !rounds && to != 0 && from > std::max(to, Precision(DType::kFloat16))) {
       dropped_bits_ = from - to;
     }
   }

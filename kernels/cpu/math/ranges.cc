@@ -2,6 +2,7 @@
 #include <cmath>
 #include <limits>
 
+#include "core/cast.h"
 #include "kernels/cpu/math/elementwise.h"
 #include "kernels/cpu/math/register.h"
 #include "kernels/cpu/math/scalar_ops.h"
@@ -15,8 +16,14 @@ T ScalarOf(const Tensor& tensor, std::string_view what) {
   return *tensor.data<T>();
 }
 
+// The count hangs on the rounding of each step, so 16-bit floats, which are computed as float32, are rounded here.
 template <class T>
-int64_t RangeSize(T start, T limit, T delta) {
+T RoundedTo(DType dtype, T value) {
+  return IsHalf(dtype) ? static_cast<T>(RealAt(CastTensor(Tensor::Scalar(value), dtype), 0)) : value;
+}
+
+template <class T>
+int64_t RangeSize(DType dtype, T start, T limit, T delta) {
   if (delta == 0 || (delta > 0 ? start > limit : start < limit)) {
     Fail("steps of {} do not lead from {} to {}", delta, start, limit);
   }
@@ -26,22 +33,37 @@ int64_t RangeSize(T start, T limit, T delta) {
     const uint64_t size = distance / step + (distance % step != 0 ? 1 : 0);
     if (size <= std::numeric_limits<int64_t>::max()) return static_cast<int64_t>(size);
   } else {
-    const T size = std::ceil(std::abs((limit - start) / delta));
+    const T size = std::ceil(std::abs(RoundedTo(dtype, RoundedTo(dtype, limit - start) / delta)));
     if (size < T(0x1p63)) return static_cast<int64_t>(size);
   }
   Fail("steps of {} from {} to {} cannot be counted", delta, start, limit);
 }
 
-void Range(KernelContext& context) {
-  Dispatch(kWideRealTypes, context.output_type(0), [&]<class T>() {
-    const T start = ScalarOf<T>(context.input(0), "start");
-    const T limit = ScalarOf<T>(context.input(1), "limit");
-    const T delta = ScalarOf<T>(context.input(2), "delta");
-    const int64_t size = RangeSize(start, limit, delta);
-    T* y = context.Allocate(0, {size}).data<T>();
-    for (int64_t i = 0; i < size; ++i) y[i] = Plus()(start, Times()(static_cast<T>(i), delta));
-  });
-}
+class Range : public Kernel {
+ public:
+  explicit Range(const NodeView& node)
+      : dtype_(node.output_types[0]),
+        wide_(IsHalf(dtype_)          ? DType::kFloat32
+              : DTypeSize(dtype_) < 4 ? DType::kInt32
+                                      : dtype_) {}
+
+  void Run(KernelContext& context) override {
+    Dispatch(kWideRealTypes, wide_, [&]<class T>() {
+      const T start = ScalarOf<T>(CastTensor(context.input(0), wide_), "start");
+      const T limit = ScalarOf<T>(CastTensor(context.input(1), wide_), "limit");
+      const T delta = ScalarOf<T>(CastTensor(context.input(2), wide_), "delta");
+      const int64_t size = RangeSize(dtype_, start, limit, delta);
+      Tensor values = context.Scratch(wide_, {size});
+      T* y = values.data<T>();
+      for (int64_t i = 0; i < size; ++i) y[i] = Plus()(start, Times()(static_cast<T>(i), delta));
+      context.SetOutput(0, CastTensor(values, dtype_, context.arena()));
+    });
+  }
+
+ private:
+  DType dtype_;
+  DType wide_;
+};
 
 void LinSpace(KernelContext& context) {
   const int64_t count = ScalarInt(context.input(2), "num");
@@ -60,7 +82,7 @@ void LinSpace(KernelContext& context) {
 }  // namespace
 
 void RegisterRangeKernels(KernelTable& kernels) {
-  kernels.Add("Range", Range, {.types = kWideRealTypes, .widen = Widen::kHalfAndNarrowInt, .type_attr = "Tidx"});
+  kernels.Add<Range>("Range", {.types = kRealTypes + kHalfTypes, .type_attr = "Tidx"});
   kernels.Add("LinSpace", LinSpace, {.types = kFloatTypes, .widen = Widen::kHalf});
 }
 

@@ -57,7 +57,9 @@ void RegisterSpecialKernels(KernelTable& kernels) {
   AddSpecial(kernels, "Lgamma", [](double x) { return numext::lgamma(x); });
   AddSpecial(kernels, "Digamma", [](double x) { return numext::digamma(x); });
   AddSpecial(kernels, "Ndtri", [](double p) { return Ndtri(p); });
-  AddSpecial(kernels, "Erfinv", [](double x) { return Ndtri(x / 2 + 0.5) / std::numbers::sqrt2; });
+  // The probability is rounded to the input's type, as in TensorFlow.
+  AddUnary<UnaryHints{kCost}>(kernels, "Erfinv", kFloatTypes,
+                              []<class T>(T x) { return static_cast<T>(Ndtri((x + 1) / 2) / std::numbers::sqrt2); });
   AddSpecial(kernels, "BesselI0e", [](double x) { return numext::bessel_i0e(x); });
   AddSpecial(kernels, "BesselI1e", [](double x) { return numext::bessel_i1e(x); });
   AddSpecial(kernels, "Igamma", [](double a, double x) { return numext::igamma(a, x); });

@@ -10,7 +10,7 @@ from tools.differential.draws import FLOATS, Case, Difference, Draw, draws
 ROUNDED_INTEGERS = Difference("Round", "Integers are returned as they are; TensorFlow's kernel turns them into zeros.")
 TRUNCATED_COMPLEX = Difference(
     "Cast",
-    "With Truncate, a cast to complex64 drops only the bits that float32 lacks; TensorFlow clears the whole mantissa.",
+    "With Truncate, a cast from float64 to complex64 drops only the bits that float32 lacks; TensorFlow clears the whole mantissa.",
 )
 
 _POLE_AT_ZERO = ("Div", "RealDiv", "Xdivy", "Reciprocal", "Inv", "Rsqrt", "SqrtGrad", "Pow")

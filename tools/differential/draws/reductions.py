@@ -5,7 +5,12 @@ from __future__ import annotations
 import numpy as np
 import tensorflow as tf
 
-from tools.differential.draws import Case, Draw, array, draws
+from tools.differential.draws import Case, Difference, Draw, array, draws
+
+SEGMENT_NAN = Difference(
+    "SegmentMin SegmentMax UnsortedSegmentMin UnsortedSegmentMax",
+    "A NaN makes its segment's result NaN; in TensorFlow that depends on its row and on its place in a SIMD vector.",
+)
 
 
 def _terms(d: Draw, shape: list[int], dtype: tf.DType) -> np.ndarray:
@@ -17,7 +22,9 @@ def _terms(d: Draw, shape: list[int], dtype: tf.DType) -> np.ndarray:
             d.reject()
         return d.tensor(shape, dtype, 0.6, 1.0) if dtype.is_complex else d.tensor(shape, dtype, 0.8, 1.25)
     if "Min" in d.op or "Max" in d.op:
-        return d.tensor(shape, dtype, edge=True)
+        x = d.tensor(shape, dtype, edge=True)
+        d.known(SEGMENT_NAN, "Segment" in d.op and np.isnan(x).any())
+        return x
     return d.tensor(shape, dtype, 0 if d.large or dtype.size == 2 else None, edge=dtype.is_integer)
 
 
