@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -19,12 +20,21 @@ struct PictureHeader {
 
 enum class DctMethod { kFast, kAccurate };
 
+struct PictureWindow {
+  int64_t top = 0;
+  int64_t left = 0;
+  int64_t height = 0;
+  int64_t width = 0;
+};
+
 struct JpegDecodeOptions {
   int channels = 0;  // 1 or 3, or 0 to follow the file. CMYK becomes RGB.
   int ratio = 1;     // Shrinks by 1, 2, 4 or 8, rounding the size up.
   DctMethod dct_method = DctMethod::kAccurate;
   bool fancy_upsampling = true;
   bool allow_truncated = false;  // Fills in what a cut-off file lacks.
+  // Decodes only this part of the shrunk picture. Its first and last columns may differ a little from the whole's.
+  std::optional<PictureWindow> window;
 };
 
 struct JpegEncodeOptions {
@@ -46,6 +56,8 @@ std::string EncodeJpeg(const Tensor& picture, const JpegEncodeOptions& options =
 struct PngDecodeOptions {
   int channels = 0;             // 1 to 4, or 0 to follow the file, where a palette gives 3, or 4 with transparency.
   DType dtype = DType::kUInt8;  // Or uint16.
+  // An added alpha channel holds the file's largest sample, such as 15 for 4 bits, as it does in TensorFlow.
+  bool unscaled_alpha = false;
 };
 
 PictureHeader ReadPngHeader(std::string_view bytes);

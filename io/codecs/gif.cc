@@ -35,13 +35,13 @@ class GifReader {
   Tensor Decode(bool first_frame_only) {
     for (GifRecordType record = UNDEFINED_RECORD_TYPE; record != TERMINATE_RECORD_TYPE;) {
       // A file may end between frames without its trailer.
-      if ((first_frame_only || rest_.empty()) && !frames_.empty()) break;
+      if (rest_.empty() && !frames_.empty()) break;
       Check(DGifGetRecordType(file_, &record));
       if (record == EXTENSION_RECORD_TYPE) ReadExtension();
       if (record == IMAGE_DESC_RECORD_TYPE) ReadFrame();
     }
     if (frames_.empty()) Fail("cannot decode the GIF: it has no frame");
-    Tensor film(DType::kUInt8, {std::ssize(frames_), height_, width_, 3});
+    Tensor film(DType::kUInt8, {first_frame_only ? 1 : std::ssize(frames_), height_, width_, 3});
     const int64_t size = height_ * width_ * 3;
     for (int64_t i = 0; i < film.dim(0); ++i) {
       if (i > 0) CopyElements(film, (i - 1) * size, film, i * size, size);

@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cstdio>
 #include <vector>
 
@@ -102,21 +103,42 @@ class JpegReader {
       jpeg_start_decompress(&codec_);
     });
 
-    const int64_t width = codec_.output_width;
-    Tensor picture = AllocatePicture(DType::kUInt8, codec_.output_height, width, channels);
-    std::vector<uint8_t> inks(has_inks ? width * 4 : 0);
+    const PictureWindow window =
+        options.window.value_or(PictureWindow{0, 0, codec_.output_height, codec_.output_width});
+    const int64_t margin = options.window ? CropColumns(window) : 0;
+    Tensor picture = AllocatePicture(DType::kUInt8, window.height, window.width, channels);
+    std::vector<uint8_t> line(size_t{codec_.output_width} * codec_.output_components);
     errors_.trap.Run([&] {
-      for (int64_t y = 0; y < picture.dim(0); ++y) {
-        uint8_t* row = picture.data<uint8_t>() + y * width * channels;
-        JSAMPROW target = has_inks ? inks.data() : row;
+      for (int64_t y = -window.top; y < window.height; ++y) {
+        JSAMPROW target = line.data();
         if (jpeg_read_scanlines(&codec_, &target, 1) != 1) errors_.trap.Escape("the file is cut off");
-        if (has_inks) ConvertInks(inks.data(), codec_.saw_Adobe_marker != FALSE, width, channels, row);
+        if (y < 0) continue;
+        const uint8_t* pixels = line.data() + margin * codec_.output_components;
+        uint8_t* row = picture.data<uint8_t>() + y * window.width * channels;
+        if (has_inks) {
+          ConvertInks(pixels, codec_.saw_Adobe_marker != FALSE, window.width, channels, row);
+        } else {
+          std::copy_n(pixels, window.width * channels, row);
+        }
       }
     });
     return picture;
   }
 
  private:
+  // Returns how many columns libjpeg decodes to the left of the window, since it starts at a block.
+  int64_t CropColumns(const PictureWindow& window) {
+    if (window.top < 0 || window.height <= 0 || window.height > codec_.output_height - window.top || window.left < 0 ||
+        window.width <= 0 || window.width > codec_.output_width - window.left) {
+      Fail("the window of {} rows and {} columns at ({}, {}) does not lie in the picture of {} rows and {} columns",
+           window.height, window.width, window.top, window.left, codec_.output_height, codec_.output_width);
+    }
+    auto left = static_cast<JDIMENSION>(window.left);
+    auto width = static_cast<JDIMENSION>(window.width);
+    errors_.trap.Run([&] { jpeg_crop_scanline(&codec_, &left, &width); });
+    return window.left - left;
+  }
+
   static void LimitScans(j_common_ptr codec) {
     if (reinterpret_cast<j_decompress_ptr>(codec)->input_scan_number <= kMaxScans) return;
     static_cast<JpegErrors*>(codec->err)->trap.Escape("it has more than 500 scans");

@@ -1,5 +1,6 @@
 #include <png.h>
 
+#include <algorithm>
 #include <bit>
 #include <cstring>
 #include <new>
@@ -56,7 +57,7 @@ class PngReader {
     const size_t row_bytes = picture.byte_size() / header.height;
     auto* pixels = static_cast<png_bytep>(picture.raw_data());
     trap_.Run([&] {
-      RequestLayout(channels, options.dtype);
+      RequestLayout(channels, options);
       const int passes = png_set_interlace_handling(png_);
       png_read_update_info(png_, info_);
       if (png_get_rowbytes(png_, info_) != row_bytes) png_error(png_, "its pixels cannot be converted as asked");
@@ -75,17 +76,18 @@ class PngReader {
     rest.remove_prefix(size);
   }
 
-  void RequestLayout(int channels, DType dtype) {
+  void RequestLayout(int channels, const PngDecodeOptions& options) {
     png_set_expand(png_);  // Palettes to RGB, few bits to 8, and a transparent colour to alpha.
     if (channels % 2 == 0) {
-      png_set_add_alpha(png_, 0xffff, PNG_FILLER_AFTER);
+      const int bits = options.unscaled_alpha ? std::min<int>(png_get_bit_depth(png_, info_), 8) : 8;
+      png_set_add_alpha(png_, ((1 << bits) - 1) * 0x101, PNG_FILLER_AFTER);
     } else {
       png_set_strip_alpha(png_);
     }
     const bool has_color = (png_get_color_type(png_, info_) & PNG_COLOR_MASK_COLOR) != 0;
     if (has_color && channels < 3) png_set_rgb_to_gray(png_, PNG_ERROR_ACTION_NONE, 0.299, 0.587);
     if (!has_color && channels >= 3) png_set_gray_to_rgb(png_);
-    if (dtype == DType::kUInt8) {
+    if (options.dtype == DType::kUInt8) {
       png_set_strip_16(png_);
     } else {
       png_set_expand_16(png_);

@@ -3,7 +3,6 @@
 #include <limits>
 
 #include "io/codecs.h"
-#include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/codecs/register.h"
 #include "kernels/cpu/sparse/rows.h"
 #include "kernels/cpu/text/strings.h"
@@ -33,19 +32,9 @@ Tensor Rescaled(const Tensor& picture, DType dtype, const KernelContext& context
   return out;
 }
 
-Tensor Cropped(const Tensor& picture, const KernelContext& context) {
-  if (context.input(1).shape() != Shape{4}) Fail("crop_window must have shape [4], not {}", context.input(1).shape());
-  const Shape box = ShapeFromTensor(context.input(1), "crop_window");
-  for (int axis = 0; axis < 2; ++axis) {
-    if (box[axis] >= 0 && box[axis + 2] > 0 && box[axis] + box[axis + 2] <= picture.dim(axis)) continue;
-    Fail("the window of {}x{} at row {}, column {} does not lie in the picture of shape {}", box[2], box[3], box[0],
-         box[1], picture.shape());
-  }
-  Tensor out = context.Scratch(picture.dtype(), {box[2], box[3], picture.dim(2)});
-  const Shape strides = RowMajorStrides(picture.shape());
-  StridedCopy(out.shape(), picture, {box[0] * strides[0] + box[1] * strides[1], strides}, out,
-              {0, RowMajorStrides(out.shape())});
-  return out;
+PictureWindow WindowFrom(const Tensor& box) {
+  if (box.shape() != Shape{4}) Fail("crop_window must have shape [4], not {}", box.shape());
+  return {IntAt(box, 0), IntAt(box, 1), IntAt(box, 2), IntAt(box, 3)};
 }
 
 // The format is told from the bytes. DecodeJpeg, DecodePng and DecodeGif each take all three.
@@ -70,8 +59,8 @@ class DecodeKernel : public Kernel {
 
   void Run(KernelContext& context) override {
     const DType dtype = context.output_type(0);
+    if (context.num_inputs() > 1) jpeg_.window = WindowFrom(context.input(1));
     Tensor picture = Decode(Contents(context), dtype);
-    if (context.num_inputs() > 1) picture = Cropped(picture, context);
     if (op_ == "DecodeGif" && picture.rank() == 3) picture = ViewOf(picture, Concatenated({1}, picture.shape()));
     context.SetOutput(0, Rescaled(picture, dtype, context));
   }
@@ -85,7 +74,9 @@ class DecodeKernel : public Kernel {
     }
     if (DetectDataFormat(bytes) == DataFormat::kPng) {
       Require(general, "PNG");
-      return DecodePng(bytes, {channels_, dtype == DType::kUInt8 ? DType::kUInt8 : DType::kUInt16});
+      return DecodePng(
+          bytes,
+          {.channels = channels_, .dtype = dtype == DType::kUInt8 ? dtype : DType::kUInt16, .unscaled_alpha = true});
     }
     if (bytes.starts_with("GIF8")) {
       Require(general, "GIF");
