@@ -4,52 +4,18 @@
 
 #include "core/cast.h"
 #include "kernels/cpu/array/strided_copy.h"
+#include "kernels/cpu/sparse/dense_op.h"
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
-#include "registry/kernel_choice.h"
 
 namespace tfmini {
 namespace {
-
-constexpr DType kIndex = DType::kInt64;
-
-Tensor VectorOf(const KernelContext& context, const Integers& values) {
-  Tensor vector = context.Scratch(kIndex, {std::ssize(values)});
-  std::ranges::copy(values, vector.data<int64_t>());
-  return vector;
-}
 
 Tensor Picked(const KernelContext& context, const Tensor& from, const Integers& picks) {
   Tensor picked = context.Scratch(from.dtype(), {std::ssize(picks)});
   TakeRows(from, picks, picked);
   return picked;
 }
-
-// Runs a dense op on values of the node's type T.
-class DenseOp {
- public:
-  DenseOp(const NodeView& node, const std::string& op, std::vector<DType> input_types)
-      : kernel_(NestedKernel(node, op,
-                             {{"T", Attr::Type(node.attrs.Type("T"))},
-                              {"Tindices", Attr::Type(kIndex)},
-                              {"Tnumsegments", Attr::Type(kIndex)},
-                              {"bad_indices_policy", Attr::String("")}},
-                             std::move(input_types), {node.attrs.Type("T")})) {}
-
-  static DenseOp Binary(const NodeView& node, const std::string& op) {
-    return {node, op, {node.attrs.Type("T"), node.attrs.Type("T")}};
-  }
-  static DenseOp Segments(const NodeView& node, const std::string& op) {
-    return {node, op, {node.attrs.Type("T"), kIndex, kIndex}};
-  }
-
-  Tensor operator()(const KernelContext& context, std::vector<Tensor> inputs) {
-    return std::move(kernel_.RunNested(context, std::move(inputs))[0]);
-  }
-
- private:
-  KernelChoice kernel_;
-};
 
 // SparseAdd, SparseSparseMaximum and SparseSparseMinimum.
 class SparseWithSparse : public Kernel {
@@ -96,7 +62,8 @@ class SparseWithSparse : public Kernel {
 class SparseTensorDenseAdd : public Kernel {
  public:
   explicit SparseTensorDenseAdd(const NodeView& node)
-      : scatter_(node, "TensorScatterAdd", {node.output_types[0], kIndex, node.output_types[0]}) {}
+      : scatter_(node, "TensorScatterAdd", node.output_types[0],
+                 {node.output_types[0], DType::kInt64, node.output_types[0]}) {}
 
   void Run(KernelContext& context) override {
     const SparseTensor a(context, 0);
@@ -126,6 +93,9 @@ class SparseDenseCwise : public Kernel {
     const Shape aligned = Concatenated(FilledShape(sparse.rank() - dense.rank(), 1), dense.shape());
     Shape strides = RowMajorStrides(aligned);
     for (int axis = 0; axis < sparse.rank(); ++axis) {
+      if (axis >= sparse.rank() - dense.rank() && aligned[axis] > sparse.shape[axis]) {
+        Fail("the dense shape {} exceeds the sparse shape {}", dense.shape(), sparse.shape);
+      }
       if (aligned[axis] == 1) strides[axis] = 0;
     }
     Integers picks(sparse.size());
@@ -143,7 +113,8 @@ class SparseReduce : public Kernel {
   explicit SparseReduce(const NodeView& node)
       : keep_dims_(node.attrs.Bool("keep_dims")),
         op_(DenseOp::Segments(node,
-                              node.op.starts_with("SparseReduceSum") ? "UnsortedSegmentSum" : "UnsortedSegmentMax")) {}
+                              node.op.starts_with("SparseReduceSum") ? "UnsortedSegmentSum" : "UnsortedSegmentMax",
+                              node.input_types[1])) {}
 
   void Run(KernelContext& context) override {
     const SparseTensor sparse(context, 0);
@@ -174,7 +145,7 @@ class SparseReduce : public Kernel {
       }
       groups[entry] = count - 1;
     }
-    const Tensor values = op_(context, {sparse.values, VectorOf(context, groups), Tensor::Scalar(count)});
+    const Tensor values = op_.BySegment(context, sparse.values, groups, count);
     if (context.num_outputs() == 1) return SetDense(context, indices, values, shape);
     SetIntegers(context, 0, indices, {count, shape.rank()});
     context.SetOutput(1, values);
@@ -260,65 +231,6 @@ class SparseTensorDenseMatMul : public Kernel {
   bool adjoint_b_;
 };
 
-// Counts values by row. The last two inputs are the number of bins and the weights.
-class Bincount : public Kernel {
- public:
-  explicit Bincount(const NodeView& node)
-      : ragged_(node.op == "RaggedBincount"),
-        binary_(node.attrs.Bool("binary_output")),
-        sum_(DenseOp::Segments(node, "UnsortedSegmentSum")) {}
-
-  void Run(KernelContext& context) override {
-    const Tensor& values = context.input(1);
-    const Tensor& weights = context.input(context.num_inputs() - 1);
-    RequireRank(context.input(context.num_inputs() - 2), 0, "size");
-    const int64_t bins = IntAt(context.input(context.num_inputs() - 2), 0);
-    if (weights.size() != 0 && weights.shape() != values.shape()) {
-      Fail("the weights have shape {}, but the values have {}", weights.shape(), values.shape());
-    }
-    Shape shape;
-    Integers cells = Rows(context, shape);
-    shape.push_back(bins);
-    const int64_t total = shape.num_elements();
-    for (int64_t i = 0; i < values.size(); ++i) {
-      const int64_t bin = IntAt(values, i);
-      if (bin < 0) Fail("values[{}] = {} is negative", i, bin);
-      cells[i] = bin < bins ? cells[i] * bins + bin : kAbsent;
-    }
-    if (binary_) {
-      std::ranges::sort(cells);
-      cells.erase(std::unique(cells.begin(), cells.end()), cells.end());
-    }
-    const Shape flat = {std::ssize(cells)};
-    const Tensor one = CastTensor(Tensor::Scalar(1), context.output_type(0));
-    const Tensor terms =
-        binary_ || weights.size() == 0 ? Broadcasted(one, flat, context.arena()) : ViewOf(weights, flat);
-    context.SetOutput(0, ViewOf(sum_(context, {terms, VectorOf(context, cells), Tensor::Scalar(total)}), shape));
-  }
-
- private:
-  // The row of each value. Adds the number of rows to `shape`, unless the input is a sparse vector.
-  Integers Rows(const KernelContext& context, Shape& shape) const {
-    if (ragged_) {
-      const Integers splits = RowSplits(context.input(0), context.input(1).size());
-      shape.push_back(std::ssize(splits) - 1);
-      return RowIds(splits);
-    }
-    const SparseTensor sparse(context, 0);
-    sparse.RequireInBounds();
-    if (sparse.rank() == 0) Fail("the dense shape must not be empty");
-    Integers rows(sparse.size());
-    if (sparse.rank() == 1) return rows;
-    shape.push_back(sparse.shape[0]);
-    for (int64_t entry = 0; entry < sparse.size(); ++entry) rows[entry] = sparse.index(entry)[0];
-    return rows;
-  }
-
-  bool ragged_;
-  bool binary_;
-  DenseOp sum_;
-};
-
 }  // namespace
 
 void RegisterSparseArithmeticKernels(KernelTable& kernels) {
@@ -335,7 +247,6 @@ void RegisterSparseArithmeticKernels(KernelTable& kernels) {
   kernels.Add("SparseSoftmax", SparseSoftmax, {.types = kFloatTypes + kHalfTypes});
   kernels.Add<SparseTensorDenseMatMul>("SparseTensorDenseMatMul",
                                        {.types = SparseTensorDenseMatMul::kTypes, .widen = Widen::kHalf});
-  for (const char* op : {"SparseBincount", "RaggedBincount"}) kernels.Add<Bincount>(op, numbers);
 }
 
 }  // namespace tfmini

@@ -4,6 +4,7 @@
 
 namespace tfmini {
 
+void RegisterCountKernels(KernelTable& kernels);
 void RegisterCrossKernels(KernelTable& kernels);
 void RegisterRaggedKernels(KernelTable& kernels);
 void RegisterRaggedVariantKernels(KernelTable& kernels);
@@ -12,6 +13,7 @@ void RegisterSparseArithmeticKernels(KernelTable& kernels);
 void RegisterSparseLayoutKernels(KernelTable& kernels);
 
 inline void RegisterSparseKernels(KernelTable& kernels) {
+  RegisterCountKernels(kernels);
   RegisterCrossKernels(kernels);
   RegisterRaggedKernels(kernels);
   RegisterRaggedVariantKernels(kernels);

@@ -17,6 +17,7 @@ class AsString : public Kernel {
   explicit AsString(const NodeView& node) : width_(node.attrs.Int("width")) {
     constexpr int64_t kMaxDigits = 1 << 16;
     const DType dtype = node.input_types[0];
+    if (dtype == DType::kString && width_ <= 0) return;
     const int64_t precision = node.attrs.Int("precision");
     const bool scientific = node.attrs.Bool("scientific");
     const bool shortest = node.attrs.Bool("shortest");

@@ -10,6 +10,7 @@ void RegisterHashKernels(KernelTable& kernels);
 void RegisterJoinKernels(KernelTable& kernels);
 void RegisterParseKernels(KernelTable& kernels);
 void RegisterRegexKernels(KernelTable& kernels);
+void RegisterScriptKernels(KernelTable& kernels);
 void RegisterSubstringKernels(KernelTable& kernels);
 void RegisterUnicodeKernels(KernelTable& kernels);
 
@@ -20,6 +21,7 @@ inline void RegisterTextKernels(KernelTable& kernels) {
   RegisterJoinKernels(kernels);
   RegisterParseKernels(kernels);
   RegisterRegexKernels(kernels);
+  RegisterScriptKernels(kernels);
   RegisterSubstringKernels(kernels);
   RegisterUnicodeKernels(kernels);
 }

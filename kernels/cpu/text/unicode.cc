@@ -17,7 +17,8 @@ class UnicodeKernel : public Kernel {
   explicit UnicodeKernel(const NodeView& node)
       : errors_(static_cast<Errors>(node.attrs.Choice("errors", {"strict", "replace", "ignore"}))),
         replace_controls_(node.attrs.Has("replace_control_characters") &&
-                          node.attrs.Bool("replace_control_characters")) {
+                          node.attrs.Bool("replace_control_characters")),
+        refuse_controls_(replace_controls_ && node.op == "UnicodeTranscode") {
     const int64_t replacement = node.attrs.Int("replacement_char");
     if (replacement < 0 || replacement > kLastCodePoint) Fail("replacement_char {} is no code point", replacement);
     replacement_ = static_cast<int32_t>(replacement);
@@ -36,7 +37,10 @@ class UnicodeKernel : public Kernel {
     CodePointReader reader(text, from_);
     for (size_t start = 0; !reader.done(); start = reader.offset()) {
       const int32_t code = reader.Next();
-      if (code == kMalformed && errors_ == Errors::kStrict) Fail("{} is malformed at byte {}", Excerpt(text), start);
+      const bool refused = code == kMalformed || (refuse_controls_ && code < ' ');
+      if (refused && errors_ == Errors::kStrict)
+        Fail("{} has {} at byte {}", Excerpt(text), code == kMalformed ? "no valid character" : "a control character",
+             start);
       const bool unwanted = code == kMalformed || (replace_controls_ && code < ' ');
       if (!unwanted || errors_ != Errors::kIgnore) visit(unwanted ? replacement_ : code, start);
     }
@@ -44,6 +48,7 @@ class UnicodeKernel : public Kernel {
 
   Errors errors_;
   bool replace_controls_;
+  bool refuse_controls_;  // When strict. The decoding ops replace them even then.
   int32_t replacement_;
   Encoding from_ = Encoding::kUtf8;
   Encoding to_ = Encoding::kUtf8;
@@ -198,8 +203,10 @@ void RegisterUnicodeKernels(KernelTable& kernels) {
   kernels.Add<UnicodeDecode>("UnicodeDecodeWithOffsets", decoding);
   kernels.Add<UnicodeTranscode>("UnicodeTranscode", decoding);
   kernels.Add<UnicodeEncode>("UnicodeEncode");
-  kernels.Add<ChangeCase>("StringLower");
-  kernels.Add<ChangeCase>("StringUpper");
+  for (const char* op : {"StringLower", "StringUpper"}) {
+    kernels.Add<ChangeCase>(op,
+                            {.limits = "letters added since Unicode 13 follow the version of the system's utf8proc"});
+  }
 }
 
 }  // namespace tfmini
