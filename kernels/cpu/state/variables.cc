@@ -43,12 +43,14 @@ Tensor& ValueToChange(const KernelContext& context, DType dtype) {
 
 class VarHandle : public Kernel {
  public:
-  explicit VarHandle(const NodeView& node) : name_(ResourceName(node.name, node.attrs)) {}
+  explicit VarHandle(const NodeView& node)
+      : name_(ResourceName(node.name, node.attrs)), shape_(node.attrs.GetShape("shape")) {}
 
   void Run(KernelContext& context) override {
     const Handle& variable = context.state().Resource(name_, [this]() -> Handle {
       auto made = std::make_shared<Variable>();
       made->name = name_;
+      made->declared_shape = shape_;
       return made;
     });
     if (!handle_.has_value() || Handles(handle_)[0] != variable) handle_ = MakeHandle(DType::kResource, variable);
@@ -57,6 +59,7 @@ class VarHandle : public Kernel {
 
  private:
   std::string name_;
+  PartialShape shape_;
   Tensor handle_;
 };
 
@@ -64,7 +67,8 @@ void ReadVariable(KernelContext& context) { context.SetOutput(0, ValueToRead(con
 
 class AssignVariable : public Kernel {
  public:
-  explicit AssignVariable(const NodeView& node) : keeps_shape_(node.attrs.Bool("validate_shape")) {}
+  explicit AssignVariable(const NodeView& node)
+      : keeps_shape_(node.attrs.Bool("validate_shape")), is_constant_(node.constants[1] != nullptr) {}
 
   void Run(KernelContext& context) override {
     auto& variable = ObjectOf<Variable>(context.input(0));
@@ -79,12 +83,18 @@ class AssignVariable : public Kernel {
       if (keeps_shape_ && old.shape() != value.shape()) {
         Fail("variable '{}' has shape {}, but the new value has {}", variable.name, old.shape(), value.shape());
       }
+    } else if (keeps_shape_ && !AreCompatible(variable.declared_shape, value.shape())) {
+      Fail("variable '{}' has shape {}, but the new value has {}", variable.name, ToString(variable.declared_shape),
+           value.shape());
     }
-    old = Persist(value);
+    // A shared value may be a feed, which the caller is free to overwrite after the run.
+    const bool may_keep = is_constant_ || IsExclusive(value) || IsHandle(value.dtype());
+    old = may_keep ? Persist(value) : value.Clone();
   }
 
  private:
   bool keeps_shape_;
+  bool is_constant_;
 };
 
 template <Combine kHow>
