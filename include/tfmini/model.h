@@ -2,12 +2,16 @@
 
 #include <cstddef>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <string>
 #include <vector>
 
 #include "tfmini/export.h"
 #include "tfmini/report.h"
+
+struct TfminiApi;
+struct TfminiContext;
 
 namespace tfmini {
 
@@ -24,6 +28,12 @@ struct LoadOptions {
   std::filesystem::path checkpoint;
   // If false, no checkpoint is read and no initialiser runs. That is enough for Inspect.
   bool restore = true;
+  // Custom ops, for this model alone: shared libraries built against tfmini/plugin.h, or CUDA sources named *.cu.
+  // Loading one runs its code, and a library stays loaded.
+  std::vector<std::filesystem::path> plugins;
+  // Custom ops from the program itself: each a tfmini::plugin::Op (tfmini/custom_op.h), whose kernels may be lambdas,
+  // or a function that does what a plug-in's entry point does. They come before `plugins`.
+  std::vector<std::function<void(const TfminiApi*, TfminiContext*)>> ops;
 };
 
 // An imported graph and its weights. Immutable, so threads may share it; copies are cheap.
