@@ -1,0 +1,150 @@
+// cuBLAS is column-major, so it sees every matrix transposed, and computes c' = b' * a'.
+#include "kernels/gpu/cublas/gemm.h"
+
+#include <cublas_v2.h>
+
+#include "kernels/gpu/device/stream.h"
+
+namespace tfmini::gpu {
+namespace {
+
+constexpr uint64_t kMostWorkspace = uint64_t{32} << 20;
+
+void CheckCublas(cublasStatus_t status, std::string_view what) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  Fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorCode::kResourceExhausted : ErrorCode::kInternal,
+       "cuBLAS failed in {}: {} ({})", what, cublasGetStatusString(status), cublasGetStatusName(status));
+}
+
+void CheckProduct(cublasStatus_t status, std::string_view call, const GemmSizes& sizes, const Tensor& c) {
+  if (status == CUBLAS_STATUS_SUCCESS) return;
+  CheckCublas(status, fmt::format("{} with m={}, n={} and k={} for the {} output {}", call, sizes.m, sizes.n, sizes.k,
+                                  c.dtype(), c.shape()));
+}
+
+cublasHandle_t CublasOf(const KernelContext& context) {
+  CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCublas);
+  if (!kept) {
+    cublasHandle_t handle = nullptr;
+    CheckCublas(cublasCreate(&handle), "cublasCreate");
+    CudaStream::LibraryHandle made(handle, cublasDestroy);
+    CheckCublas(cublasSetStream(handle, StreamOf(context)), "cublasSetStream");
+    CheckCublas(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
+    kept = std::move(made);
+  }
+  return static_cast<cublasHandle_t>(kept.get());
+}
+
+cublasLtHandle_t CublasLtOf(const KernelContext& context) {
+  CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCublasLt);
+  if (!kept) {
+    cublasLtHandle_t handle = nullptr;
+    CheckCublas(cublasLtCreate(&handle), "cublasLtCreate");
+    kept = CudaStream::LibraryHandle(handle, cublasLtDestroy);
+  }
+  return static_cast<cublasLtHandle_t>(kept.get());
+}
+
+cudaDataType_t SumType(DType dtype) { return dtype == DType::kFloat64 ? CUDA_R_64F : CUDA_R_32F; }
+
+cudaDataType_t DataType(DType dtype) { return dtype == DType::kFloat16 ? CUDA_R_16F : SumType(dtype); }
+
+cublasComputeType_t ComputeType(const KernelContext& context, DType dtype) {
+  if (dtype == DType::kFloat64) return CUBLAS_COMPUTE_64F;
+  const Precision precision = CudaStream::Of(context).precision();
+  if (dtype == DType::kFloat16 || precision == Precision::kFp32) return CUBLAS_COMPUTE_32F;
+  return precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F_FAST_16F;
+}
+
+cublasOperation_t Operation(bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
+
+template <class T>
+void Set(cublasLtMatmulDesc_t product, cublasLtMatmulDescAttributes_t name, T value) {
+  CheckCublas(cublasLtMatmulDescSetAttribute(product, name, &value, sizeof(T)), "cublasLtMatmulDescSetAttribute");
+}
+
+template <class T>
+void Set(cublasLtMatmulPreference_t preference, cublasLtMatmulPreferenceAttributes_t name, T value) {
+  CheckCublas(cublasLtMatmulPreferenceSetAttribute(preference, name, &value, sizeof(T)),
+              "cublasLtMatmulPreferenceSetAttribute");
+}
+
+}  // namespace
+
+void Gemm(const KernelContext& context, const GemmSizes& sizes, const Tensor& a, const Tensor& b, Tensor& c) {
+  const auto [m, n, k, transpose_a, transpose_b] = sizes;
+  const DType dtype = c.dtype();
+  const cudaDataType_t type = DataType(dtype);
+  const int64_t count = c.size() / (m * n);
+  const int64_t a_row = transpose_a ? m : k;
+  const int64_t b_row = transpose_b ? k : n;
+  if (count == 1) {
+    CheckProduct(
+        cublasGemmEx(CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k, Factor(dtype, true),
+                     b.raw_data(), type, b_row, a.raw_data(), type, a_row, Factor(dtype, false), c.raw_data(), type, n,
+                     ComputeType(context, dtype), CUBLAS_GEMM_DEFAULT),
+        "cublasGemmEx", sizes, c);
+    return;
+  }
+  const int64_t a_step = a.size() == m * k ? 0 : m * k;
+  const int64_t b_step = b.size() == k * n ? 0 : k * n;
+  CheckProduct(cublasGemmStridedBatchedEx(CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k,
+                                          Factor(dtype, true), b.raw_data(), type, b_row, b_step, a.raw_data(), type,
+                                          a_row, a_step, Factor(dtype, false), c.raw_data(), type, n, m * n, count,
+                                          ComputeType(context, dtype), CUBLAS_GEMM_DEFAULT),
+               "cublasGemmStridedBatchedEx", sizes, c);
+}
+
+BiasedGemm::Layout BiasedGemm::MakeLayout(DType dtype, int64_t rows, int64_t columns, bool transposed) {
+  if (transposed) std::swap(rows, columns);
+  cublasLtMatrixLayout_t layout = nullptr;
+  CheckCublas(cublasLtMatrixLayoutCreate(&layout, DataType(dtype), columns, rows, columns),
+              "cublasLtMatrixLayoutCreate");
+  return {layout, cublasLtMatrixLayoutDestroy};
+}
+
+BiasedGemm::BiasedGemm(const KernelContext& context, const GemmSizes& sizes)
+    : sizes_(sizes),
+      a_(MakeLayout(context.output_type(0), sizes.m, sizes.k, sizes.transpose_a)),
+      b_(MakeLayout(context.output_type(0), sizes.k, sizes.n, sizes.transpose_b)),
+      c_(MakeLayout(context.output_type(0), sizes.m, sizes.n, false)) {
+  const DType dtype = context.output_type(0);
+  cublasLtMatmulDesc_t product = nullptr;
+  CheckCublas(cublasLtMatmulDescCreate(&product, ComputeType(context, dtype), SumType(dtype)),
+              "cublasLtMatmulDescCreate");
+  product_.reset(product);
+  Set<int32_t>(product, CUBLASLT_MATMUL_DESC_TRANSA, Operation(sizes.transpose_b));
+  Set<int32_t>(product, CUBLASLT_MATMUL_DESC_TRANSB, Operation(sizes.transpose_a));
+  // Its Relu is not used, since that may turn a NaN into 0.
+  Set<uint32_t>(product, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  // The heuristic learns the bias's alignment from its address, and reads nothing there.
+  Set<uintptr_t>(product, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kLibraryAlignment);
+
+  cublasLtMatmulPreference_t preference = nullptr;
+  CheckCublas(cublasLtMatmulPreferenceCreate(&preference), "cublasLtMatmulPreferenceCreate");
+  const Owned<cublasLtMatmulPreferenceOpaque_t> owned(preference, cublasLtMatmulPreferenceDestroy);
+  Set<uint64_t>(preference, CUBLASLT_MATMUL_PREF_MAX_WORKSPACE_BYTES, kMostWorkspace);
+  Set<uint32_t>(preference, CUBLASLT_MATMUL_PREF_REDUCTION_SCHEME_MASK, CUBLASLT_REDUCTION_SCHEME_COMPUTE_TYPE);
+  for (const auto name : {CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_A_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_B_BYTES,
+                          CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_C_BYTES, CUBLASLT_MATMUL_PREF_MIN_ALIGNMENT_D_BYTES}) {
+    Set<uint32_t>(preference, name, kLibraryAlignment);
+  }
+  int found = 0;
+  const cublasStatus_t status = cublasLtMatmulAlgoGetHeuristic(CublasLtOf(context), product, b_.get(), a_.get(),
+                                                               c_.get(), c_.get(), preference, 1, &choice_, &found);
+  is_possible_ = status == CUBLAS_STATUS_SUCCESS && found > 0 && choice_.state == CUBLAS_STATUS_SUCCESS;
+}
+
+void BiasedGemm::Run(const KernelContext& context, const Tensor& a, const Tensor& b, const Tensor& bias,
+                     const Tensor& residual, Tensor& c) {
+  Set<const void*>(product_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.raw_data());
+  Tensor workspace = Workspace(context, choice_.workspaceSize);
+  const Tensor& addend = residual.has_value() ? residual : c;
+  CheckProduct(
+      cublasLtMatmul(CublasLtOf(context), product_.get(), Factor(c.dtype(), true), b.raw_data(), b_.get(), a.raw_data(),
+                     a_.get(), Factor(c.dtype(), residual.has_value()), addend.raw_data(), c_.get(), c.raw_data(),
+                     c_.get(), &choice_.algo, workspace.raw_data(), choice_.workspaceSize, StreamOf(context)),
+      "cublasLtMatmul", sizes_, c);
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,145 @@
+// Convolutions and their transposes, with or without an epilogue.
+#include "core/lru_cache.h"
+#include "core/shared_cache.h"
+#include "kernels/gpu/cudnn/convolution_plan.h"
+#include "kernels/gpu/device_epilogue.h"
+
+namespace tfmini::gpu {
+namespace {
+
+constexpr int kFilter = 1;
+constexpr size_t kMostPlans = 16;
+
+// From TensorFlow's [taps..., in_channels / groups, out_channels] to cuDNN's, which has the last axis first.
+void PackFilter(const KernelContext& context, const Tensor& filter, int64_t out_channels, Tensor& packed) {
+  const int64_t rest = filter.size() / out_channels;
+  CopyBox(context, {out_channels, rest}, OnDevice(filter, *context.stream()), {0, {1, out_channels}}, packed,
+          {0, {rest, 1}});
+}
+
+class Convolution : public Kernel {
+ public:
+  explicit Convolution(const NodeView& node)
+      : spec_(node.attrs, node.op.starts_with("Conv3D") ? 3 : 2),
+        depthwise_(node.op.starts_with("Depthwise")),
+        transposed_(node.op.find("BackpropInput") != std::string::npos),
+        epilogue_(node),
+        constant_filter_(node.constants[kFilter] != nullptr ? *node.constants[kFilter] : Tensor()),
+        cache_(node.cache) {}
+
+  const char* Prepare(const KernelContext& context) override {
+    plan_ = nullptr;
+    geometry_ = Resolve(context);
+    if (geometry_.input_shape.num_elements() == 0 || geometry_.output_shape.num_elements() == 0) return nullptr;
+    Key key = {};
+    std::ranges::copy(context.input(kFilter).shape(), std::ranges::copy(geometry_.input_shape, key.begin()).out);
+    Choice& choice = choices_.Get(key, [&] {
+      Choice made;
+      made.declined =
+          RefusalOf([&] { made.plan = std::make_unique<ConvolutionPlan>(context, geometry_, transposed_); });
+      return made;
+    });
+    plan_ = choice.plan.get();
+    return plan_ != nullptr ? nullptr : choice.declined.c_str();
+  }
+
+  void Run(KernelContext& context) override {
+    fused_ = false;
+    Tensor result = plan_ == nullptr ? Zeros(context)
+                    : transposed_    ? plan_->Transposed(context, AlignedInput(context, 2), Filter(context))
+                                     : Forward(context);
+    context.SetOutput(0, fused_ ? std::move(result) : epilogue_.Apply(context, std::move(result)));
+  }
+
+  std::string Detail() const override {
+    return plan_ == nullptr ? "" : std::string(plan_->algorithm_name()) + (fused_ ? " fused" : "");
+  }
+
+ private:
+  using Key = std::array<int64_t, 10>;  // The shapes of the forward op's input and of the filter.
+  struct Choice {
+    std::unique_ptr<ConvolutionPlan> plan;
+    std::string declined;
+  };
+
+  WindowGeometry Resolve(const KernelContext& context) const {
+    const Shape input = transposed_ ? ShapeFromTensor(context.input(0), "input_sizes") : context.input(0).shape();
+    const Shape& filter = context.input(kFilter).shape();
+    if (transposed_) return spec_.Transposed(input, filter, context.input(2).shape());
+    return depthwise_ ? spec_.Depthwise(input, filter) : spec_.Convolution(input, filter);
+  }
+
+  // The sum of no products.
+  Tensor Zeros(const KernelContext& context) const {
+    Tensor result =
+        context.Scratch(context.output_type(0), transposed_ ? geometry_.input_shape : geometry_.output_shape);
+    context.stream()->Zero(result.raw_data(), result.byte_size());
+    return result;
+  }
+
+  Tensor Forward(const KernelContext& context) {
+    const Tensor filter = Filter(context);
+    const Tensor input = plan_->Padded(context, AlignedInput(context, 0));
+    const bool relu = epilogue_.activation() == EpilogueActivation::kRelu;
+    if ((relu || epilogue_.activation() == EpilogueActivation::kNone) &&
+        epilogue_.HasPlainSums(context, geometry_.output_shape)) {
+      const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
+      Tensor result =
+          plan_->ForwardFused(context, input, filter, AlignedInput(context, epilogue_.bias()), residual, relu);
+      fused_ = result.has_value();
+      if (fused_) return result;
+    }
+    return plan_->Forward(context, input, filter);
+  }
+
+  Tensor Filter(const KernelContext& context) {
+    const int64_t out_channels = geometry_.out_channels;
+    if (!constant_filter_.has_value()) {
+      const Tensor& filter = context.input(kFilter);
+      Tensor packed = context.Scratch(filter.dtype(), {filter.size()});
+      PackFilter(context, filter, out_channels, packed);
+      return packed;
+    }
+    if (!packed_filter_) {
+      Device& device = context.stream()->device();
+      const std::string form = fmt::format("cudnn filter of {} outputs on gpu:{}", out_channels, device.ordinal());
+      packed_filter_ = cache_->Get<Tensor>(constant_filter_, form, [&] {
+        Tensor packed = device.Allocate(constant_filter_.dtype(), {constant_filter_.size()});
+        PackFilter(context, constant_filter_, out_channels, packed);
+        // Other sessions' streams do not wait for this one.
+        Check(cudaStreamSynchronize(StreamOf(context)), "packing a filter");
+        return packed;
+      });
+    }
+    return *packed_filter_;
+  }
+
+  WindowSpec spec_;
+  bool depthwise_;
+  bool transposed_;
+  DeviceEpilogue epilogue_;
+  Tensor constant_filter_;
+  SharedCache* cache_;
+  std::shared_ptr<const Tensor> packed_filter_;
+  LruCache<Key, Choice> choices_{kMostPlans};
+
+  // For the last inputs. There is no plan if a tensor is empty.
+  WindowGeometry geometry_;
+  ConvolutionPlan* plan_ = nullptr;
+  bool fused_ = false;
+};
+
+}  // namespace
+
+void RegisterCudnnConvolution(KernelTable& kernels) {
+  for (const std::string_view op :
+       {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3DBackpropInputV2"}) {
+    const bool takes_sizes = op.find("BackpropInput") != std::string_view::npos;
+    KernelTraits traits = Traits("cudnn convolution", kLibraryTypes, takes_sizes ? 1 : 0);
+    traits.packed_inputs = 1 << kFilter;
+    kernels.Add<Convolution>(op, traits);
+    if (std::ranges::count(kEpilogueBases, op) > 0) kernels.Add<Convolution>(FusedOp(op), traits);
+  }
+}
+
+}  // namespace tfmini::gpu

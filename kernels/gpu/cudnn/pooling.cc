@@ -1,0 +1,96 @@
+// Max and average pooling. cuDNN is told only the padding before each axis: it takes an output of any size, and leaves
+// out of a window whatever lies beyond the input.
+#include "kernels/gpu/cudnn/cudnn.h"
+#include "registry/window_spec.h"
+
+namespace tfmini::gpu {
+namespace {
+
+// A lone window is cut down to the input, since cuDNN's padding might not hold it.
+WindowAxis Simplified(WindowAxis axis) {
+  if (axis.output != 1) return axis;
+  return {.input = axis.input, .filter = axis.Taps(0).size(), .stride = axis.input};
+}
+
+class Pooling : public Kernel {
+ public:
+  explicit Pooling(const NodeView& node)
+      : spec_(node.attrs, node.op.ends_with("3D") ? 3 : 2),
+        window_is_input_(node.op == "MaxPoolV2"),
+        mode_(node.op.starts_with("Max") ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING) {}
+
+  const char* Prepare(const KernelContext& context) override {
+    if (window_is_input_) {
+      const Shape ksize = ShapeFromTensor(context.input(1), "ksize");
+      const Shape strides = ShapeFromTensor(context.input(2), "strides");
+      spec_.SetWindow({ksize.begin(), ksize.end()}, {strides.begin(), strides.end()});
+    }
+    if (spec_.channel_window() != 1) return "the window spans channels";
+    const WindowGeometry geometry = spec_.Pooling(context.input(0).shape());
+    if (geometry.input_shape != geometry_.input_shape || geometry.axes != geometry_.axes) {
+      geometry_ = {};
+      declined_ = RefusalOf([&] { Describe(geometry, context.output_type(0)); });
+      geometry_ = geometry;
+    }
+    return declined_.empty() ? nullptr : declined_.c_str();
+  }
+
+  void Run(KernelContext& context) override {
+    Tensor& output = context.Allocate(0, geometry_.output_shape);
+    if (output.size() == 0) return;
+    const Tensor input = AlignedInput(context, 0);
+    const cudnnStatus_t status =
+        cudnnPoolingForward(CudnnOf(context), pooling_.get(), Factor(input.dtype(), true), input_.get(),
+                            input.raw_data(), Factor(input.dtype(), false), output_.get(), output.raw_data());
+    if (status == CUDNN_STATUS_SUCCESS) return;
+    Check(status, fmt::format("cudnnPoolingForward from {} {} to {}", input.dtype(), input.shape(), output.shape()));
+  }
+
+ private:
+  void Describe(const WindowGeometry& geometry, DType dtype) {
+    if (geometry.output_shape.num_elements() == 0) return;
+    if (geometry.input_shape.num_elements() == 0 || !FitsInt(geometry.input_shape) || !FitsInt(geometry.output_shape)) {
+      Fail(ErrorCode::kUnsupported, "the input is empty, or a tensor is too large for cuDNN");
+    }
+    Shape window;
+    Shape pads;
+    Shape strides;
+    for (const WindowAxis& given : geometry.spatial()) {
+      const WindowAxis axis = Simplified(given);
+      const int64_t length = axis.input + 2 * axis.pad_before;
+      if (axis.filter > length || !FitsInt({length + axis.filter})) {
+        Fail(ErrorCode::kUnsupported, "the window is too large for cuDNN's padding");
+      }
+      window.push_back(axis.filter);
+      pads.push_back(axis.pad_before);
+      strides.push_back(axis.stride);
+    }
+    DescribeChannelsLast(input_, dtype, geometry.input_shape);
+    DescribeChannelsLast(output_, dtype, geometry.output_shape);
+    Check(cudnnSetPoolingNdDescriptor(pooling_.get(), mode_, CUDNN_NOT_PROPAGATE_NAN, window.rank(),
+                                      ToInts(window).data(), ToInts(pads).data(), ToInts(strides).data()),
+          "cudnnSetPoolingNdDescriptor");
+  }
+
+  WindowSpec spec_;
+  bool window_is_input_;
+  cudnnPoolingMode_t mode_;
+
+  // For the last inputs.
+  WindowGeometry geometry_;
+  std::string declined_;
+  TensorDescriptor input_;
+  TensorDescriptor output_;
+  Descriptor<cudnnPoolingStruct, cudnnCreatePoolingDescriptor, cudnnDestroyPoolingDescriptor> pooling_;
+};
+
+}  // namespace
+
+void RegisterCudnnPooling(KernelTable& kernels) {
+  for (const std::string_view op : {"MaxPool", "AvgPool", "MaxPool3D", "AvgPool3D"}) {
+    kernels.Add<Pooling>(op, Traits("cudnn pooling", kLibraryTypes));
+  }
+  kernels.Add<Pooling>("MaxPoolV2", Traits("cudnn pooling", kLibraryTypes, 0b110));
+}
+
+}  // namespace tfmini::gpu

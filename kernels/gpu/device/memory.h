@@ -1,0 +1,27 @@
+// Memory from the driver. The card must be the current one.
+#pragma once
+
+#include <cuda_runtime_api.h>
+
+#include <cstddef>
+#include <memory>
+
+namespace tfmini::gpu {
+
+struct FreeDeviceMemory {
+  void operator()(void* data) const { cudaFree(data); }
+};
+struct FreePinnedMemory {
+  void operator()(void* data) const { cudaFreeHost(data); }
+};
+using DeviceMemory = std::unique_ptr<void, FreeDeviceMemory>;
+using PinnedMemory = std::unique_ptr<void, FreePinnedMemory>;
+
+// Null if the card has no room.
+DeviceMemory TryAllocateDevice(size_t bytes);
+// These throw Error if there is no room.
+DeviceMemory AllocateDevice(size_t bytes);
+// Host memory that kernels can reach under the same address.
+PinnedMemory AllocatePinned(size_t bytes);
+
+}  // namespace tfmini::gpu

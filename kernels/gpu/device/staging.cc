@@ -1,0 +1,50 @@
+#include "kernels/gpu/device/staging.h"
+
+#include <algorithm>
+#include <cstring>
+
+#include "kernels/gpu/gpu.h"
+
+namespace tfmini::gpu {
+
+Staging::~Staging() {
+  for (cudaEvent_t event : drained_) {
+    if (event != nullptr) cudaEventDestroy(event);
+  }
+}
+
+void Staging::Upload(const void* from, void* to, size_t bytes) {
+  for (size_t done = 0; done < bytes; done += kBufferBytes) {
+    const size_t part = std::min(bytes - done, kBufferBytes);
+    char* room = Take(part);
+    std::memcpy(room, static_cast<const char*>(from) + done, part);
+    Check(cudaMemcpyAsync(static_cast<char*>(to) + done, room, part, cudaMemcpyHostToDevice, stream_),
+          "copying to the GPU");
+  }
+}
+
+void Staging::Download(const void* from, void* to, size_t bytes) {
+  // The driver overlaps the parts of a large copy by itself.
+  void* room = bytes <= kBufferBytes ? Take(bytes) : to;
+  Check(cudaMemcpyAsync(room, from, bytes, cudaMemcpyDeviceToHost, stream_), "copying from the GPU");
+  Check(cudaStreamSynchronize(stream_), "waiting for the GPU");
+  if (room != to) std::memcpy(to, room, bytes);
+}
+
+char* Staging::Take(size_t bytes) {
+  if (!memory_) memory_ = AllocatePinned(kBuffers * kBufferBytes);
+  if (used_ + bytes > kBufferBytes) {
+    cudaEvent_t& event = drained_[current_];
+    if (event == nullptr) Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making a CUDA event");
+    Check(cudaEventRecord(event, stream_), "recording a CUDA event");
+    const size_t next = (current_ + 1) % kBuffers;
+    if (drained_[next] != nullptr) Check(cudaEventSynchronize(drained_[next]), "waiting for a copy to the GPU");
+    current_ = next;
+    used_ = 0;
+  }
+  char* room = static_cast<char*>(memory_.get()) + current_ * kBufferBytes + used_;
+  used_ += (bytes + 63) / 64 * 64;
+  return room;
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+#include <optional>
+
+#include "kernels/gpu/device/current_device.h"
+#include "kernels/gpu/device/faults.h"
+#include "kernels/gpu/device/pool.h"
+#include "kernels/gpu/device/staging.h"
+#include "kernels/gpu/gpu.h"
+
+namespace tfmini::gpu {
+
+class CudaStream final : public Stream {
+ public:
+  // A library's handle for this stream. The part of the module that wraps the library makes it on first use.
+  enum class Library : uint8_t { kCudnn, kCublas, kCublasLt, kCount };
+  using LibraryHandle = std::shared_ptr<void>;
+
+  CudaStream(Device& device, void* handle, Precision precision);
+  CudaStream(const CudaStream&) = delete;
+  CudaStream& operator=(const CudaStream&) = delete;
+  ~CudaStream() override;
+
+  static CudaStream& Of(const KernelContext& context) { return *static_cast<CudaStream*>(context.stream()); }
+
+  Device& device() override { return device_; }
+  void* handle() override { return stream_; }
+  void Enter() override;
+  void Leave() noexcept override;
+  Tensor Allocate(DType dtype, const Shape& shape) override;
+  void Upload(const void* from, void* to, size_t bytes) override;
+  void Download(const void* from, void* to, size_t bytes) override;
+  void Copy(const void* from, void* to, size_t bytes) override;
+  void Zero(void* data, size_t bytes) override;
+  void Synchronize() override;
+
+  Precision precision() const { return precision_; }
+  Faults& faults() { return parts_->faults; }
+  LibraryHandle& library(Library which) { return parts_->libraries[static_cast<size_t>(which)]; }
+
+ private:
+  // What must be destroyed while the card is current, and before the stream.
+  struct Parts {
+    Parts(Stream& owner, cudaStream_t stream) : pool(owner), staging(stream), faults(stream) {}
+    Pool pool;
+    Staging staging;
+    Faults faults;
+    LibraryHandle libraries[static_cast<size_t>(Library::kCount)];
+  };
+
+  Device& device_;
+  cudaStream_t stream_;
+  bool owns_stream_;
+  Precision precision_;
+  int depth_ = 0;  // Of calls to Enter.
+  std::optional<CurrentDevice> current_;
+  std::optional<Parts> parts_;
+};
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,35 @@
+// What the kernels on cuDNN and cuBLAS do to hand them their tensors.
+#pragma once
+
+#include <limits>
+
+#include "kernels/gpu/gpu.h"
+
+namespace tfmini::gpu {
+
+inline constexpr TypeSet kLibraryTypes = {DType::kFloat16, DType::kFloat32, DType::kFloat64};
+inline constexpr uint32_t kLibraryAlignment = 16;
+
+// The libraries count elements in an int.
+inline bool FitsInt(const Shape& shape) { return shape.num_elements() <= std::numeric_limits<int32_t>::max(); }
+
+// The factor 1 or 0, as the libraries take it for tensors of this type.
+const void* Factor(DType dtype, bool one);
+
+// Input `i`, or a copy of it if it is a view that does not start at a multiple of kLibraryAlignment.
+Tensor AlignedInput(const KernelContext& context, int i);
+
+Tensor Workspace(const KernelContext& context, size_t bytes);
+
+// Copies a box of `dims`. Offsets and strides count elements, and are not checked.
+struct BoxIn {
+  int64_t offset;
+  Shape strides;
+};
+void CopyBox(const KernelContext& context, const Shape& dims, const Tensor& from, const BoxIn& source, Tensor& to,
+             const BoxIn& target);
+
+// `tensor` repeated to fill `shape`, which it must broadcast to. It is not copied if nothing repeats.
+Tensor Broadcast(const KernelContext& context, Tensor tensor, const Shape& shape);
+
+}  // namespace tfmini::gpu
