@@ -21,9 +21,6 @@ class Pool {
   // The tensor has elements. Only a request that fits no free block calls CUDA.
   Tensor Allocate(DType dtype, const Shape& shape);
 
-  // Gives back the segments that no tensor uses, after the queued work. Returns their bytes.
-  size_t Trim();
-
  private:
   struct Block : DeviceStorage {
     Pool* pool = nullptr;
@@ -38,6 +35,8 @@ class Pool {
   Block* Take(size_t bytes);
   void Release(Block* block) noexcept;
   void AddSegment(size_t bytes);
+  // Gives back the segments that no tensor uses, after the queued work. Returns their bytes.
+  size_t Trim();
   void KeepSpareBlock();
   Block* PopSpareBlock();
   void Absorb(Block* block, Block* next);
