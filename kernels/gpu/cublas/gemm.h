@@ -3,7 +3,6 @@
 
 #include <cublasLt.h>
 
-#include <compare>
 #include <memory>
 
 #include "kernels/gpu/operands.h"
@@ -17,8 +16,6 @@ struct GemmSizes {
   int64_t k;
   bool transpose_a;
   bool transpose_b;
-
-  auto operator<=>(const GemmSizes&) const = default;
 };
 
 // Fills all the matrices of `c`. Each operand holds one matrix for each of them, or one for all.

@@ -1,4 +1,6 @@
 // MatMul, with or without an epilogue, and the batched forms.
+#include <array>
+
 #include "core/lru_cache.h"
 #include "kernels/gpu/cublas/gemm.h"
 #include "kernels/gpu/device_epilogue.h"
@@ -56,7 +58,7 @@ class MatMul : public Kernel {
   // Returns false, having done nothing, unless cuBLASLt can add the bias and the residual as it goes.
   bool MultiplyAndAdd(const KernelContext& context, Tensor& result) {
     if (!epilogue_.HasPlainSums(context, dims_.output) || dims_.n == 1 || dims_.k == 1) return false;
-    BiasedGemm& plan = plans_.Get(Sizes(), [&] { return BiasedGemm(context, Sizes()); });
+    BiasedGemm& plan = plans_.Get({dims_.m, dims_.n, dims_.k}, [&] { return BiasedGemm(context, Sizes()); });
     if (!plan.is_possible()) return false;
     const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
     plan.Run(context, AlignedInput(context, 0), AlignedInput(context, 1), AlignedInput(context, epilogue_.bias()),
@@ -66,7 +68,7 @@ class MatMul : public Kernel {
 
   MatMulSpec spec_;
   DeviceEpilogue epilogue_;
-  LruCache<GemmSizes, BiasedGemm> plans_{kMostPlans};
+  LruCache<std::array<int64_t, 3>, BiasedGemm> plans_{kMostPlans};
   MatMulDims dims_;  // Of the last inputs.
   bool fused_ = false;
 };
