@@ -10,7 +10,17 @@ from tools.differential.draws import FLOATS, Case, Difference, Draw, draws
 ROUNDED_INTEGERS = Difference("Round", "Integers are returned as they are; TensorFlow's kernel turns them into zeros.")
 TRUNCATED_COMPLEX = Difference(
     "Cast",
-    "With Truncate, a cast from float64 to complex64 drops only the bits that float32 lacks; TensorFlow clears the whole mantissa.",
+    "With Truncate, a cast from float64 to complex64 drops only the bits that float32 lacks; "
+    "TensorFlow clears the whole mantissa.",
+)
+COMPLEX_POLE = Difference(
+    "Log1p Xlog1py",
+    "The logarithm of complex 1 + -1 is -inf with an angle of 0; TensorFlow's SIMD code gives a NaN angle.",
+)
+OVERFLOW_ON_THE_WAY = Difference(
+    "SigmoidGrad SqrtGrad RsqrtGrad",
+    "Near the limits of a type, a partial result may overflow on one side only: TensorFlow's SIMD and scalar code "
+    "multiply in different orders, and it rounds each step of a 16-bit float.",
 )
 
 _POLE_AT_ZERO = ("Div", "RealDiv", "Xdivy", "Reciprocal", "Inv", "Rsqrt", "SqrtGrad", "Pow")
@@ -28,6 +38,10 @@ def _same_shapes(d: Draw, count: int = 2) -> list[list[int]]:
 def _values(d: Draw, shape: list[int] | None, dtype: tf.DType) -> np.ndarray:
     """Complex infinities are left out: TensorFlow's SIMD and scalar code disagree on them."""
     x = d.tensor(shape, dtype, edge=not dtype.is_complex)
+    d.known(COMPLEX_POLE, dtype.is_complex and d.op in COMPLEX_POLE.ops.split() and (x == -1).any())
+    if d.op in OVERFLOW_ON_THE_WAY.ops.split():
+        sizes = abs(x[np.isfinite(x) & (x != 0)])
+        d.known(OVERFLOW_ON_THE_WAY, (sizes > 6e4).any() or (dtype == tf.float16 and (sizes < 2**-14).any()))
     return np.where(x == 0, x.dtype.type(3), x) if dtype.is_complex and d.op in _POLE_AT_ZERO else x
 
 
