@@ -34,8 +34,8 @@ class SparseWithSparse : public Kernel {
     for (int64_t i = 0, j = 0; i < a.size() || j < b.size();) {
       const auto order =
           i < a.size() && j < b.size() ? CompareIndices(a.index(i), b.index(j)) : (i == a.size()) <=> (j == b.size());
-      from_a.push_back(order <= 0 ? i++ : kAbsent);
-      from_b.push_back(order >= 0 ? j++ : kAbsent);
+      from_a.push_back(std::is_lteq(order) ? i++ : kAbsent);
+      from_b.push_back(std::is_gteq(order) ? j++ : kAbsent);
     }
     const Tensor values = op_(context, {Picked(context, a.values, from_a), Picked(context, b.values, from_b)});
     const Tensor wide = adds_ ? CastTensor(values, DType::kComplex128, context.arena()) : Tensor();
@@ -176,7 +176,7 @@ void SparseSoftmax(KernelContext& context) {
   const auto row = [&](int64_t i) { return sparse.index(order[i]).first(sparse.rank() - 1); };
   Tensor wide = CastTensor(Picked(context, sparse.values, order), DType::kFloat64, context.arena());
   for (int64_t first = 0, last = 0; first < sparse.size(); first = last) {
-    while (last < sparse.size() && CompareIndices(row(first), row(last)) == 0) ++last;
+    while (last < sparse.size() && std::is_eq(CompareIndices(row(first), row(last)))) ++last;
     const std::span<double> values(wide.data<double>() + first, last - first);
     const double largest = std::ranges::max(values);
     double sum = 0;

@@ -41,16 +41,17 @@ class Members {
 
   // Calls visit(member, is in a, is in b) once for each distinct value of each set, in rising order.
   void ForEachDistinct(FunctionRef<void(int64_t, bool, bool)> visit) const {
-    const Integers order = StableOrder(values_.size(), [this](int64_t i, int64_t j) { return Compare(i, j) < 0; });
+    const Integers order =
+        StableOrder(values_.size(), [this](int64_t i, int64_t j) { return std::is_lt(Compare(i, j)); });
     for (size_t first = 0, last = 0; first < order.size(); first = last) {
-      while (last < order.size() && Compare(order[first], order[last]) == 0) ++last;
+      while (last < order.size() && std::is_eq(Compare(order[first], order[last]))) ++last;
       visit(order[first], order[first] < a_.size(), order[last - 1] >= a_.size());
     }
   }
 
  private:
   std::strong_ordering Compare(int64_t i, int64_t j) const {
-    if (const auto order = CompareIndices(SetOf(i), SetOf(j)); order != 0) return order;
+    if (const auto order = CompareIndices(SetOf(i), SetOf(j)); std::is_neq(order)) return order;
     if (keys_.dtype() == DType::kString) return keys_.data<std::string>()[i] <=> keys_.data<std::string>()[j];
     return keys_.data<int64_t>()[i] <=> keys_.data<int64_t>()[j];
   }
@@ -110,7 +111,7 @@ class SetOperation : public SetKernel {
       const bool wanted[] = {!in_b, !in_a, in_a && in_b, true};
       if (!wanted[operation_]) return;
       const auto set = members.SetOf(member);
-      if (!picks.empty() && CompareIndices(set, members.SetOf(picks.back())) != 0) size = 0;
+      if (!picks.empty() && std::is_neq(CompareIndices(set, members.SetOf(picks.back())))) size = 0;
       picks.push_back(member);
       indices.insert(indices.end(), set.begin(), set.end());
       indices.push_back(size++);

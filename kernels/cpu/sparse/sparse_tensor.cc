@@ -40,8 +40,8 @@ void SparseTensor::RequireInBounds() const {
 void SparseTensor::RequireOrdered() const {
   for (int64_t entry = 1; entry < size(); ++entry) {
     const std::strong_ordering order = CompareIndices(index(entry - 1), index(entry));
-    if (order < 0) continue;
-    Fail("indices[{}] = {} is {}", entry, IndexText(index(entry)), order == 0 ? "repeated" : "out of order");
+    if (std::is_lt(order)) continue;
+    Fail("indices[{}] = {} is {}", entry, IndexText(index(entry)), std::is_eq(order) ? "repeated" : "out of order");
   }
 }
 
@@ -55,7 +55,7 @@ Integers SparseTensor::SortedBy(const Shape& axes) const {
 }
 
 Integers SparseTensor::Sorted() const {
-  return StableOrder(size(), [this](int64_t a, int64_t b) { return CompareIndices(index(a), index(b)) < 0; });
+  return StableOrder(size(), [this](int64_t a, int64_t b) { return std::is_lt(CompareIndices(index(a), index(b))); });
 }
 
 int64_t SparseTensor::Offset(int64_t entry, const Shape& strides) const {

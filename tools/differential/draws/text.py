@@ -239,8 +239,8 @@ def decode_raw(d: Draw) -> Case:
     length = [count * dtype.size + d.rarely()] if padded else []
     little = d.flag()
     if not little:
-        rows = [np.frombuffer(row, dtype.real_dtype.as_numpy_dtype, len(row) // dtype.real_dtype.size) for row in rows]
-        rows = [np.asarray(row).view(f"u{dtype.real_dtype.size}").byteswap().tobytes() for row in rows]
+        word = dtype.real_dtype.size
+        rows = [b"".join(row[at : at + word][::-1] for at in range(0, len(row), word)) for row in rows]
     return d.call(array(rows, "string").reshape(shape), *length, out_type=dtype, little_endian=little).exact()
 
 
