@@ -22,7 +22,7 @@ class AsString : public Kernel {
     const bool scientific = node.attrs.Bool("scientific");
     const bool shortest = node.attrs.Bool("shortest");
     const bool fractional = IsFloat(dtype) || IsComplex(dtype);
-    if (!fractional && (scientific || shortest || precision >= 0)) {
+    if (!fractional && dtype != DType::kString && (scientific || shortest || precision >= 0)) {
       Fail("scientific, shortest and precision do not apply to {}", dtype);
     }
     if (scientific && shortest) Fail("scientific and shortest exclude each other");

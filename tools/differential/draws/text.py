@@ -34,6 +34,10 @@ SURROGATES = Difference(
     "UnicodeEncode",
     "With errors='ignore', each surrogate becomes U+FFFD; TensorFlow joins pairs, and keeps the rest outside UTF-8.",
 )
+SAME_CONTENT = Difference(
+    "InitializeTableV2 LookupTableImportV2",
+    "A table may be initialised again with the same content even if a key is repeated; TensorFlow refuses that.",
+)
 NO_BOOLS = Difference(
     "StringFormat",
     "Where no element is shown, bools get brackets and dots like other types; TensorFlow prints nothing.",
@@ -293,7 +297,9 @@ def fixed_table(d: Draw) -> Case:
     keys = keys if d.rarely() else np.unique(keys)
     values = d.tensor([len(keys) + d.rarely()], value_type)
     before = g.op(f"LookupTableSize{version}", table)
-    for _ in range(0 if d.rarely() else d.pick(1, 1, 2)):
+    times = 0 if d.rarely() else d.pick(1, 1, 2)
+    d.known(SAME_CONTENT, times > 1 and len(set(keys)) < len(keys))
+    for _ in range(times):
         g.op(d.pick("InitializeTable", "LookupTableImport") + version, table, keys, values)
     found = g.op(f"LookupTableFind{version}", table, _keys(d, d.shape((0, 3)), key_type), d.tensor([], value_type))
     return g.fetch(before, found, g.op(f"LookupTableSize{version}", table)).exact()
