@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "kernels/cpu/image/sampling.h"
+#include "registry/image_spec.h"
 
 namespace tfmini {
 

@@ -2,10 +2,10 @@
 #include <vector>
 
 #include "core/cast.h"
-#include "kernels/cpu/image/sampling.h"
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
+#include "registry/image_spec.h"
 #include "registry/kernel_choice.h"
 #include "registry/window_spec.h"
 
