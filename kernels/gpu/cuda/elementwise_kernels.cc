@@ -1,0 +1,287 @@
+// Element-wise arithmetic, comparisons, activations, casts and selections.
+#include <algorithm>
+
+#include "kernels/gpu/cuda/binary.h"
+#include "kernels/gpu/cuda/planned_kernel.h"
+#include "kernels/gpu/cuda/register.h"
+#include "kernels/gpu/cuda/unary.h"
+
+namespace tfmini::gpu {
+namespace {
+
+// Merges the axes along which every operand runs on evenly. Nothing if too many remain.
+std::optional<BroadcastLayout> LayoutOf(const Shape& shape, std::initializer_list<const Shape*> operands) {
+  BroadcastLayout layout{.count = static_cast<uint32_t>(shape.num_elements()), .rank = 0, .dims = {1}, .strides = {}};
+  uint32_t inside[] = {1, 1, 1};
+  for (int back = 1; back <= shape.rank(); ++back) {
+    const auto dim = static_cast<uint32_t>(shape[shape.rank() - back]);
+    if (dim == 1) continue;
+    uint32_t strides[BroadcastLayout::kMostOperands] = {};
+    bool continues = layout.rank > 0;
+    for (size_t k = 0; k < operands.size(); ++k) {
+      const Shape& operand = *operands.begin()[k];
+      if (back <= operand.rank() && operand[operand.rank() - back] != 1) {
+        strides[k] = inside[k];
+        inside[k] *= dim;
+      }
+      continues = continues && strides[k] == layout.strides[k][layout.rank - 1] * layout.dims[layout.rank - 1];
+    }
+    if (continues) {
+      layout.dims[layout.rank - 1] *= dim;
+      continue;
+    }
+    if (layout.rank == BroadcastLayout::kMostAxes) return std::nullopt;
+    for (size_t k = 0; k < operands.size(); ++k) layout.strides[k][layout.rank] = strides[k];
+    layout.dims[layout.rank++] = dim;
+  }
+  layout.rank = std::max(layout.rank, 1);
+  return layout;
+}
+
+class Unary : public PlannedKernel {
+ public:
+  Unary(const NodeView& node, UnaryOp op)
+      : op_(op), alpha_(op == UnaryOp::kLeakyRelu ? node.attrs.Float("alpha") : 0) {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    return true;
+  }
+
+  void Launch(KernelContext& context) override {
+    Tensor& y = context.AllocateOrReuse(0, shape_, {0});
+    Launched(LaunchUnary(StreamOf(context), op_, alpha_, y.size(), SourceOf(context.input(0)), TargetOf(y)));
+  }
+
+  UnaryOp op_;
+  float alpha_;
+};
+
+class Cast : public PlannedKernel {
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    return true;
+  }
+
+  void Launch(KernelContext& context) override {
+    const Tensor& x = context.input(0);
+    if (x.dtype() == context.output_type(0)) {
+      context.SetOutput(0, context.TakeInput(0));
+    } else {
+      Launched(LaunchCast(StreamOf(context), x.size(), SourceOf(x), TargetOf(context.Allocate(0, shape_))));
+    }
+  }
+};
+
+Prepared MakeCast(const NodeView& node) {
+  const DType from = node.input_types[0];
+  const DType to = node.output_types[0];
+  if (!ElementOf(from) || !ElementOf(to)) return Decline("it does not cast {} to {}", from, to);
+  if (node.attrs.Bool("Truncate") && IsFloat(from) && IsFloat(to)) return Decline("it only rounds to the nearest");
+  return std::make_unique<Cast>();
+}
+
+class BroadcastKernel : public PlannedKernel {
+ protected:
+  // For operands that broadcast to `shape_`.
+  bool PlanLayout(std::initializer_list<const Shape*> operands) {
+    const std::optional<BroadcastLayout> layout = LayoutOf(shape_, operands);
+    if (layout) layout_ = *layout;
+    return layout.has_value();
+  }
+
+  BroadcastLayout layout_{};
+};
+
+class Binary : public BroadcastKernel {
+ public:
+  Binary(const NodeView& node, BinaryOp op) : op_(op) {
+    if (!IsInteger(node.input_types[0]) || op < BinaryOp::kDiv || op > BinaryOp::kPow) return;
+    label_ = NodeLabel(node.name, node.op);
+    fault_ =
+        op == BinaryOp::kPow ? "the integer {} cannot be raised to the negative power {}" : "integer division by zero";
+  }
+
+ protected:
+  bool Plan(const KernelContext& context) override {
+    const Shape& a = context.input(0).shape();
+    const Shape& b = context.input(1).shape();
+    if (!CanBroadcast(a, b)) return false;
+    shape_ = BroadcastShapes(a, b);
+    return PlanLayout({&a, &b});
+  }
+
+ private:
+  void Launch(KernelContext& context) override {
+    const FaultSink faults = fault_ != nullptr ? FaultSinkFor(context, label_, fault_) : FaultSink{};
+    Launched(LaunchBinary(StreamOf(context), op_, layout_, SourceOf(context.input(0)), SourceOf(context.input(1)),
+                          TargetOf(context.AllocateOrReuse(0, shape_, {0, 1})), faults));
+  }
+
+  BinaryOp op_;
+  std::string label_;
+  const char* fault_ = nullptr;
+};
+
+class BiasAdd : public Binary {
+ public:
+  explicit BiasAdd(const NodeView& node) : Binary(node, BinaryOp::kAdd) { node.attrs.Choice("data_format", {"NHWC"}); }
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    const Tensor& x = context.input(0);
+    return x.rank() >= 2 && context.input(1).shape() == Shape{x.dim(x.rank() - 1)} && Binary::Plan(context);
+  }
+};
+
+class AddN : public BroadcastKernel {
+ public:
+  explicit AddN(const NodeView& /*node*/) {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    const auto fits = [this](const KernelContext::Input& input) { return input.tensor->shape() == shape_; };
+    return std::ranges::all_of(context.inputs(), fits) && PlanLayout({&shape_, &shape_});
+  }
+
+  void Launch(KernelContext& context) override {
+    const int count = context.num_inputs();
+    if (count == 1) {
+      context.SetOutput(0, context.TakeInput(0));
+      return;
+    }
+    Tensor& y = context.Allocate(0, shape_);
+    Tensor partial = count > 2 && IsHalf(y.dtype()) ? context.Scratch(DType::kFloat32, shape_) : y;
+    for (int i = 1; i < count; ++i) {
+      Launched(LaunchBinary(StreamOf(context), BinaryOp::kAdd, layout_, SourceOf(i == 1 ? context.input(0) : partial),
+                            SourceOf(context.input(i)), TargetOf(i + 1 == count ? y : partial)));
+    }
+  }
+};
+
+class ClipByValue : public BroadcastKernel {
+ public:
+  explicit ClipByValue(const NodeView& /*node*/) {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    const auto fits = [&](int i) { return context.input(i).rank() == 0 || context.input(i).shape() == shape_; };
+    return fits(1) && fits(2);
+  }
+
+  void Launch(KernelContext& context) override {
+    Tensor& y = context.Allocate(0, shape_);
+    const auto apply = [&](BinaryOp op, const Tensor& x, const Tensor& bound) {
+      PlanLayout({&shape_, &bound.shape()});
+      Launched(LaunchBinary(StreamOf(context), op, layout_, SourceOf(x), SourceOf(bound), TargetOf(y)));
+    };
+    apply(BinaryOp::kMinimum, context.input(0), context.input(2));
+    apply(BinaryOp::kMaximum, y, context.input(1));
+  }
+};
+
+class Select : public BroadcastKernel {
+ public:
+  explicit Select(const NodeView& node) : broadcasts_(node.op == "SelectV2") {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    Shape condition = context.input(0).shape();
+    const Shape& a = context.input(1).shape();
+    const Shape& b = context.input(2).shape();
+    if (!broadcasts_) {
+      const bool picks_rows = a.rank() > 1 && condition == Shape{a[0]};
+      if (a != b || (condition.rank() != 0 && !picks_rows && condition != a)) return false;
+      while (condition.rank() < a.rank()) condition.push_back(1);
+    }
+    shape_ = BroadcastShapes(condition, BroadcastShapes(a, b));
+    return PlanLayout({&condition, &a, &b});
+  }
+
+  void Launch(KernelContext& context) override {
+    Tensor& y = context.AllocateOrReuse(0, shape_, {1, 2});
+    Launched(LaunchSelect(StreamOf(context), DTypeSize(y.dtype()), layout_, context.input(0).raw_data(),
+                          context.input(1).raw_data(), context.input(2).raw_data(), y.raw_data()));
+  }
+
+  bool broadcasts_;
+};
+
+// Makes K for one op code.
+template <class K, class Op>
+class OpMaker : public KernelMaker {
+ public:
+  explicit OpMaker(Op op) : op_(op) {}
+  Prepared Make(const NodeView& node) const override { return std::make_unique<K>(node, op_); }
+
+ private:
+  Op op_;
+};
+
+template <class K, class Op>
+void AddOps(KernelTable& kernels, TypeSet types, std::initializer_list<std::pair<const char*, Op>> ops) {
+  for (const auto& [name, op] : ops) {
+    kernels.Add(name, std::make_shared<const OpMaker<K, Op>>(op), Traits("cuda", types));
+  }
+}
+
+void RegisterUnary(KernelTable& kernels) {
+  using enum UnaryOp;
+  constexpr auto kAddOps = AddOps<Unary, UnaryOp>;
+  // clang-format off
+  kAddOps(kernels, kRealElements, {
+      {"Relu", kRelu}, {"Relu6", kRelu6}, {"Square", kSquare}, {"Neg", kNeg}, {"Abs", kAbs}, {"Sign", kSign},
+      {"Round", kRound}});
+  kAddOps(kernels, kFloatElements, {
+      {"LeakyRelu", kLeakyRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}, {"Elu", kElu}, {"Selu", kSelu},
+      {"Softplus", kSoftplus}, {"Softsign", kSoftsign}, {"Erf", kErf}, {"Erfc", kErfc}, {"Exp", kExp},
+      {"Expm1", kExpm1}, {"Log", kLog}, {"Log1p", kLog1p}, {"Sqrt", kSqrt}, {"Rsqrt", kRsqrt},
+      {"Reciprocal", kReciprocal}, {"Floor", kFloor}, {"Ceil", kCeil}, {"Rint", kRound}, {"Sin", kSin}, {"Cos", kCos},
+      {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan}, {"Sinh", kSinh}, {"Cosh", kCosh},
+      {"Asinh", kAsinh}, {"Acosh", kAcosh}, {"Atanh", kAtanh}, {"IsNan", kIsNan}, {"IsInf", kIsInf},
+      {"IsFinite", kIsFinite}});
+  // clang-format on
+  kAddOps(kernels, kIntElements, {{"Invert", kInvert}});
+  kAddOps(kernels, {DType::kBool}, {{"LogicalNot", kLogicalNot}});
+  kAddOps(kernels, kOrderedElements, {{"OnesLike", kOne}});
+}
+
+void RegisterBinary(KernelTable& kernels) {
+  using enum BinaryOp;
+  constexpr auto kAddOps = AddOps<Binary, BinaryOp>;
+  // clang-format off
+  kAddOps(kernels, kRealElements, {
+      {"AddV2", kAdd}, {"Sub", kSub}, {"Mul", kMul}, {"Minimum", kMinimum}, {"Maximum", kMaximum},
+      {"SquaredDifference", kSquaredDifference}, {"Div", kDiv}, {"RealDiv", kDiv}, {"FloorMod", kFloorMod},
+      {"Mod", kTruncateMod}, {"TruncateMod", kTruncateMod}, {"Pow", kPow}, {"Less", kLess}, {"LessEqual", kLessEqual},
+      {"Greater", kGreater}, {"GreaterEqual", kGreaterEqual}});
+  kAddOps(kernels, kFloatElements, {
+      {"DivNoNan", kDivNoNan}, {"MulNoNan", kMulNoNan}, {"Xdivy", kXdivy}, {"Xlogy", kXlogy}, {"Xlog1py", kXlog1py},
+      {"Atan2", kAtan2}});
+  // clang-format on
+  // TensorFlow rounds the quotient of 16-bit floats before it takes the whole part, which is left to the CPU.
+  kAddOps(kernels, kIntElements | kFloatTypes, {{"FloorDiv", kFloorDiv}, {"TruncateDiv", kTruncateDiv}});
+  kAddOps(kernels, kOrderedElements, {{"Equal", kEqual}, {"NotEqual", kNotEqual}});
+  kAddOps(kernels, kIntElements, {{"BitwiseAnd", kAnd}, {"BitwiseOr", kOr}, {"BitwiseXor", kXor}});
+  kAddOps(kernels, {DType::kBool}, {{"LogicalAnd", kAnd}, {"LogicalOr", kOr}});
+}
+
+}  // namespace
+
+void RegisterElementwiseKernels(KernelTable& kernels) {
+  RegisterUnary(kernels);
+  RegisterBinary(kernels);
+  const KernelTraits reals = Traits("cuda", kRealElements);
+  kernels.Add<BiasAdd>("BiasAdd", reals);
+  kernels.Add<AddN>("AddN", reals);
+  kernels.Add<ClipByValue>("ClipByValue", reals);
+  for (const char* op : {"Select", "SelectV2"}) kernels.Add<Select>(op, Traits("cuda", kWordElements));
+  KernelTraits cast = Traits("cuda", kOrderedElements | TypeSet{DType::kUInt64});
+  cast.type_attr = "SrcT";
+  kernels.Add("Cast", MakeCast, cast);
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,17 @@
+#include "kernels/gpu/cuda/register.h"
+
+#include "kernels/gpu/gpu.h"
+
+namespace tfmini::gpu {
+
+void RegisterCudaKernels(KernelTable& kernels) {
+  RegisterElementwiseKernels(kernels);
+  RegisterReductionKernels(kernels);
+  RegisterConcatKernels(kernels);
+  RegisterRearrangeKernels(kernels);
+  RegisterPadKernels(kernels);
+  RegisterIndexingKernels(kernels);
+  RegisterImageKernels(kernels);
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,15 @@
+#pragma once
+
+#include "registry/kernel_table.h"
+
+namespace tfmini::gpu {
+
+void RegisterElementwiseKernels(KernelTable& kernels);
+void RegisterReductionKernels(KernelTable& kernels);
+void RegisterConcatKernels(KernelTable& kernels);
+void RegisterRearrangeKernels(KernelTable& kernels);
+void RegisterPadKernels(KernelTable& kernels);
+void RegisterIndexingKernels(KernelTable& kernels);
+void RegisterImageKernels(KernelTable& kernels);
+
+}  // namespace tfmini::gpu
