@@ -16,7 +16,9 @@ class Copier {
     if (place == Place::kEither || regions_.OnDevice(graph_, edge) == (place == Place::kDevice)) return edge;
     if (const auto made = copies_.find(edge); made != copies_.end()) return made->second;
     const Tensor* constant = place == Place::kDevice ? graph_.ConstantAt(edge) : nullptr;
-    return copies_[edge] = constant != nullptr ? DeviceConstant(edge, *constant) : CopyOutsideLoops(place, edge);
+    const Edge copy = constant != nullptr ? DeviceConstant(edge, *constant) : CopyOutsideLoops(place, edge);
+    copies_.insert_or_assign(edge, copy);
+    return copy;
   }
 
  private:
