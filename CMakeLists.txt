@@ -29,5 +29,6 @@ endif()
 
 if(TFMINI_BUILD_TESTS AND EXISTS ${PROJECT_SOURCE_DIR}/tests/CMakeLists.txt)
   enable_testing()
+  add_subdirectory(bench/models)
   add_subdirectory(tests)
 endif()

@@ -6,10 +6,10 @@ add_compile_definitions(TFMINI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TFMINI_BINARY_
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
-target_link_libraries(test_support PUBLIC tfmini_runtime GTest::gmock)
+target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
-foreach(suite core registry io importers kernels runtime cli)
+foreach(suite core registry io importers kernels runtime cli gpu)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   if(sources)
     add_executable(${suite}_test ${sources})
@@ -17,6 +17,11 @@ foreach(suite core registry io importers kernels runtime cli)
     add_test(NAME ${suite} COMMAND ${suite}_test --gtest_brief=1)
   endif()
 endforeach()
+target_sources(gpu_test PRIVATE gpu/kernel_case.cc)
+add_dependencies(gpu_test tfmini-run)
+if(TARGET tfmini_gpu)
+  add_dependencies(gpu_test tfmini_gpu)
+endif()
 add_dependencies(cli_test tfmini-run tfmini-detect)
 
 # The tfmini side of tools/differential.

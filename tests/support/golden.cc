@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
+#include <set>
 
 #include "core/cast.h"
 #include "core/tensors.h"
@@ -55,7 +57,18 @@ bool HasState(const GraphDef& graph) {
   return std::ranges::any_of(graph.nodes, keeps_state);
 }
 
-std::string CheckRuns(const AttrMap& attrs, const SessionOptions& options, int runs) {
+// The plan alone would also count the steps of branches that are not taken.
+void CountGpuOps(Call& call, const std::vector<Tensor>& feeds, OpCounts& counts) {
+  const std::vector<StepEvent> events = call.Profile(feeds);
+  const std::vector<StepInfo> steps = call.Explain();
+  std::set<std::string> ops;
+  for (const StepEvent& event : events) {
+    if (steps[event.step].backend == "gpu") ops.insert(steps[event.step].op);
+  }
+  for (const std::string& op : ops) ++counts[op];
+}
+
+std::string CheckRuns(const AttrMap& attrs, const SessionOptions& options, int runs, OpCounts* on_gpu) {
   const std::string& bytes = attrs.String("graph");
   const std::vector<std::string>& fetches = attrs.Strings("fetches");
   std::vector<Tensor> feeds = Tensors(attrs, "feeds");
@@ -71,11 +84,20 @@ std::string CheckRuns(const AttrMap& attrs, const SessionOptions& options, int r
       if (!why.empty()) return fmt::format("run {}, {}: {}", run + 1, fetches[i], why);
     }
   }
+  if (on_gpu != nullptr) CountGpuOps(call, feeds, *on_gpu);
   const std::vector<Tensor> original = Tensors(attrs, "feeds");
   return std::ranges::equal(feeds, original, AreIdentical) ? "" : "a feed was overwritten";
 }
 
 }  // namespace
+
+std::vector<GoldenSuite> GoldenSuites() {
+  std::map<std::string, std::string> suites;
+  for (const auto& entry : std::filesystem::directory_iterator(TFMINI_SOURCE_DIR "/tests/data/golden")) {
+    suites[entry.path().stem().stem()] = entry.path();
+  }
+  return {suites.begin(), suites.end()};
+}
 
 std::vector<NodeDef> ReadSuite(const std::string& path) { return ImportPath(path, {}).graph.nodes; }
 
@@ -91,14 +113,15 @@ std::string Mismatch(const Tensor& got, const Tensor& want, double tolerance) {
   return {};
 }
 
-std::string CheckCase(const NodeDef& test_case) {
+std::string CheckCase(const NodeDef& test_case, const std::string& device, OpCounts* on_gpu) {
   const AttrMap& attrs = test_case.attrs;
   for (const bool optimized : {true, false}) {
-    SessionOptions options{.threads = optimized ? 2 : 1};
+    SessionOptions options{.device = device, .threads = optimized ? 2 : 1};
     if (!optimized) options.disable = {"all"};
     std::string why;
     try {
-      why = CheckRuns(attrs, options, optimized && !HasState(ImportBytes(attrs.String("graph"), {}).graph) ? 2 : 1);
+      const bool repeats = optimized && !HasState(ImportBytes(attrs.String("graph"), {}).graph);
+      why = CheckRuns(attrs, options, repeats ? 2 : 1, repeats ? on_gpu : nullptr);
     } catch (const Error& error) {
       if (!attrs.Bool("fails") || error.code() == ErrorCode::kInternal) why = error.what();
     }

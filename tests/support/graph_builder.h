@@ -6,12 +6,11 @@
 //   EXPECT_THAT(ran.outputs[0].ToVector<float>(), ElementsAre(4, 6));
 #pragma once
 
-#include <random>
 #include <string>
 #include <vector>
 
+#include "bench/models/graph_writer.h"
 #include "core/function_ref.h"
-#include "registry/graph_def.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini::test {
@@ -25,32 +24,17 @@ struct Ran {
   std::vector<Message> messages;
 };
 
-// Each function that adds a node returns its name. Attrs that follow from the inputs, or have defaults, may be left
-// out.
-class GraphBuilder {
+class GraphBuilder : public bench::GraphWriter {
  public:
-  GraphBuilder() { def.producer = 38; }
-
-  std::string Add(const std::string& name, const std::string& op, std::vector<std::string> inputs = {},
-                  AttrMap attrs = {});
-  std::string Input(const std::string& name, DType dtype, const PartialShape& shape = std::nullopt);
-  std::string Const(const Tensor& value, const std::string& name = "", std::vector<std::string> control_inputs = {});
-
-  // Goes through the bytes of a GraphDef.
-  Model Load(const LoadOptions& options = {}) const;
   Ran Run(const NamedTensors& feeds, const std::vector<std::string>& fetches, const SessionOptions& options = {}) const;
-
-  GraphDef def;
 };
 
 Ran RunModel(const Model& model, const NamedTensors& feeds, const std::vector<std::string>& fetches,
              const SessionOptions& options = {});
 
-// Vectors.
-Tensor Floats(const std::vector<float>& values);
-Tensor Ints(const std::vector<int32_t>& values);
-// Uniform in [-1, 1).
-Tensor RandomFloats(const Shape& shape, std::mt19937& random);
+using bench::Floats;
+using bench::Ints;
+using bench::RandomFloats;
 
 // The message of the Error that `action` throws, or "no error".
 std::string ErrorOf(FunctionRef<void()> action);

@@ -1,0 +1,35 @@
+// What the model builders share. Functions that add nodes return the name of the result.
+#pragma once
+
+#include "bench/models/models.h"
+
+namespace tfmini::bench {
+
+class Layers {
+ public:
+  explicit Layers(GraphWriter& graph) : graph_(graph) {}
+
+  // A node that is named after its op.
+  std::string Op(const std::string& op, std::vector<std::string> inputs, AttrMap attrs = {});
+
+  std::string Int(int32_t value) { return graph_.Const(Tensor::Scalar(value)); }
+  std::string Float(float value) { return graph_.Const(Tensor::Scalar(value)); }
+  std::string Vector(const std::vector<int32_t>& values) { return graph_.Const(Ints(values)); }
+
+  Tensor Random(const Shape& shape, float low, float high) { return RandomFloats(shape, random_, low, high); }
+  std::string Uniform(const Shape& shape, float low, float high) { return graph_.Const(Random(shape, low, high)); }
+  // With a mean of 0. A variance of 1 / fan-in keeps the scale of a layer's input.
+  Tensor Weights(const Shape& shape, double variance);
+
+  // Element `index` of the first axis.
+  std::string Item(const std::string& x, int32_t index);
+  std::string Transpose(const std::string& x, const std::vector<int32_t>& order);
+  // `gain` is the ratio of the output's variance to the input's.
+  std::string Dense(const std::string& x, int64_t from, int64_t to, double gain = 1);
+
+ private:
+  GraphWriter& graph_;
+  std::mt19937 random_{1};
+};
+
+}  // namespace tfmini::bench

@@ -1,0 +1,52 @@
+// Real architectures with seeded weights, written as TensorFlow 1.x froze them. The same arguments give the same model.
+// The graphs take any batch size; `batch` only sizes the sample feeds.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "bench/models/graph_writer.h"
+
+namespace tfmini::bench {
+
+struct SeededModel {
+  GraphWriter graph;
+  NamedTensors feeds;
+  std::vector<std::string> fetches;
+};
+
+// From "input" [batch, 224, 224, 3] to "logits" and "probabilities" [batch, 1001]. Batch norms are not folded.
+SeededModel ResNet50(int64_t batch = 1);
+SeededModel MobileNetV2(int64_t batch = 1);
+
+// The defaults are BERT-base's.
+struct BertSizes {
+  int32_t batch = 1;
+  int32_t tokens = 128;
+  int32_t layers = 12;
+  int32_t hidden = 768;
+  int32_t heads = 12;
+  int32_t vocabulary = 30522;
+};
+
+// From "input_ids", "input_mask" and "segment_ids" [batch, tokens] to "pooled" [batch, hidden] and "sequence".
+SeededModel Bert(const BertSizes& sizes = {});
+
+// The forms have the same weights, and so the same answers.
+enum class LstmForm : uint8_t { kCudnnRnn, kTensorArrayLoop, kTensorListLoop };
+
+struct LstmSizes {
+  int32_t batch = 1;
+  int32_t steps = 100;  // Of the sample feed.
+  int32_t features = 128;
+  int32_t units = 256;
+  int32_t layers = 2;
+};
+
+// From "input" [batch, steps, features] to "last" [batch, units] and "sequence" [batch, steps, units].
+SeededModel Lstm(LstmForm form, const LstmSizes& sizes = {});
+
+// Four dense layers of 64, from "input" to "output": little but the cost of a call.
+SeededModel TinyMlp(int64_t batch = 1);
+
+}  // namespace tfmini::bench

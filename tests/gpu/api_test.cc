@@ -1,0 +1,251 @@
+// Device tensors, streams, threads and faults, as a program that embeds tfmini meets them.
+#include <dlfcn.h>
+
+#include <thread>
+
+#include "runtime/devices/placement.h"
+#include "runtime/kernels.h"
+#include "tests/cli/command_testing.h"
+#include "tests/gpu/gpu_testing.h"
+
+namespace tfmini::test {
+namespace {
+
+using testing::AllOf;
+using testing::HasSubstr;
+
+// A function of the driver, looked up so that this program links no CUDA library. It returns 0 for success.
+template <class... Args>
+int Driver(const char* name, Args... args) {
+  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
+  const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(library, name));
+  return function != nullptr ? function(args...) : -1;
+}
+
+class GpuApi : public GpuTest {
+ protected:
+  Call Prepare(const SessionOptions& options) const { return Session(model_, options).Prepare({"input"}, {"output"}); }
+  std::string Wrong(const Tensor& result) const { return Mismatch(result.ToHost(), expected_, 1e-4); }
+
+  const bench::SeededModel sample_ = bench::TinyMlp(37);
+  const Model model_ = sample_.graph.Load();
+  Tensor input_ = sample_.feeds[0].second;
+  const Tensor expected_ = RunSample(model_, sample_, {.device = "cpu"}).outputs[0];
+};
+
+TEST_F(GpuApi, ListsTheCardAndTheVersions) {
+  const DeviceReport report = ListDevices();
+  EXPECT_EQ(report.problem, "");
+  EXPECT_TRUE(report.gpus[0].architecture.starts_with("sm_"));
+  EXPECT_TRUE(report.gpus[0].free_bytes > 0 && report.gpus[0].free_bytes <= report.gpus[0].total_bytes);
+  for (const std::string& version : {report.driver, report.cuda, report.cudnn, report.cublas}) EXPECT_NE(version, "");
+}
+
+TEST_F(GpuApi, TensorsGoToTheDeviceAndBack) {
+  const Tensor there = input_.ToDevice();
+  EXPECT_EQ(there.device(), 0);
+  EXPECT_EQ(there.ToDevice().raw_data(), there.raw_data());
+  EXPECT_NE(ErrorOf([&] { there.data<float>(); }), "no error");
+  EXPECT_EQ(Mismatch(there.ToHost(), input_, 0), "");
+  EXPECT_EQ(Mismatch(there.Clone().ToHost(), input_, 0), "");
+  EXPECT_FALSE(Tensor(DType::kFloat32, {0, 3}).ToDevice().on_device());
+  EXPECT_NE(ErrorOf([] { Tensor::Scalar<std::string>("text").ToDevice(); }), "no error");
+}
+
+TEST_F(GpuApi, AnySessionTakesDeviceFeedsAndLeavesThemAlone) {
+  Tensor owned = input_.ToDevice();
+  const Tensor borrowed = Tensor::BorrowDevice(DType::kFloat32, owned.shape(), owned.raw_data());
+  for (const char* device : {"gpu", "auto", "cpu"}) {
+    for (const Tensor& feed : {owned, borrowed, input_.As(DType::kFloat64).ToDevice()}) {
+      const Tensor result = Prepare({.device = device}).Run({feed})[0];
+      EXPECT_FALSE(result.on_device());
+      EXPECT_EQ(Wrong(result), "") << device;
+    }
+  }
+  EXPECT_EQ(Mismatch(owned.ToHost(), input_, 0), "");
+}
+
+TEST_F(GpuApi, ResultsOnTheDeviceOutliveLaterRunsAndTheSession) {
+  Tensor result;
+  {
+    Call call = Prepare({.device = "gpu", .results_on_device = true});
+    result = call.Run({input_})[0];
+    call.Run({result});
+    for (const StepInfo& step : call.Explain()) EXPECT_NE(step.op, "CopyToHost");
+  }
+  EXPECT_TRUE(result.on_device());
+  EXPECT_EQ(Wrong(result), "");
+}
+
+TEST_F(GpuApi, WritesIntoTheCallersDeviceMemory) {
+  for (const bool results_on_device : {true, false}) {
+    Tensor buffer = Tensor(DType::kFloat32, expected_.shape()).ToDevice();
+    std::vector<Tensor> results = {Tensor::BorrowDevice(DType::kFloat32, buffer.shape(), buffer.raw_data())};
+    Prepare({.device = "gpu", .results_on_device = results_on_device}).Run({input_}, results);
+    EXPECT_EQ(results[0].raw_data(), buffer.raw_data());
+    EXPECT_EQ(Wrong(buffer), "") << "results_on_device is " << results_on_device;
+  }
+}
+
+TEST_F(GpuApi, QueuesItsWorkBehindWhatTheCallersStreamHolds) {
+  constexpr unsigned kNonBlocking = 1;
+  void* context = nullptr;
+  void* stream = nullptr;
+  ASSERT_EQ(Driver("cuDevicePrimaryCtxRetain", &context, 0), 0);
+  ASSERT_EQ(Driver("cuCtxPushCurrent_v2", context), 0);
+  ASSERT_EQ(Driver("cuStreamCreate", &stream, kNonBlocking), 0);
+  for (const bool results_on_device : {true, false}) {
+    Call call = Prepare({.device = "gpu", .stream = stream, .results_on_device = results_on_device});
+    const Tensor source = input_.ToDevice();
+    Tensor feed = Tensor(DType::kFloat32, input_.shape()).ToDevice();
+    std::vector<Tensor> results = call.Run({feed});
+    // The feed gets its values only after a pause, so work on any other stream would read zeros.
+    void (*const pause)(void*) = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
+    EXPECT_EQ(Driver("cuLaunchHostFunc", stream, pause, nullptr), 0);
+    EXPECT_EQ(Driver("cuMemcpyDtoDAsync_v2", feed.raw_data(), source.raw_data(), feed.byte_size(), stream), 0);
+    call.Run({feed}, results);
+    EXPECT_EQ(Driver("cuStreamSynchronize", stream), 0);
+    EXPECT_EQ(Wrong(results[0]), "") << "results_on_device is " << results_on_device;
+  }
+  EXPECT_EQ(Driver("cuStreamDestroy_v2", stream), 0) << "the session must leave the stream to its owner";
+  EXPECT_EQ(Driver("cuCtxPopCurrent_v2", &context), 0);
+  EXPECT_EQ(Driver("cuDevicePrimaryCtxRelease_v2", 0), 0);
+}
+
+TEST_F(GpuApi, ThreadsRunOneModelWithASessionEach) {
+  const bench::SeededModel lstm = bench::Lstm(bench::LstmForm::kCudnnRnn, {.features = 8, .units = 32});
+  const Model model = lstm.graph.Load();
+  const auto work = [&](int seed) {
+    std::mt19937 random(seed);
+    Call call = Session(model, OnGpu()).Prepare({"input"}, {"last"});
+    Call plain = Session(model, {.device = "cpu", .threads = 1}).Prepare({"input"}, {"last"});
+    Call dense = Prepare(OnGpu());
+    for (int run = 0; run < 10; ++run) {
+      const Tensor x = RandomFloats({1 + seed, 1 + run % 3, 8}, random);
+      EXPECT_EQ(Mismatch(call.Run({x})[0], plain.Run({x})[0], 1e-4), "") << "thread " << seed << ", run " << run;
+      EXPECT_EQ(Wrong(dense.Run({input_})[0]), "") << "thread " << seed << ", run " << run;
+    }
+  };
+  std::vector<std::jthread> threads(4);
+  for (int seed = 0; seed < 4; ++seed) {
+    threads[seed] = std::jthread([&work, seed] { EXPECT_EQ(ErrorOf([&] { work(seed); }), "no error"); });
+  }
+}
+
+TEST_F(GpuApi, ABadIndexIsAnErrorAndTheSessionGoesOn) {
+  GraphBuilder graph;
+  graph.Add("lookup", "GatherV2",
+            {graph.Input("table", DType::kFloat32), graph.Input("ids", DType::kInt32), graph.Const(Tensor::Scalar(0))});
+  Call call = Session(graph.Load(), OnGpu()).Prepare({"table", "ids"}, {"lookup"});
+  const Tensor table = Floats({10, 20, 30});
+  for (const int32_t index : {4711, -5}) {
+    const std::string error = ErrorOf([&] { call.Run({table, Ints({1, index})}); });
+    EXPECT_THAT(error, AllOf(HasSubstr("'lookup'"), HasSubstr(std::to_string(index))));
+    EXPECT_EQ(Mismatch(call.Run({table, Ints({2, 0})})[0], Floats({30, 10}), 0), "");
+  }
+  EXPECT_EQ(Ran{.steps = call.Explain()}.StepOf("lookup").backend, "gpu");
+}
+
+TEST_F(GpuApi, RunningOutOfMemoryIsAnErrorAndTheSessionGoesOn) {
+  GraphBuilder graph;
+  graph.Add("outer", "MatMul", {graph.Input("x", DType::kFloat32), "x"}, {{"transpose_b", Attr::Bool(true)}});
+  graph.Add("y", "Sum", {"outer", graph.Const(Ints({0, 1}))});
+  Call call = Session(graph.Load(), OnGpu()).Prepare({"x"}, {"y"});
+  try {
+    call.Run({Tensor(DType::kFloat32, {400'000, 1})});
+    ADD_FAILURE() << "640 GB were to be had";
+  } catch (const Error& error) {
+    EXPECT_EQ(error.code(), ErrorCode::kResourceExhausted);
+    EXPECT_THAT(error.what(), AllOf(HasSubstr("'outer'"), HasSubstr("gpu:0"), HasSubstr("memory")));
+  }
+  EXPECT_EQ(*call.Run({Tensor::From<float>({2, 1}, {1, 2})})[0].data<float>(), 9);
+}
+
+TEST_F(GpuApi, AMissingCardIsNamedWithThoseThatExist) {
+  EXPECT_THAT(ErrorOf([&] { Prepare({.device = "gpu:99"}); }), AllOf(HasSubstr("gpu:99"), HasSubstr("gpu:0")));
+  EXPECT_THAT(ErrorOf([&] { input_.ToDevice(99); }), HasSubstr("gpu:99"));
+}
+
+class WithoutGpu : public CommandTest {
+ protected:
+  void SetUp() override {
+    CommandTest::SetUp();
+    if (!report_.gpus.empty()) GTEST_SKIP() << "this machine has a GPU";
+    ASSERT_NE(report_.problem, "");
+  }
+
+  const DeviceReport report_ = ListDevices();
+};
+
+TEST_F(WithoutGpu, AutoRunsOnTheCpu) {
+  const bench::SeededModel sample = bench::TinyMlp(1);
+  const Tensor enough_for_a_gpu(DType::kFloat32, {8192, 64});
+  GraphBuilder graph;
+  graph.def = sample.graph.def;
+  graph.def.nodes[0].attrs.Set("shape", Attr::OfShape(enough_for_a_gpu.shape()));
+  const Ran ran = graph.Run({{"input", enough_for_a_gpu}}, {"output"}, {.device = "auto"});
+  EXPECT_EQ(ran.outputs[0].size(), enough_for_a_gpu.size());
+  for (const StepInfo& step : ran.steps) EXPECT_NE(step.backend, "gpu");
+}
+
+TEST_F(WithoutGpu, AskingForOneGivesTheReason) {
+  EXPECT_THAT(ErrorOf([] { Session(bench::TinyMlp().graph.Load(), OnGpu()); }), HasSubstr(report_.problem));
+  EXPECT_THAT(ErrorOf([] { Floats({1}).ToDevice(); }), HasSubstr(report_.problem));
+}
+
+TEST_F(WithoutGpu, TheCommandGivesTheReason) {
+  UseGraph(
+      TextNode("y", "Const", TextAttr("dtype", "type: DT_FLOAT") + TextAttr("value", "tensor { dtype: DT_FLOAT }")));
+  ExpectRefusal({"--device", "gpu", "--output", "y"}, 1, report_.problem);
+  const Exit listing = Start("tfmini-run", {"--devices"});
+  EXPECT_EQ(listing.status, 0);
+  EXPECT_THAT(listing.out, HasSubstr(report_.problem));
+}
+
+using Linking = CommandTest;
+
+// With this variable set, the loader lists a program's libraries in place of running it.
+TEST_F(Linking, TheCommandNeedsNoCudaLibrary) {
+  setenv("LD_TRACE_LOADED_OBJECTS", "1", 1);
+  const std::string libraries = Start("tfmini-run", {}).out;
+  unsetenv("LD_TRACE_LOADED_OBJECTS");
+  EXPECT_THAT(libraries, HasSubstr("libc.so"));
+  for (const char* name : {"libcuda", "libcudnn", "libcublas", "libnv"}) {
+    EXPECT_EQ(libraries.find(name), std::string::npos) << libraries;
+  }
+}
+
+// x times x, plus x.
+Graph SquarePlusItself(int64_t side) {
+  const std::vector<DType> floats = {DType::kFloat32};
+  Graph graph;
+  graph.feeds = {graph.Add({"x", kFeedOp, {}, {}, {{"shape", Attr::OfShape(Shape{side, side})}}, floats})};
+  graph.Add({"square",
+             "MatMul",
+             {{0, 0}, {0, 0}},
+             {},
+             {{"transpose_a", Attr::Bool(false)}, {"transpose_b", Attr::Bool(false)}},
+             floats});
+  graph.fetches = {{graph.Add({"sum", "AddV2", {{1, 0}, {0, 0}}, {}, {}, floats}), 0}};
+  return graph;
+}
+
+TEST(Placement, AutoWantsAGpuOnlyForEnoughWork) {
+  EXPECT_FALSE(WantsGpu(SquarePlusItself(64), BuiltInKernels()));
+  EXPECT_TRUE(WantsGpu(SquarePlusItself(1024), BuiltInKernels()));
+}
+
+TEST(Placement, AValueIsCopiedOnceEachWay) {
+  for (const Place sum : {Place::kDevice, Place::kHost}) {
+    Graph graph = SquarePlusItself(4);
+    const bool sums_on_device = sum == Place::kDevice;
+    const Regions regions = {{false, true, sums_on_device}, {{}, {Place::kDevice, Place::kDevice}, {sum, sum}}};
+    EXPECT_EQ(InsertCopies(graph, regions, false), std::vector<bool>{sums_on_device});
+    std::string ops;
+    for (NodeId id = 1; id < graph.size(); ++id) ops += graph[id].op + " ";
+    EXPECT_EQ(ops, sums_on_device ? "CopyToDevice MatMul AddV2 CopyToHost " : "CopyToDevice MatMul CopyToHost AddV2 ");
+  }
+}
+
+}  // namespace
+}  // namespace tfmini::test
