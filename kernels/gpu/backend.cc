@@ -16,6 +16,7 @@ class CudaBackend final : public GpuBackend {
   CudaBackend() {
     RegisterCudnnKernels(kernels_);
     RegisterCublasKernels(kernels_);
+    RegisterCudaKernels(kernels_);
   }
 
   DeviceReport List() override {
