@@ -17,7 +17,7 @@ class Copier {
     if (const auto made = copies_.find(edge); made != copies_.end()) return made->second;
     const Tensor* constant = place == Place::kDevice ? graph_.ConstantAt(edge) : nullptr;
     const Edge copy = constant != nullptr ? DeviceConstant(edge, *constant) : CopyOutsideLoops(place, edge);
-    copies_[edge] = copy;
+    copies_.insert_or_assign(edge, copy);
     return copy;
   }
 
