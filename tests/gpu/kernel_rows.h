@@ -1,12 +1,16 @@
 // The cases for each GPU kernel, in the notation of kernel_case.h.
 #pragma once
 
+#include <ostream>
+
 namespace tfmini::test {
 
 struct Family {
   const char* name;
   double tolerance;
   const char* rows;
+
+  friend void PrintTo(const Family& family, std::ostream* out) { *out << family.name; }
 };
 
 inline constexpr Family kFamilies[] = {
@@ -157,7 +161,7 @@ MaxPoolV2 [2,10,13,5] (1,3,2,1) (1,2,2,1) padding=SAME
     {"rnns", 1e-4,
      "CudnnRNN rnn_mode={lstm|gru|rnn_tanh|rnn_relu} direction={uni|bi}directional is_training=false "
      "input_mode={linear_input [5,3,7]|skip_input [5,3,9]} [4,3,9] same =params #2\n"
-     "CudnnRNN{|V2} rnn_mode=lstm direction=unidirectional input_mode=auto_select is_training={false|true} "
+     "CudnnRNN{|V2} rnn_mode=lstm direction=unidirectional input_mode=auto_select is_training={false|true dropout=0.0} "
      "{[1,1,33]|[17,1,5]} [2,1,33] same {=|}params #3\n"
      "CudnnRNN T={f16|f64} rnn_mode=lstm direction=bidirectional input_mode=linear_input is_training=false "
      "[5,3,8] [2,3,16] same =params #3\n"
