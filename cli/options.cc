@@ -73,6 +73,9 @@ void AddModelOptions(CLI::App& app, Options& options) {
   app.add_option("--op-list", options.load.op_lists, "Further OpDefs, as a binary or text OpList")
       ->type_name("FILE")
       ->allow_extra_args(false);
+  app.add_option("--plugin", options.load.plugins, "Custom ops, as a shared library or a CUDA source (.cu)")
+      ->type_name("FILE")
+      ->allow_extra_args(false);
   app.add_flag("--strict", options.load.strict, "Refuse what is otherwise tolerated with a warning");
 
   app.option_defaults()->group("Running");

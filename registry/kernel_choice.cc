@@ -14,7 +14,10 @@ std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, Backen
     Prepared prepared = entry.Make(node);
     candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
   }
-  if (candidates.empty()) Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}", node.op);
+  if (candidates.empty()) {
+    Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}; feed the node's output, or give one (--plugin)",
+         node.op);
+  }
   return candidates;
 }
 

@@ -9,6 +9,7 @@
 #include "runtime/devices/device_kernels.h"
 #include "runtime/devices/module.h"
 #include "runtime/kernels.h"
+#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 using Kind = Instruction::Kind;
 
 std::string StepLabel(const Node& node) {
-  std::string label = NodeLabel(node.name, BaseOp(node.op));
+  std::string label = NodeLabel(node.name, BaseOp(WithoutPluginPrefix(node.op)));
   for (size_t i = 0; i < node.absorbed.size(); ++i) {
     label += fmt::format("{}'{}'", i == 0 ? ", fused with " : ", ", node.absorbed[i]);
   }
@@ -275,7 +276,7 @@ std::vector<StepInfo> Executor::Explain() const {
   std::vector<StepInfo> infos(steps_.size());
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Node& node = plan_->graph[program_.steps[i].node];
-    infos[i].op = BaseOp(node.op);
+    infos[i].op = BaseOp(WithoutPluginPrefix(node.op));
     infos[i].nodes = node.absorbed;
     infos[i].nodes.insert(infos[i].nodes.begin(), node.name);
     infos[i].loop_depth = program_.steps[i].loop_depth;

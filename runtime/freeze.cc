@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/model_impl.h"
+#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -104,7 +105,7 @@ class Writer {
 
   void WriteNode(const Node& node, const std::string& name) {
     RefuseState(node);
-    NodeDef def{.name = name, .op = node.op, .attrs = node.attrs};
+    NodeDef def{.name = name, .op = std::string(WithoutPluginPrefix(node.op)), .attrs = node.attrs};
     if (node.op == kFeedOp) {
       if (node.types[0] == DType::kInvalid) Fail("input '{}' cannot be frozen: its type is unknown", name);
       def.op = "Placeholder";

@@ -25,6 +25,7 @@ Model::Impl::Impl(ImportedModel imported, const LoadOptions& options)
   for (const std::filesystem::path& path : options.op_lists) {
     for (OpDef& def : ImportOpList(path.string())) ops_.Add(std::move(def), OpSource::kUser);
   }
+  plugins_.Load(options, ops_);
   ChooseSignature(options.signature);
   for (const auto& [name, value] : imported_.assets) {
     const TensorName tensor = ParseTensorName(name);

@@ -13,6 +13,7 @@
 #include "runtime/kernels.h"
 #include "runtime/names.h"
 #include "runtime/plan/plan.h"
+#include "runtime/plugins/plugins.h"
 #include "tfmini/model.h"
 
 namespace tfmini {
@@ -27,7 +28,8 @@ class Model::Impl {
   const GraphDef& graph() const { return imported_.graph; }
   const NodeIndex& index() const { return index_; }
   const OpRegistry& ops() const { return ops_; }
-  const KernelTable& kernels() const { return BuiltInKernels(); }
+  const Plugins& plugins() const { return plugins_; }
+  const KernelTable& kernels() const { return plugins_.kernels(); }
   bool strict() const { return strict_; }
   const Signature* signature() const { return signature_; }  // May be null.
   const std::map<TensorRef, Tensor>& assets() const { return assets_; }
@@ -62,6 +64,7 @@ class Model::Impl {
   ImportedModel imported_;
   NodeIndex index_;
   OpRegistry ops_;
+  Plugins plugins_;
   bool strict_;
   const Signature* signature_ = nullptr;
   std::map<TensorRef, Tensor> assets_;

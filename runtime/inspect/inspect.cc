@@ -9,6 +9,7 @@
 #include "runtime/inspect/interface.h"
 #include "runtime/lower/functional.h"
 #include "runtime/model_impl.h"
+#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -56,7 +57,8 @@ std::optional<std::set<std::string>> LowerOutputs(const Model::Impl& model, cons
 
 bool IsSupportedOp(std::string_view op, const KernelTable& kernels) {
   const auto runs = [&kernels](std::string_view canonical) {
-    return !kernels.Find(canonical).empty() || Contains(ExecutorOps(), canonical);
+    return !kernels.Find(canonical).empty() || !kernels.Find(PluginOp(canonical)).empty() ||
+           Contains(ExecutorOps(), canonical);
   };
   const std::vector<std::string_view> targets = AdaptsTo(op);
   return runs(op) || Contains(FunctionalOps(), op) || runs(ReferenceOpBecomes(op)) ||

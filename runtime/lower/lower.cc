@@ -109,7 +109,7 @@ void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
 
 }  // namespace
 
-Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes& notes) {
+Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes& notes, std::optional<Target> target) {
   Graph graph;
   const std::map<TensorRef, Edge> given = AddFeeds(model, request, graph);
   InstantiateGraph(model.graph(), model.index(), given, request.fetches, request.targets, graph);
@@ -119,7 +119,11 @@ Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes
   CheckAll(graph, model.ops(), unfed, notes);
   const AdaptContext context{model.ops(), model.graph().producer, notes};
   AdaptReferences(graph, context);
+  // A plug-in may replace an op as the file has it, or the one that it becomes.
+  model.plugins().Claim(graph, model.ops(), target);
   AdaptGraph(graph, context);
+  model.plugins().Claim(graph, model.ops(), target);
+  if (target) model.plugins().RequireClaimed(graph, *target);
   for (NodeId id = 0; id < graph.size() && unfed == Unfed::kRefuse; ++id) {
     Node& node = graph[id];
     if (node.op != "PlaceholderWithDefault") continue;

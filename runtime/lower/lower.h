@@ -1,9 +1,11 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "core/graph.h"
 #include "registry/notes.h"
+#include "runtime/devices/placement.h"
 #include "runtime/names.h"
 #include "tfmini/model.h"
 
@@ -27,7 +29,8 @@ enum class Unfed : uint8_t {
 inline constexpr char kStandsForAttr[] = "stands_for";
 
 // The checked graph of canonical ops that serves a request. Its feeds, fetches and targets are the request's, in order.
-// Throws Error, naming the node.
-Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes& notes);
+// `target` is where it is to run, if it is. Throws Error, naming the node.
+Graph Lower(const Model::Impl& model, const Request& request, Unfed unfed, Notes& notes,
+            std::optional<Target> target = std::nullopt);
 
 }  // namespace tfmini

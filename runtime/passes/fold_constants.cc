@@ -4,6 +4,7 @@
 #include "registry/kernel_choice.h"
 #include "runtime/kernels.h"
 #include "runtime/passes/passes.h"
+#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -43,6 +44,7 @@ void FoldConstants(Graph& graph, const KernelTable& kernels) {
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph[id];
     if (node.stateful || node.inputs.empty() || !std::ranges::all_of(node.inputs, is_constant)) continue;
+    if (IsPluginOp(node.op)) continue;  // Its state belongs to a session.
     if (IsStructural(node) || std::ranges::any_of(node.types, IsHandle)) continue;
     std::vector<Tensor> outputs = Evaluate(graph, node, kernels);
     if (outputs.empty()) continue;

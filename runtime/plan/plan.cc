@@ -26,7 +26,7 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
 
 Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   Notes notes(model.strict());
-  Plan plan{.graph = Lower(model, key.request, Unfed::kRefuse, notes)};
+  Plan plan{.graph = Lower(model, key.request, Unfed::kRefuse, notes, key.target)};
   for (size_t i = 0; i < key.request.fetches.size(); ++i) {
     plan.fetch_names.push_back(model.TensorNameOf(key.request.fetches[i]));
     const DType dtype = plan.graph.TypeOf(plan.graph.fetches[i]);
