@@ -18,7 +18,7 @@ else
   install_packages scripts/packages.txt scripts/packages-test.txt
   configure -DTFMINI_BUILD_TESTS=ON -DTFMINI_WITH_CUDA=ON "-DCMAKE_CUDA_ARCHITECTURES:STRING=$architectures"
   has_gpu_module || fail "The GPU module needs nvcc of CUDA 12 or 13, and cuDNN 9."
-  build gpu_test
+  build gpu_test plugins_test
 fi
 
 # Without a usable card the tests would be skipped, and pass.
@@ -28,6 +28,7 @@ grep -qE '^ *gpu:0 ' <<<"$devices" || fail "These tests need a GPU that tfmini c
 
 failed=()
 build/gpu_test "$@" || failed+=(tests)
+build/plugins_test "$@" || failed+=(plug-ins)
 
 if sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer); then
   # Left out: what is slow there, and what makes CUDA calls fail on purpose.

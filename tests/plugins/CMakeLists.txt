@@ -9,3 +9,6 @@ target_compile_definitions(old_string_abi PRIVATE _GLIBCXX_USE_CXX11_ABI=0)
 add_dependencies(plugins_test abi1 no_plugin newer_abi old_string_abi add_one bilinear_sample tfmini-run)
 
 add_test(NAME plugin_headers COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_headers.sh gcc clang ${CMAKE_CUDA_COMPILER})
+if(TARGET tfmini_gpu)
+  add_dependencies(plugins_test tfmini_gpu)
+endif()

@@ -92,7 +92,7 @@ TEST_F(Loading, AKernelCanServeTheOpDefOfAnOpList) {
             "op { name: 'Custom' input_arg { name: 'x' type: DT_INT32 } output_arg { name: 'y' type: DT_FLOAT } }");
   const Op op = Op("Custom").Shape([](Context& context) { context.SetOutputShape(0, {}); }).Cpu(GiveSeven);
   const Model model = OneNode("Custom").Load({.op_lists = {list}, .ops = {op}});
-  EXPECT_THAT(RunModel(model, {{"x", Ints({1})}}, {"y"}).outputs[0].ToVector<float>(), ElementsAre(7));
+  EXPECT_THAT(test::RunModel(model, {{"x", Ints({1})}}, {"y"}).outputs[0].ToVector<float>(), ElementsAre(7));
 }
 
 TEST_F(Loading, InspectAndFreezeKnowTheOp) {
