@@ -15,9 +15,7 @@ Tensor& KernelContext::AllocateOrReuse(int output, const Shape& shape, std::init
   return Allocate(output, shape);
 }
 
-Tensor KernelContext::DeviceScratch(DType dtype, const Shape& shape) const {
-  return CheckedByteSize(dtype, shape) == 0 ? AllocateTensor(dtype, shape) : stream_->Allocate(dtype, shape);
-}
+Tensor KernelContext::DeviceScratch(DType dtype, const Shape& shape) const { return stream_->Allocate(dtype, shape); }
 
 SessionState& KernelContext::state() const {
   if (state_ == nullptr) Fail(ErrorCode::kInternal, "the op needs a session");

@@ -106,8 +106,8 @@ std::vector<int> ConvolutionPlan::Candidates(cudnnHandle_t handle) {
 
 void ConvolutionPlan::ChooseAlgorithm(const KernelContext& context) {
   cudnnHandle_t handle = CudnnOf(context);
-  const size_t limit = kMostExtraWorkspace + 2 * CheckedByteSize(dtype_, padded_shape_) +
-                       2 * CheckedByteSize(dtype_, geometry_.output_shape);
+  const size_t limit = kMostExtraWorkspace + 2 * DeviceByteSize(dtype_, padded_shape_) +
+                       2 * DeviceByteSize(dtype_, geometry_.output_shape);
   cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
   for (const int algorithm : Candidates(handle)) {
     algorithm_ = algorithm;

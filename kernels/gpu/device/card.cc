@@ -21,7 +21,7 @@ void Destroy(detail::Storage* storage) {
 
 Tensor Card::Allocate(DType dtype, const Shape& shape) {
   if (!IsPlainData(dtype)) Fail("a {} tensor cannot be on a GPU", dtype);
-  const size_t bytes = CheckedByteSize(dtype, shape);
+  const size_t bytes = DeviceByteSize(dtype, shape);
   if (bytes == 0) return AllocateTensor(dtype, shape);
   const CurrentDevice current(ordinal_);
   current.Require();

@@ -6,6 +6,9 @@
 #include <cstddef>
 #include <memory>
 
+#include "core/shapes.h"
+#include "tfmini/dtype.h"
+
 namespace tfmini::gpu {
 
 struct FreeDeviceMemory {
@@ -16,6 +19,11 @@ struct FreePinnedMemory {
 };
 using DeviceMemory = std::unique_ptr<void, FreeDeviceMemory>;
 using PinnedMemory = std::unique_ptr<void, FreePinnedMemory>;
+
+// Unlike CheckedByteSize, it leaves to the card whether there is room.
+inline size_t DeviceByteSize(DType dtype, const Shape& shape) {
+  return CheckedMul(shape.num_elements(), static_cast<int64_t>(DTypeSize(dtype)));
+}
 
 // Null if the card has no room.
 DeviceMemory TryAllocateDevice(size_t bytes);

@@ -16,7 +16,7 @@ size_t RoundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * u
 }  // namespace
 
 Tensor Pool::Allocate(DType dtype, const Shape& shape) {
-  Block* block = Take(RoundUp(CheckedByteSize(dtype, shape), kAlignment));
+  Block* block = Take(RoundUp(DeviceByteSize(dtype, shape), kAlignment));
   block->references.store(1, std::memory_order_relaxed);
   return detail::TensorAccess::Make(dtype, shape, shape.num_elements(), block->data, block);
 }
