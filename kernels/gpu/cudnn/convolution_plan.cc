@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/device/memory.h"
+
 namespace tfmini::gpu {
 namespace {
 
