@@ -2,7 +2,7 @@ find_package(Protobuf REQUIRED)
 pkg_check_modules(SNAPPY REQUIRED IMPORTED_TARGET snappy)
 
 tfmini_layer(importers tfmini_registry)
-target_link_libraries(tfmini_importers PRIVATE protobuf::libprotobuf PkgConfig::SNAPPY ZLIB::ZLIB)
+target_link_libraries(tfmini_importers PRIVATE protobuf::libprotobuf PkgConfig::SNAPPY)
 
 # Generated headers count as system headers, which keeps warnings and linters out of them.
 set(generated ${CMAKE_CURRENT_BINARY_DIR}/proto)

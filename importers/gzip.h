@@ -4,13 +4,12 @@
 #include <string_view>
 
 #include "core/files.h"
+#include "core/inflate.h"
 
 namespace tfmini {
 
 // What a gzipped file may unpack to. No protocol buffer is larger.
 inline constexpr size_t kMaxUnpackedBytes = size_t{2} << 30;
-
-bool IsGzip(std::string_view bytes);
 
 // Unpacks every member. Throws Error if the data is damaged, cut off, or longer than kMaxUnpackedBytes.
 FileBytes Gunzip(std::string_view packed);

@@ -1,11 +1,9 @@
 // Kernels that treat strings as bytes.
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include <algorithm>
 #include <array>
 
 #include "core/files.h"
+#include "core/inflate.h"
 #include "core/session_state.h"
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
@@ -71,28 +69,12 @@ class DecodeCompressed : public Kernel {
   static constexpr size_t kMaxBytes = size_t{2} << 30;
 
   std::string Unpacked(const std::string& packed, size_t& budget) const {
-    if (packed.size() > kMaxBytes) Fail(ErrorCode::kResourceExhausted, "the compressed data is longer than 2 GiB");
-    z_stream stream{};
-    if (inflateInit2(&stream, method_ == Method::kGzip ? MAX_WBITS + 16 : MAX_WBITS) != Z_OK) throw std::bad_alloc();
-    const std::unique_ptr<z_stream, int (*)(z_stream*)> ender(&stream, inflateEnd);
-    stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
-    stream.avail_in = packed.size();
-    std::string text;
-    for (int status = Z_OK; status != Z_STREAM_END || stream.avail_in > 0;) {
-      if (status == Z_STREAM_END) inflateReset(&stream);
-      char chunk[1 << 14];
-      stream.next_out = reinterpret_cast<Bytef*>(chunk);
-      stream.avail_out = sizeof chunk;
-      status = inflate(&stream, Z_NO_FLUSH);
-      if (status != Z_OK && status != Z_STREAM_END) {
-        Fail("cannot unpack the data: {}", stream.msg != nullptr ? stream.msg : "it is cut off");
-      }
-      const size_t count = sizeof chunk - stream.avail_out;
-      if (count > budget) Fail(ErrorCode::kResourceExhausted, "the data unpacks to more than 2 GiB");
-      budget -= count;
-      text.append(chunk, count);
-    }
-    return text;
+    const Inflated result = Inflate(packed, method_ == Method::kGzip ? Packing::kGzip : Packing::kZlib, budget + 1);
+    if (!result.fault.empty()) Fail("the compressed data is {}", result.fault);
+    if (result.data.bytes.size() > budget) Fail(ErrorCode::kResourceExhausted, "the data unpacks to more than 2 GiB");
+    if (!result.unread.empty()) Fail("{} other bytes follow the compressed data", result.unread.size());
+    budget -= result.data.bytes.size();
+    return std::string(result.data.bytes);
   }
 
   Method method_;

@@ -4,7 +4,7 @@
 
 #include <unordered_map>
 
-#include "kernels/cpu/text/encodings.h"
+#include "core/code_points.h"
 #include "kernels/cpu/text/register.h"
 
 namespace tfmini {

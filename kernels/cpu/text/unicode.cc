@@ -3,8 +3,8 @@
 
 #include <algorithm>
 
+#include "core/code_points.h"
 #include "kernels/cpu/sparse/rows.h"
-#include "kernels/cpu/text/encodings.h"
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
 

@@ -1,4 +1,4 @@
-#include "kernels/cpu/text/encodings.h"
+#include "core/code_points.h"
 
 #include "core/errors.h"
 
