@@ -3,7 +3,7 @@
 #include <numbers>
 #include <span>
 
-#include "core/errors.h"
+#include "core/tensors.h"
 #include "registry/rewrite.h"
 
 namespace tfmini {
@@ -122,6 +122,29 @@ void FusedBatchNormEx(Rewrite& r) {
   r.Finish(Activated(r, y, "activation_mode", r.attrs().String("activation_mode")));
 }
 
+// The activation of conv_input_scale * convolution + side_input_scale * side_input + bias.
+void ConvBiasActivation(Rewrite& r) {
+  const DType dtype = r.attrs().Type("T");
+  if (dtype == DType::kQInt8) Fail(ErrorCode::kUnsupported, "its {} form is not supported", dtype);
+  r.attrs().Choice("data_format", {"NHWC", "NCHW"});
+  const auto scale_is = [&r](size_t index, double wanted) {
+    const Tensor* value = r.graph().ConstantAt(r.input(index));
+    return value != nullptr && ScalarReal(*value, "a scale") == wanted;
+  };
+  const auto scaled = [&](Edge x, size_t index) {
+    return scale_is(index, 1) ? x : r.Add("Mul", {x, r.Cast(r.Add("Reshape", {r.input(index), r.Ints({})}), dtype)});
+  };
+  Edge filter = r.input(1);
+  if (r.attrs().Choice("filter_format", {"HWIO", "OIHW"}) == 1)
+    filter = r.Add("Transpose", {filter, r.Ints({2, 3, 1, 0})});
+  Edge y = scaled(r.Add("Conv2D", {r.input(0), filter}, r.attrs()), 4);
+  const Tensor* side_input = r.graph().ConstantAt(r.input(3));
+  if (!scale_is(5, 0) && (side_input == nullptr || side_input->size() > 0))
+    y = r.Add("AddN", {y, scaled(r.input(3), 5)});
+  y = WithBias(r, y, r.Cast(r.input(2), dtype), r.attrs().String("data_format"));
+  r.Finish(r.attrs().Choice("activation_mode", {"None", "Relu"}) == 1 ? r.Add("Relu", {y}) : y);
+}
+
 void MirrorPadAndConvolve(Rewrite& r, Edge x, size_t paddings) {
   r.Become("Conv2D", {r.Add("MirrorPad", {x, r.input(paddings)}, r.attrs()), r.input(paddings + 1)}, r.attrs());
 }
@@ -165,6 +188,7 @@ void HashNumbers(Rewrite& r) { r.Become("StringToHashBucketFast", {r.Add("AsStri
 
 void AddFusedOps(Adaptations& table) {
   for (const FusedOp& row : kFusedOps) table[row.op] = {[&row](Rewrite& r) { Unfuse(r, row); }, {row.base}};
+  table["FusedConv2DBiasActivation"] = {ConvBiasActivation, {"Conv2D", "BiasAdd", "Relu"}};
   table["FusedPadConv2D"] = {[](Rewrite& r) { MirrorPadAndConvolve(r, r.input(0), 1); }, {"MirrorPad", "Conv2D"}};
   table["FusedResizeAndPadConv2D"] = {ResizePadAndConvolve, {"ResizeBilinear", "MirrorPad", "Conv2D"}};
   table["_FusedBatchNormEx"] = table["_MklNativeFusedBatchNormEx"] = {FusedBatchNormEx, {"FusedBatchNormV3"}};

@@ -1,4 +1,6 @@
 // Retired and numbered ops, and aliases, whose work a current op does.
+#include <algorithm>
+
 #include "core/errors.h"
 #include "registry/rewrite.h"
 
@@ -33,6 +35,7 @@ constexpr std::pair<const char*, const char*> kRenamed[] = {
     {"DebugGradientIdentity", "Identity"},
     {"FusedBatchNorm", "FusedBatchNormV3"},
     {"FusedBatchNormV2", "FusedBatchNormV3"},
+    {"HostConst", "Const"},
     {"Inv", "Reciprocal"},
     {"InvGrad", "ReciprocalGrad"},
     {"PlaceholderV2", "Placeholder"},
@@ -97,6 +100,35 @@ void Add(Rewrite& r) {
 void AdjustContrast(Rewrite& r) {
   const Edge adjusted = r.Add("AdjustContrastv2", {r.Cast(r.input(0), DType::kFloat32), r.input(1)});
   r.Become("Maximum", {r.Add("Minimum", {adjusted, r.input(3)}), r.input(2)});
+}
+
+// The exact answer meets every recall target.
+void ApproxTopK(Rewrite& r) {
+  if (!r.attrs().Bool("aggregate_to_topk")) {
+    Fail(ErrorCode::kUnsupported, "attr 'aggregate_to_topk' is false, which leaves the outputs' size to the compiler");
+  }
+  const auto int_attr = [&r](const char* name) {
+    return r.Int(static_cast<int32_t>(std::clamp<int64_t>(r.attrs().Int(name), INT32_MIN, INT32_MAX)));
+  };
+  const Edge rank = r.Add("Rank", {r.input(0)});
+  const Edge axis = int_attr("reduction_dimension");
+  const Edge axes = r.Add("Pack", {r.attrs().Int("reduction_dimension") < 0 ? r.Add("AddV2", {axis, rank}) : axis,
+                                   r.Add("Sub", {rank, r.Int(1)})});
+  const Edge swap =
+      r.Add("TensorScatterUpdate", {r.Add("Range", {r.Int(0), rank, r.Int(1)}),
+                                    r.Add("Reshape", {axes, r.Ints({2, 1})}), r.Add("ReverseV2", {axes, r.Ints({0})})});
+  const auto oriented = [&](Edge x) {
+    return r.Add("Transpose", {r.attrs().Bool("is_max_k") ? x : r.Add("Neg", {x}), swap});
+  };
+  const Edge values = r.Add("TopKV2", {oriented(r.input(0)), int_attr("k")});
+  r.MoveOutput(1, r.Add("Transpose", {{values.node, 1}, swap}));
+  r.Finish(oriented(values));
+}
+
+// Selects among implementations of one function. The CPU's, or else the default after the list, runs on any device.
+void DeviceIndex(Rewrite& r) {
+  const std::vector<std::string>& names = r.attrs().Strings("device_names");
+  r.Finish(r.Int(static_cast<int32_t>(std::ranges::find(names, "CPU") - names.begin())));
 }
 
 void GlobalBatchNorm(Rewrite& r) {
@@ -183,10 +215,12 @@ void AddRetiredOps(Adaptations& table) {
   }
   table["Add"] = {Add, {"AddV2"}};
   table["AdjustContrast"] = {AdjustContrast, {"AdjustContrastv2", "Minimum", "Maximum"}};
+  table["ApproxTopK"] = {ApproxTopK, {"TopKV2", "Transpose"}};
   table["BatchNormWithGlobalNormalization"] = {GlobalBatchNorm, {"FusedBatchNormV3"}};
   table["BatchSelfAdjointEig"] = table["SelfAdjointEig"] = {SelfAdjointEig, {"SelfAdjointEigV2", "ConcatV2"}};
   table["BatchToSpace"] = {SquareBlocks, {"BatchToSpaceND"}};
   table["Concat"] = {Concat, {"ConcatV2"}};
+  table["DeviceIndex"] = {DeviceIndex, {"Const"}};
   table["Gather"] = {Gather, {"GatherV2"}};
   table["Pad"] = {Pad, {"PadV2"}};
   table["QuantizeAndDequantize"] = {QuantizeAndDequantize, {"QuantizeAndDequantizeV2"}};

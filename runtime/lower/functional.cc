@@ -15,6 +15,7 @@ constexpr size_t kMaxCallDepth = 200;
 enum class Construct : uint8_t { kCall, kIf, kCase, kWhile, kIdentityN };
 
 constexpr std::pair<std::string_view, Construct> kConstructs[] = {
+    {"BatchFunction", Construct::kCall},
     {"PartitionedCall", Construct::kCall},
     {"StatefulPartitionedCall", Construct::kCall},
     {"If", Construct::kIf},

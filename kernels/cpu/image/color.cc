@@ -97,6 +97,25 @@ void AdjustSaturation(KernelContext& context) {
   });
 }
 
+// Turns and scales the chroma plane of the YIQ space, and scales the whole. The turn is in radians.
+void AdjustHsvInYiq(KernelContext& context) {
+  const float turn = FloatInput(context, 1, "delta_h");
+  const float value = FloatInput(context, 3, "scale_v");
+  const float chroma = value * FloatInput(context, 2, "scale_s");
+  const float along = chroma * std::cos(turn);
+  const float across = chroma * std::sin(turn);
+  MapPixels<float>(context, 3, [=](const Pixel<float>& rgb) {
+    const auto [r, g, b] = rgb;
+    const float y = value * (0.299F * r + 0.587F * g + 0.114F * b);
+    const float old_i = 0.596F * r - 0.274F * g - 0.322F * b;
+    const float old_q = 0.211F * r - 0.523F * g + 0.312F * b;
+    const float i = along * old_i - across * old_q;
+    const float q = across * old_i + along * old_q;
+    return Pixel<float>{y + 0.95617069F * i + 0.62143257F * q, y - 0.2726886F * i - 0.64681324F * q,
+                        y - 1.103744F * i + 1.70062309F * q};
+  });
+}
+
 // Moves each channel of each image away from its mean. The first version of the op also clips the result.
 void AdjustContrast(KernelContext& context) {
   const Tensor images = CastTensor(context.input(0), DType::kFloat32, context.arena());
@@ -132,6 +151,7 @@ void RegisterColorKernels(KernelTable& kernels) {
   kernels.Add("RGBToHSV", RgbToHsv, kFloats);
   kernels.Add("HSVToRGB", HsvToRgb, kFloats);
   kernels.Add("AdjustHue", AdjustHue, kFloat32);
+  kernels.Add("AdjustHsvInYiq", AdjustHsvInYiq, kFloat32);
   kernels.Add("AdjustSaturation", AdjustSaturation, kFloat32);
   kernels.Add("AdjustContrast", AdjustContrast, {.types = kRealTypes});
   kernels.Add("AdjustContrastv2", AdjustContrast, kFloat32);

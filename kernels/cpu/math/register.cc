@@ -9,6 +9,7 @@ void RegisterMathKernels(KernelTable& kernels) {
   RegisterBinKernels(kernels);
   RegisterCastKernels(kernels);
   RegisterComparisonKernels(kernels);
+  RegisterDecompositionKernels(kernels);
   RegisterDivisionKernels(kernels);
   RegisterEinsumKernels(kernels);
   RegisterElementaryKernels(kernels);

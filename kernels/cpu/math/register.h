@@ -10,6 +10,7 @@ void RegisterArithmeticKernels(KernelTable& kernels);
 void RegisterBinKernels(KernelTable& kernels);
 void RegisterCastKernels(KernelTable& kernels);
 void RegisterComparisonKernels(KernelTable& kernels);
+void RegisterDecompositionKernels(KernelTable& kernels);
 void RegisterDivisionKernels(KernelTable& kernels);
 void RegisterEinsumKernels(KernelTable& kernels);
 void RegisterElementaryKernels(KernelTable& kernels);

@@ -60,6 +60,8 @@ void RegisterSpecialKernels(KernelTable& kernels) {
   // The probability is rounded to the input's type, as in TensorFlow.
   AddUnary<UnaryHints{kCost}>(kernels, "Erfinv", kFloatTypes,
                               []<class T>(T x) { return static_cast<T>(Ndtri((x + 1) / 2) / std::numbers::sqrt2); });
+  AddSpecial(kernels, "BesselI0", [](double x) { return numext::bessel_i0(x); });
+  AddSpecial(kernels, "BesselI1", [](double x) { return numext::bessel_i1(x); });
   AddSpecial(kernels, "BesselI0e", [](double x) { return numext::bessel_i0e(x); });
   AddSpecial(kernels, "BesselI1e", [](double x) { return numext::bessel_i1e(x); });
   AddSpecial(kernels, "Igamma", [](double a, double x) { return numext::igamma(a, x); });

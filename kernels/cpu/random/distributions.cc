@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
-#include <numbers>
+#include <numeric>
 #include <vector>
 
 #include "core/cast.h"
@@ -40,20 +40,6 @@ void FillFloats(Tensor& y, Fill fill) {
   Tensor floats = IsHalf(y.dtype()) ? AllocateTensor(DType::kFloat32, y.shape()) : y;
   fill.template operator()<float>(floats);
   if (IsHalf(y.dtype())) CastElements(DType::kFloat32, floats.raw_data(), y.dtype(), y.raw_data(), y.size());
-}
-
-template <class T>
-T NextUniform(Philox& words, int float_bits = 23) {
-  if constexpr (std::is_same_v<T, double>) return words.NextDouble();
-  return words.NextFloat(float_bits);
-}
-
-// The Box-Muller transform.
-template <class T>
-std::array<T, 2> NextNormalPair(Philox& words) {
-  const T radius = std::sqrt(-2 * std::log(std::max(NextUniform<T>(words), T(1e-7))));
-  const auto angle = static_cast<T>(2 * std::numbers::pi * NextUniform<T>(words));
-  return {radius * std::sin(angle), radius * std::cos(angle)};
 }
 
 // Values lie in [low, low + range). A range of 0 stands for all values of the type.
@@ -141,6 +127,18 @@ void FillMultinomial(Philox stream, const Tensor& logits, Tensor& y) {
       SetIntAt(y, row * y.dim(1) + i, drawn - cumulative.begin());
     }
   }
+}
+
+void Shuffle(Philox stream, std::span<int64_t> values) {
+  for (size_t i = 0; i + 1 < values.size(); ++i) std::swap(values[i], values[i + stream.Next() % (values.size() - i)]);
+}
+
+void ShuffleRows(const Philox& stream, const Tensor& x, Tensor& y) {
+  std::vector<int64_t> order(x.size() > 1 ? x.dim(0) : 1);
+  std::iota(order.begin(), order.end(), 0);
+  Shuffle(stream, order);
+  const int64_t width = x.size() / std::ssize(order);
+  for (int64_t i = 0; i < std::ssize(order); ++i) CopyElements(x, order[i] * width, y, i * width, width);
 }
 
 }  // namespace tfmini

@@ -21,4 +21,8 @@ Shape MultinomialShape(const Tensor& logits, const Tensor& num_samples);
 // Logits that are not finite are never drawn. A row with no other gives the number of classes.
 void FillMultinomial(Philox stream, const Tensor& logits, Tensor& y);
 
+void Shuffle(Philox stream, std::span<int64_t> values);
+// Fills y, which has the shape of x, with the rows of x.
+void ShuffleRows(const Philox& stream, const Tensor& x, Tensor& y);
+
 }  // namespace tfmini

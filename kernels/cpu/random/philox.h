@@ -1,9 +1,12 @@
 // Philox4x32-10, the counter-based generator of Salmon et al. (2011), which TensorFlow uses too.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <bit>
+#include <cmath>
 #include <cstdint>
+#include <numbers>
 
 namespace tfmini {
 
@@ -57,5 +60,19 @@ class Philox {
   std::array<uint32_t, 4> block_ = {};
   uint32_t used_ = 4;
 };
+
+template <class T>
+T NextUniform(Philox& words, int float_bits = 23) {
+  if constexpr (std::is_same_v<T, double>) return words.NextDouble();
+  return words.NextFloat(float_bits);
+}
+
+// The Box-Muller transform.
+template <class T>
+std::array<T, 2> NextNormalPair(Philox& words) {
+  const T radius = std::sqrt(-2 * std::log(std::max(NextUniform<T>(words), T(1e-7))));
+  const auto angle = static_cast<T>(2 * std::numbers::pi * NextUniform<T>(words));
+  return {radius * std::sin(angle), radius * std::cos(angle)};
+}
 
 }  // namespace tfmini

@@ -1,16 +1,12 @@
 // Random ops whose stream goes on from run to run of a session.
-#include <numeric>
-#include <random>
-
 #include "core/session_state.h"
 #include "kernels/cpu/random/distributions.h"
 #include "kernels/cpu/random/register.h"
+#include "kernels/cpu/random/rejection.h"
+#include "kernels/cpu/random/streams.h"
 
 namespace tfmini {
 namespace {
-
-// TensorFlow sets aside this many counter values for each element, whatever it uses.
-constexpr uint64_t kCountersForEachElement = 256;
 
 struct StreamPosition : Object {
   std::string_view kind() const override { return "a random stream"; }
@@ -18,16 +14,6 @@ struct StreamPosition : Object {
 
   uint64_t spent = 0;
 };
-
-// With both seeds 0, the stream is a different one each time.
-Philox SeededStream(const AttrMap& attrs) {
-  const auto seed = static_cast<uint64_t>(attrs.Int("seed"));
-  const auto seed2 = static_cast<uint64_t>(attrs.Int("seed2"));
-  if (seed != 0 || seed2 != 0) return {seed, 0, seed2};
-  std::random_device entropy;
-  std::uniform_int_distribution<uint64_t> any;
-  return {any(entropy), 0, any(entropy)};
-}
 
 class RandomKernel : public Kernel {
  public:
@@ -86,19 +72,32 @@ class RandomShuffle : public RandomKernel {
 
   void Run(KernelContext& context) override {
     const Tensor& x = context.input(0);
-    if (x.size() <= 1 || x.dim(0) == 1) {
-      context.SetOutput(0, context.TakeInput(0));
-      return;
-    }
-    const int64_t rows = x.dim(0);
-    Philox stream = Reserve(context, CeilDiv(rows - 1, 4));
-    Tensor permutation = context.Scratch(DType::kInt64, {rows});
-    int64_t* order = permutation.data<int64_t>();
-    std::iota(order, order + rows, int64_t{0});
-    for (int64_t i = 0; i + 1 < rows; ++i) std::swap(order[i], order[i + stream.Next() % (rows - i)]);
-    Tensor& y = context.Allocate(0, x.shape());
-    const int64_t width = x.size() / rows;
-    for (int64_t i = 0; i < rows; ++i) CopyElements(x, order[i] * width, y, i * width, width);
+    ShuffleRows(Reserve(context, x.size() > 1 ? CeilDiv(x.dim(0) - 1, 4) : 0), x, context.Allocate(0, x.shape()));
+  }
+};
+
+// Samples of the given shape for each of the parameters in input 1.
+template <void (*kFill)(const Philox&, const Tensor&, Tensor&)>
+class RandomSamples : public RandomKernel {
+ public:
+  using RandomKernel::RandomKernel;
+
+  void Run(KernelContext& context) override {
+    RequireRank(context.input(0), 1, "shape");
+    const Tensor& parameters = context.input(1);
+    Tensor& y = context.Allocate(0, Concatenated(ShapeFromTensor(context.input(0), "shape"), parameters.shape()));
+    kFill(Reserve(context, y.size() * kCountersForEachElement), parameters, y);
+  }
+};
+
+class ParameterizedTruncatedNormal : public RandomKernel {
+ public:
+  using RandomKernel::RandomKernel;
+
+  void Run(KernelContext& context) override {
+    Tensor& y = context.Allocate(0, ShapeFromTensor(context.input(0), "shape"));
+    const Tensor parameters[] = {context.input(1), context.input(2), context.input(3), context.input(4)};
+    FillBoundedNormal(Reserve(context, y.size() * kCountersForEachElement), parameters, y);
   }
 };
 
@@ -112,6 +111,10 @@ void RegisterStatefulRandomKernels(KernelTable& kernels) {
   kernels.Add<RandomUniformInt>("RandomUniformInt", {.types = kIndexTypes, .type_attr = "Tout"});
   kernels.Add<Multinomial>("Multinomial", {.types = kFloatTypes + kHalfTypes});
   kernels.Add<RandomShuffle>("RandomShuffle");
+  kernels.Add<RandomSamples<FillGamma>>("RandomGamma", {.types = kFloatTypes + kHalfTypes});
+  kernels.Add<RandomSamples<FillPoisson>>("RandomPoissonV2",
+                                          {.types = kFloatTypes + kHalfTypes + kIndexTypes, .type_attr = "dtype"});
+  kernels.Add<ParameterizedTruncatedNormal>("ParameterizedTruncatedNormal", floats);
 }
 
 }  // namespace tfmini

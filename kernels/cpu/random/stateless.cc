@@ -1,13 +1,11 @@
 // Random ops that take their stream as an input: a pair of seeds, or in the V2 forms a key and a counter.
 #include "kernels/cpu/random/distributions.h"
 #include "kernels/cpu/random/register.h"
+#include "kernels/cpu/random/rejection.h"
+#include "kernels/cpu/random/streams.h"
 
 namespace tfmini {
 namespace {
-
-// TensorFlow's numbers for algorithms.
-constexpr int32_t kPhilox = 1;
-constexpr int32_t kAnyAlgorithm = 3;
 
 struct ScrambledSeed {
   uint64_t key;
@@ -31,12 +29,7 @@ Philox SeedStream(const KernelContext& context) { return StreamOfSeed(context.in
 Philox KeyStream(const KernelContext& context) {
   const Tensor& key = context.input(1);
   const Tensor& counter = context.input(2);
-  RequireRank(context.input(3), 0, "alg");
-  const int64_t algorithm = IntAt(context.input(3), 0);
-  if (algorithm != kPhilox && algorithm != kAnyAlgorithm) {
-    Fail(ErrorCode::kUnsupported, "alg is {}, but only {} (Philox) and {} (any) are supported", algorithm, kPhilox,
-         kAnyAlgorithm);
-  }
+  RequirePhilox(context.input(3));
   if (key.shape() != Shape{1} || counter.rank() != 1 || counter.size() < 2) {
     Fail("the key has shape {} and the counter {}, but Philox needs [1] and [2]", key.shape(), counter.shape());
   }
@@ -55,6 +48,17 @@ void DrawIntegers(KernelContext& context) {
   const int last = context.num_inputs() - 1;
   FillUniformInt(kStream(context), context.input(last - 1), context.input(last),
                  context.Allocate(0, ShapeFromTensor(context.input(0), "shape")));
+}
+
+// The parameters are the last input.
+template <StreamReader kStream, void (*kFill)(const Philox&, const Tensor&, Tensor&)>
+void DrawSamples(KernelContext& context) {
+  kFill(kStream(context), context.input(context.num_inputs() - 1),
+        context.Allocate(0, ShapeFromTensor(context.input(0), "shape")));
+}
+
+void StatelessShuffle(KernelContext& context) {
+  ShuffleRows(KeyStream(context), context.input(0), context.Allocate(0, context.input(0).shape()));
 }
 
 void Multinomial(KernelContext& context) {
@@ -94,6 +98,12 @@ void RegisterStatelessRandomKernels(KernelTable& kernels) {
   RegisterForm<SeedStream>(kernels, "");
   RegisterForm<KeyStream>(kernels, "V2");
   kernels.Add("StatelessMultinomial", Multinomial, {.types = kFloatTypes + kHalfTypes});
+  const KernelTraits floats{.types = kFloatTypes + kHalfTypes, .type_attr = "dtype"};
+  kernels.Add("StatelessRandomGammaV2", DrawSamples<SeedStream, FillGamma>, floats);
+  kernels.Add("StatelessRandomGammaV3", DrawSamples<KeyStream, FillGamma>, floats);
+  kernels.Add("StatelessRandomPoisson", DrawSamples<SeedStream, FillPoisson>,
+              {.types = kFloatTypes + kHalfTypes + kIndexTypes, .type_attr = "dtype"});
+  kernels.Add("StatelessShuffle", StatelessShuffle);
   kernels.Add("StatelessRandomGetAlg", GetAlgorithm);
   kernels.Add("StatelessRandomGetKeyCounter", GetKeyCounter);
   kernels.Add("StatelessRandomGetKeyCounterAlg", GetKeyCounter);

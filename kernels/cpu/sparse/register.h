@@ -10,6 +10,7 @@ void RegisterRaggedKernels(KernelTable& kernels);
 void RegisterRaggedVariantKernels(KernelTable& kernels);
 void RegisterSetKernels(KernelTable& kernels);
 void RegisterSparseArithmeticKernels(KernelTable& kernels);
+void RegisterSparseSerializationKernels(KernelTable& kernels);
 void RegisterSparseLayoutKernels(KernelTable& kernels);
 
 inline void RegisterSparseKernels(KernelTable& kernels) {
@@ -19,6 +20,7 @@ inline void RegisterSparseKernels(KernelTable& kernels) {
   RegisterRaggedVariantKernels(kernels);
   RegisterSetKernels(kernels);
   RegisterSparseArithmeticKernels(kernels);
+  RegisterSparseSerializationKernels(kernels);
   RegisterSparseLayoutKernels(kernels);
 }
 

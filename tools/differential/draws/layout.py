@@ -10,7 +10,11 @@ from tools.differential.draws import COMPLEX, FLOATS, INDICES, INTS, Case, Diffe
 from tools.differential.draws._slices import disturbed, strided_slice
 
 EMPTY = Difference("Reverse MirrorPadGrad", "Some empty inputs that TensorFlow refuses give an empty output.")
-COPYABLE = (*FLOATS, *INTS, *COMPLEX, "bool", "string")  # TensorFlow's copies fail on the others as they run.
+QUANTIZED_COPIES = Difference(
+    "DeepCopy TensorStridedSliceUpdate", "Quantised types are copied too; TensorFlow fails on them as it runs."
+)
+FIFTH_AXIS = Difference("BatchToSpace", "It runs as BatchToSpaceND, so it takes the rank 5 that TensorFlow refuses.")
+COPYABLE = (*FLOATS, *INTS, *COMPLEX, "bool", "string")
 
 
 def _data(d: Draw, shape: Shape | None = None) -> np.ndarray:
@@ -283,7 +287,7 @@ def diag(d: Draw) -> Case:
     return d.call(_data(d, shape if d.op == "Diag" else disturbed(d, shape * 2))).exact()
 
 
-@draws("MatrixDiag MatrixDiagPart MatrixSetDiag", golden=4)
+@draws("MatrixDiag MatrixDiagPart MatrixSetDiag BatchMatrixSetDiag", golden=4)
 def main_diagonal(d: Draw) -> Case:
     shape, dtype = d.shape((2, 4), high=33), d.dtype()
     matrices, diagonal = d.tensor(shape, dtype), d.tensor(disturbed(d, [*shape[:-2], min(shape[-2:])]), dtype)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Callable
 
 import numpy as np
+import tensorflow as tf
 
 from tools.differential.draws import FLOATS, Case, Difference, Draw, Graph, Output, array, draws
 
@@ -16,6 +17,7 @@ REPEATS_FIRST_IMAGE = Difference(
     "TensorFlow reuses the first image's rows for the rest of a batch; tfmini gives what the unfused ops give.",
 )
 REVERSES_NOTHING = Difference("Reverse", "It runs as ReverseV2, so it takes the empty tensors that TensorFlow refuses.")
+ARRAY_STEPS = ("Write", "Scatter", "Split", "Read", "Gather", "Concat", "Size", "Close")
 ACTIVATIONS = ("Relu", "Relu6", "Elu", "LeakyRelu")
 
 
@@ -166,11 +168,13 @@ def legacy_ranks(d: Draw) -> Case:
     return build(True).answered_by(build(False))
 
 
+@draws("TensorArrayPack TensorArrayUnpack", golden=1)
+@draws([f"TensorArray{step}{suffix}" for step in ARRAY_STEPS for suffix in ("", "V2")], golden=1)
 @draws("TensorArray TensorArrayV2", golden=6)
 def tensor_array(d: Draw) -> Case:
-    g, suffix = d.graph(), d.op[len("TensorArray") :]
+    g, suffix = d.graph(), "V2" * d.op.endswith("V2")
     count, element = d.integer(1, 3), d.shape((1, 2), low=1, high=3)
-    handle = g.op(d.op, count, dtype="float32", clear_after_read=False, dynamic_size=True)
+    handle = g.op(f"TensorArray{suffix}", count, dtype="float32", clear_after_read=False, dynamic_size=True)
     if d.flag():
         handle = g.op("Identity" if suffix else "RefIdentity", handle)
 
@@ -178,11 +182,53 @@ def tensor_array(d: Draw) -> Case:
         return g.op(f"TensorArray{name}{suffix}", handle, *inputs, **attrs)
 
     values = d.tensor([count] + element)
-    flow = call("Scatter", d.permutation(count), values, 0.0) if suffix or d.flag() else call("Unpack", values, 0.0)
+    if "Split" in d.op:
+        flow = call("Split", values.reshape([-1] + element[1:]), [element[0]] * count, 0.0)
+    elif not suffix and "Scatter" not in d.op and ("Unpack" in d.op or d.flag()):
+        flow = call("Unpack", values, 0.0)
+    else:
+        flow = call("Scatter", d.permutation(count), values, 0.0)
     flow = call("Write", count, d.tensor(element), flow)
     results = [call("Size", flow), call("Read", d.integer(0, count), flow, dtype="float32")]
     results += [call("Gather", [count, 0], flow, dtype="float32"), call("Concat", flow, dtype="float32")]
-    return g.fetch(results, [] if suffix else call("Pack", flow, dtype="float32")).exact()
+    results += [] if suffix else [call("Pack", flow, dtype="float32")]
+    if "Close" in d.op:
+        results.append(g.Identity(flow, after=[call("Close", after=tf.nest.flatten(results))]))
+    return g.fetch(results).exact()
+
+
+@draws("TensorArrayGrad TensorArrayGradV2", golden=2)
+def tensor_array_gradient(d: Draw) -> Case:
+    """TensorFlow 2.19 crashes on the V2 form, so the first answers for both."""
+    count, element = d.integer(1, 3), d.shape((0, 2), low=1, high=3)
+    values = [d.tensor([count] + element) for _ in range(3)]
+
+    def build(suffix: str) -> Case:
+        g, indices = d.graph(), list(range(count))
+        forward = g.op(f"TensorArray{suffix}", count, dtype="float32")
+        flow = g.op(f"TensorArrayScatter{suffix}", forward, indices, values[0], 0.0)
+        gradient = g.op(f"TensorArrayGrad{suffix}", forward, flow, source="gradients")
+        for addend in values[1:]:
+            flow = g.op(f"TensorArrayScatter{suffix}", gradient, indices, addend, flow)
+        return g.fetch(g.op(f"TensorArrayGather{suffix}", gradient, indices, flow, dtype="float32"))
+
+    return build("V2" * d.op.endswith("V2")).answered_by(build(""))
+
+
+@draws("MutableDenseHashTable", golden=3)
+def first_dense_table(d: Draw) -> Case:
+    """TensorFlow 2.19's kernel asks for an input that this form lacks."""
+    count, key_type = d.integer(1, 5), d.pick("int64", "int32")
+    keys, asked = (d.indices([size], 8, key_type) for size in (count, 6))
+    values, attrs = d.tensor([count]), {"value_dtype": "float32", "initial_num_buckets": 8}
+
+    def build(suffix: str, *reserved: int) -> Case:
+        g = d.graph()
+        table = g.op(f"{d.op}{suffix}", *(array(key, key_type) for key in reserved), **attrs)
+        g.op(f"LookupTableInsert{suffix}", table, keys, values)
+        return g.fetch(g.op(f"LookupTableFind{suffix}", table, asked, -1.0), g.op(f"LookupTableSize{suffix}", table))
+
+    return build("", -1).exact().answered_by(build("V2", -1, -2))
 
 
 @draws("EmptyTensorList", golden=3)

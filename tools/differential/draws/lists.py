@@ -6,9 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from tools.differential.draws import Case, Draw, DType, Output, Shape, array, draws
+from tools.differential.draws import Case, Difference, Draw, DType, Output, Shape, array, draws
 from tools.differential.draws._slices import disturbed, row_indices
 
+UNSET_STRINGS = Difference(
+    "TensorArrayReadV3 TensorArrayGatherV3 TensorArrayConcatV3",
+    "An element that was never written reads as empty strings, as it reads as zeros for numbers; TensorFlow refuses.",
+)
+UNEQUAL_GATHER = Difference(
+    "TensorArrayGatherV3", "Elements of unequal shapes are refused even if the first is empty, which TensorFlow allows."
+)
+UNSET_IN_CONCAT = Difference(
+    "TensorListConcat",
+    "It takes elements that were never set, and an unknown element shape, wherever the other elements or the list "
+    "tell the shape; TensorFlow mostly refuses them.",
+)
+GAPS = Difference(
+    "TensorListScatterIntoExistingList",
+    "Positions that the scatter passes over stay unset; TensorFlow fills them with empty float tensors.",
+)
 ARRAY_STEPS = ("Write", "Scatter", "Split", "Read", "Gather", "Concat", "Size", "Close")
 LIST_MAKERS = ("Reserve", "Empty", "FromTensor", "Scatter", "ScatterV2", "Split")
 LIST_WRITERS = ("SetItem", "PushBack", "PopBack", "Resize", "ScatterIntoExistingList", "ConcatLists")

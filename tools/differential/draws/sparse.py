@@ -6,10 +6,15 @@ import math
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from tools.differential.draws import Case, Difference, Draw, array, draws
 from tools.differential.draws._sparse import longs, nested_splits, ragged_values, row_splits, sparse, spoiled
 
+STRING_BYTES = Difference(
+    "SerializeSparse SerializeManySparse",
+    "Values that are strings go into the TensorProto's string_val, not its tensor_content. Both programs read both.",
+)
 NO_ROWS = Difference(
     "RaggedFillEmptyRows", "With no rows, the row ids are still a vector; TensorFlow gives shape [0,1]."
 )
@@ -265,3 +270,23 @@ def through_variants(d: Draw) -> Case:
         packed, rank = g.Reshape(packed, d.pick([1, -1], [-1, 1])), 2
     attrs = {"Tvalues": dtype, "Tsplits": index_type, "output_ragged_rank": part_levels + rank + d.rarely()}
     return g.fetch(g.RaggedTensorFromVariant(packed, input_ragged_rank=d.pick(part_levels, -1), **attrs)).exact()
+
+
+@draws("SerializeSparse SerializeManySparse DeserializeSparse DeserializeManySparse", golden=5)
+def serialize(d: Draw) -> Case:
+    g, dtype, rank = d.graph(), d.pick("float32", "int64", "string", "bool"), d.integer(1, 3)
+    packing = "string" if d.op == "DeserializeManySparse" else d.pick("string", "variant")
+    if d.op == "SerializeManySparse" or (d.op != "SerializeSparse" and d.flag(0.3)):
+        tensor = sparse(d, d.shape(rank + 1, low=1, high=3), dtype, ordered=not d.rarely())
+        packed = g.SerializeManySparse(*spoiled(d, tensor), out_type=packing)
+    else:
+        parts = [sparse(d, d.shape(rank + d.rarely(), low=1, high=3), dtype) for _ in range(d.integer(1, 3))]
+        packed = g.Pack([g.SerializeSparse(*part, out_type=packing) for part in parts])
+    if d.op == "DeserializeManySparse":
+        if d.flag():
+            packed = tf.io.serialize_many_sparse(tf.SparseTensor(*sparse(d, [2] * (rank + 1), dtype))).numpy()
+        return g.fetch(g.DeserializeManySparse(packed, dtype=dtype)).exact()
+    reshaped = d.pick(lambda: packed, lambda: g.GatherV2(packed, 0, 0), lambda: g.Pack([packed, packed]))()
+    shown = [packed] * d.flag()
+    d.known(STRING_BYTES, bool(shown) and dtype == packing == "string")
+    return g.fetch(g.DeserializeSparse(reshaped, dtype="int32" if d.rarely() else dtype), shown).exact()
