@@ -96,6 +96,9 @@ std::vector<GoldenSuite> GoldenSuites() {
   for (const auto& entry : std::filesystem::directory_iterator(TFMINI_SOURCE_DIR "/tests/data/golden")) {
     suites[entry.path().stem().stem()] = entry.path();
   }
+#ifndef TFMINI_HAS_CODECS
+  std::erase_if(suites, [](const auto& suite) { return suite.first.ends_with("codecs"); });
+#endif
   return {suites.begin(), suites.end()};
 }
 
