@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <utility>
 
 namespace tfmini {
 namespace {
@@ -13,6 +14,16 @@ constexpr double kMinCyclesPerThread = 12000;
 
 // OpenMP does not count a region of one thread as parallel, and a host may call us from a region of its own.
 thread_local int thread_index = -1;
+
+// Inside another loop, the body is still thread 0 of its own.
+void RunAlone(int64_t count, FunctionRef<void(int64_t, int64_t)> body) {
+  struct Restorer {
+    ~Restorer() { thread_index = outer; }
+    int outer;
+  };
+  const Restorer restorer{std::exchange(thread_index, -1)};
+  body(0, count);
+}
 
 }  // namespace
 
@@ -30,7 +41,7 @@ void ParallelFor(int64_t count, double cost, FunctionRef<void(int64_t, int64_t)>
   if (count <= 0) return;
   const double worthwhile =
       std::min(static_cast<double>(count) * cost / kMinCyclesPerThread, static_cast<double>(count));
-  if (worthwhile < 2 || MaxThreads() == 1) return body(0, count);
+  if (worthwhile < 2 || MaxThreads() == 1) return RunAlone(count, body);
   std::exception_ptr error;
   int64_t error_part = count;
   // The team always has its full size: libgomp ends and restarts threads when the size changes.
