@@ -50,7 +50,9 @@ FileBytes ReadStream(int descriptor) {
 
 void Replace(const std::string& path, const struct stat* old, FunctionRef<void(int)> write) {
   static std::atomic<unsigned> serial;
-  const std::string temporary = fmt::format("{}.{}-{}.tmp", path, getpid(), serial++);
+  // Not made from the file's own name, which may be as long as a name can be.
+  const std::string temporary =
+      fmt::format("{}.tfmini-{}-{}.tmp", path.substr(0, path.rfind('/') + 1), getpid(), serial++);
   const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL);
   try {
     if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
