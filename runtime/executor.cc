@@ -24,6 +24,11 @@ std::string StepLabel(const Node& node) {
   return label;
 }
 
+bool Overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.raw_data()); };
+  return a.on_device() == b.on_device() && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
+}
+
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
@@ -252,6 +257,14 @@ void Executor::SetValueIndex(const Instruction& instruction, int32_t index) {
 
 void Executor::Fetch(std::vector<Tensor>& results) {
   results.resize(program_.fetches.size());
+  // A value that is still to be delivered may be a feed, in the very buffer that the caller lends for a result.
+  for (size_t i = 0; i < results.size(); ++i) {
+    for (size_t later = i; IsBorrowed(results[i]) && later < results.size(); ++later) {
+      Tensor& value = slots_[program_.fetches[later].slot];
+      const bool in_place = later == i && value.raw_data() == results[i].raw_data();
+      if (!in_place && Overlap(value, results[i])) value = value.Clone();
+    }
+  }
   for (size_t i = 0; i < results.size(); ++i) {
     try {
       if (!Holds(program_.fetches[i].conditions)) Fail("it lies in a branch that was not taken, so it has no value");
