@@ -27,6 +27,7 @@ Frames::Frames(const Graph& graph) : frames_(1), running_(graph.size()), outputs
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     const FrameId frame = running_[id] = outputs_[id] = InnermostInput(graph, id);
+    RefuseOwnResult(graph, id);
     if (node.op == "Enter") {
       const auto [entry, is_new] = by_name.try_emplace({frame, node.attrs.String("frame_name")}, count());
       if (is_new) frames_.push_back({.parent = frame, .depth = frames_[frame].depth + 1, .first_node = id});
@@ -83,6 +84,20 @@ FrameId Frames::InnermostInput(const Graph& graph, NodeId id) const {
     }
   }
   return frame;
+}
+
+// An Exit has a value only once its loop is over.
+void Frames::RefuseOwnResult(const Graph& graph, NodeId id) const {
+  const Node& node = graph[id];
+  for (const std::vector<Edge>* edges : {&node.inputs, &node.after}) {
+    for (const Edge edge : *edges) {
+      if (edge.node >= id || graph[edge.node].op != "Exit") continue;
+      const FrameId loop = running_[edge.node];
+      if (Ancestor(running_[id], frames_[loop].depth) == loop) {
+        Malformed(node, "it lies in a loop, but needs that loop's own result, '{}'", graph[edge.node].name);
+      }
+    }
+  }
 }
 
 void Frames::AddLoopVariable(const Graph& graph, NodeId id) {

@@ -44,6 +44,7 @@ class Frames {
 
  private:
   FrameId InnermostInput(const Graph& graph, NodeId id) const;
+  void RefuseOwnResult(const Graph& graph, NodeId id) const;
   void AddLoopVariable(const Graph& graph, NodeId id);
 
   std::vector<Frame> frames_;
