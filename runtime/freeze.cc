@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/model_impl.h"
+#include "runtime/plan/frames.h"
 #include "runtime/plugins/op_names.h"
 
 namespace tfmini {
@@ -20,6 +21,17 @@ void RefuseState(const Node& node) {
   if (node.op.find("HashTable") != std::string::npos) {
     Fail(ErrorCode::kUnsupported, "{} cannot be frozen: a lookup table is filled when the model is loaded",
          node.Label());
+  }
+}
+
+// TensorFlow lets a value into a loop only through an Enter.
+void RequireWholeLoops(const Graph& graph) {
+  const Frames frames(graph);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const Edge input : graph[id].inputs) {
+      if (graph[input.node].op != kFeedOp || frames.Of(id) == kRootFrame) continue;
+      Fail(ErrorCode::kUnsupported, "input '{}' cannot be frozen: it lies inside a while loop", graph[input.node].name);
+    }
   }
 }
 
@@ -142,6 +154,7 @@ GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& i
   const Request request = model.FindAll(inputs, outputs, {});
   Graph graph = Lower(model, request, Unfed::kFeed, notes);
   FreezeVariables(graph, model.initial_state(), {});
+  RequireWholeLoops(graph);
 
   Writer writer(graph);
   std::map<std::string, std::map<int32_t, Edge>> named;
