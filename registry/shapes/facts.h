@@ -21,7 +21,8 @@ struct Fact {
 
   PartialShape shape;
   MaybeInts values;  // Every element of a small integer tensor, or none.
-  // Of a TensorArray or a TensorList: the shape that its elements are checked against, and their number.
+  // Of a TensorArray or a TensorList: the shape that its elements are checked against, and their number. Of a
+  // variable: its value's shape.
   PartialShape element;
   int64_t length = kUnknown;
 };

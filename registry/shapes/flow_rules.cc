@@ -1,6 +1,7 @@
 // Feeds, control flow, and the containers that loops fill.
 #include <algorithm>
 
+#include "registry/shape_inference.h"
 #include "registry/shapes/facts.h"
 
 namespace tfmini {
@@ -73,11 +74,14 @@ void AddFlowRules(ShapeRules& rules) {
   rules.Add("EnsureShape", [](RuleContext& context) {
     context.Set(0, Both(context.ShapeOf(0), context.attrs.GetShape("shape")), context.input(0).values);
   });
+  rules.Add("VarHandleOp", [](RuleContext& context) {
+    if (context.attrs.Has(kKeepsShapeAttr)) SetContainer(context, context.attrs.GetShape("shape"), kUnknown);
+  });
   rules.Add("TensorArrayV3", NewArray);
   rules.Add("TensorArrayGatherV3", GatherArray);
   rules.Add("TensorArrayWriteV3 TensorArrayScatterV3 TensorArraySplitV3",
             [](RuleContext& context) { context.Set(0, context.ShapeOf(3)); });
-  rules.Add("TensorArrayReadV3 TensorListGetItem",
+  rules.Add("TensorArrayReadV3 TensorListGetItem ReadVariableOp",
             [](RuleContext& context) { context.Set(0, context.input(0).element); });
   rules.Add("TensorArraySizeV3 TensorListLength",
             [](RuleContext& context) { context.Set(0, Shape(), ValuesOfDims({context.input(0).length})); });

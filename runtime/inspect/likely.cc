@@ -1,0 +1,186 @@
+#include "runtime/inspect/likely.h"
+
+#include <algorithm>
+
+#include "core/function_ref.h"
+#include "runtime/model_impl.h"
+
+namespace tfmini {
+namespace {
+
+bool IsAmong(const NodeDef& node, std::initializer_list<std::string_view> ops) {
+  return std::ranges::find(ops, node.op) != ops.end();
+}
+
+bool HasOpLike(const NodeDef& node, std::initializer_list<std::string_view> parts) {
+  return std::ranges::any_of(parts, [&node](std::string_view part) { return node.op.find(part) != std::string::npos; });
+}
+
+bool IsPlaceholder(const NodeDef& node) { return node.op.starts_with("Placeholder"); }
+bool IsVariable(const NodeDef& node) { return IsAmong(node, {"Variable", "VariableV2", "VarHandleOp"}); }
+bool IsGradient(const NodeDef& node) { return ("/" + node.name).find("/gradients") != std::string::npos; }
+bool IsLayer(const NodeDef& node) { return HasOpLike(node, {"MatMul", "Conv", "Einsum", "RNN", "LSTM", "GRU"}); }
+bool GivesShape(const NodeDef& node) { return IsAmong(node, {"Shape", "ShapeN", "Rank", "Size"}); }
+
+// The ops of saving, training and logging. Nothing that comes after them is a likely output.
+bool IsHousekeeping(const NodeDef& node) {
+  return IsGradient(node) || HasOpLike(node, {"Apply", "Save", "Restore", "Summary", "ShardedFilename", "Initialized",
+                                              "QueueSize", "ToStringHandle"});
+}
+
+// Sources, and ops that are left unread as a matter of course.
+bool IsByProduct(const NodeDef& node) {
+  return IsVariable(node) || IsPlaceholder(node) || GivesShape(node) ||
+         IsAmong(node, {"Const", "Exit", "Switch", "Enter", "NextIteration", "Assign", "AssignAdd", "AssignSub",
+                        "TensorArraySizeV3", "Range"});
+}
+
+// An Identity outside every scope, with a name that TensorFlow did not make up.
+bool IsNamedResult(const NodeDef& node) {
+  return node.op == "Identity" && node.name.find('/') == std::string::npos && !node.name.starts_with("Identity") &&
+         !node.name.starts_with("control_dependency");
+}
+
+using Marks = std::vector<bool>;
+using Links = std::vector<std::vector<int32_t>>;
+
+// Who reads whom. Names that are absent or ambiguous are left for lowering to report.
+class Wiring {
+ public:
+  explicit Wiring(const Model::Impl& model) : nodes(model.graph().nodes), readers(nodes.size()), sources(nodes.size()) {
+    for (int32_t i = 0; i < count(); ++i) {
+      for (const std::string& input : nodes[i].inputs) {
+        const std::optional<int32_t> source = Find(model, input);
+        if (!source) continue;
+        readers[*source].push_back(i);
+        sources[i].push_back(*source);
+      }
+    }
+  }
+
+  int32_t count() const { return static_cast<int32_t>(nodes.size()); }
+
+  // The seeds, and all that the links lead to from them without passing a barrier.
+  Marks Reach(const Links& links, FunctionRef<bool(int32_t)> is_seed,
+              bool (*is_barrier)(const NodeDef&) = nullptr) const {
+    Marks reached(nodes.size());
+    std::vector<int32_t> open;
+    for (int32_t i = 0; i < count(); ++i) {
+      if (is_seed(i)) open.push_back(i);
+    }
+    while (!open.empty()) {
+      const int32_t node = open.back();
+      open.pop_back();
+      if (reached[node] || (is_barrier != nullptr && is_barrier(nodes[node]))) continue;
+      reached[node] = true;
+      open.insert(open.end(), links[node].begin(), links[node].end());
+    }
+    return reached;
+  }
+
+  // In how many while loops each node's outputs lie. Every path to a node agrees on that, so the first is taken.
+  std::vector<int> LoopDepths() const {
+    std::vector<int> depths(nodes.size());
+    Marks seen(nodes.size());
+    std::vector<int32_t> open;
+    for (int32_t i = 0; i < count(); ++i) {
+      if (sources[i].empty()) open.push_back(i);
+    }
+    while (!open.empty()) {
+      const int32_t node = open.back();
+      open.pop_back();
+      depths[node] += IsAmong(nodes[node], {"Enter", "RefEnter"}) ? 1 : 0;
+      depths[node] -= IsAmong(nodes[node], {"Exit", "RefExit"}) ? 1 : 0;
+      for (const int32_t reader : readers[node]) {
+        if (seen[reader]) continue;
+        seen[reader] = true;
+        depths[reader] = depths[node];
+        open.push_back(reader);
+      }
+    }
+    return depths;
+  }
+
+  const std::vector<NodeDef>& nodes;
+  Links readers;
+  Links sources;
+
+ private:
+  static std::optional<int32_t> Find(const Model::Impl& model, const std::string& input) try {
+    return model.index().Find(ParseTensorName(input).node);
+  } catch (const Error&) {
+    return std::nullopt;
+  }
+};
+
+// In a training graph, a placeholder that reaches no layer, where another does, holds labels. This marks the losses
+// and metrics that come from such ones.
+Marks FromLabels(const Wiring& wiring, const Marks& housekeeping) {
+  const std::vector<NodeDef>& nodes = wiring.nodes;
+  const Marks before_layer =
+      wiring.Reach(wiring.sources, [&](int32_t i) { return IsLayer(nodes[i]) && !housekeeping[i]; });
+  bool feeds_a_layer = false;
+  for (int32_t i = 0; i < wiring.count(); ++i) feeds_a_layer |= IsPlaceholder(nodes[i]) && before_layer[i];
+  const bool trains = feeds_a_layer && std::ranges::any_of(nodes, IsGradient);
+  return wiring.Reach(wiring.readers, [&](int32_t i) { return trains && IsPlaceholder(nodes[i]) && !before_layer[i]; });
+}
+
+}  // namespace
+
+std::vector<TensorRef> LikelyInputs(const Model::Impl& model) {
+  const Wiring wiring(model);
+  const auto restores = [&](int32_t node) { return wiring.nodes[node].op.starts_with("Restore"); };
+  const auto leads_to_restore = [&](int32_t node) {
+    return restores(node) || std::ranges::any_of(wiring.readers[node], restores);
+  };
+  const auto only_assigns = [&](int32_t node) {
+    return IsAmong(wiring.nodes[node], {"Assign", "AssignVariableOp"}) && wiring.readers[node].empty();
+  };
+  std::vector<TensorRef> inputs;
+  for (int32_t i = 0; i < wiring.count(); ++i) {
+    const std::vector<int32_t>& readers = wiring.readers[i];
+    if (!IsPlaceholder(wiring.nodes[i]) || std::ranges::any_of(readers, leads_to_restore)) continue;
+    // Keras makes one such for each weight.
+    const bool sets_weight =
+        wiring.nodes[i].name.starts_with("Placeholder") && readers.size() == 1 && only_assigns(readers[0]);
+    if (!sets_weight) inputs.push_back({i, 0});
+  }
+  return inputs;
+}
+
+std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
+  const Wiring wiring(model);
+  const std::vector<NodeDef>& nodes = wiring.nodes;
+  const Marks housekeeping = wiring.Reach(wiring.readers, [&](int32_t i) { return IsHousekeeping(nodes[i]); });
+  const Marks from_labels = FromLabels(wiring, housekeeping);
+  const Marks fed = wiring.Reach(
+      wiring.readers, [&](int32_t i) { return IsPlaceholder(nodes[i]); }, GivesShape);
+  const std::vector<int> depths = wiring.LoopDepths();
+  const bool unfrozen = std::ranges::any_of(nodes, IsVariable);
+  const auto is_aside = [&](int32_t node) { return housekeeping[node] || from_labels[node]; };
+
+  // Negative for a node that is out of the question.
+  const auto score_of = [&](int32_t i) {
+    const std::vector<int32_t>& readers = wiring.readers[i];
+    if (housekeeping[i] || depths[i] > 0) return -1;
+    const bool is_last = std::ranges::all_of(readers, is_aside);
+    if (unfrozen && fed[i] && IsNamedResult(nodes[i]) && is_last) return 5;
+    if (from_labels[i] || !is_last) return -1;
+    return IsByProduct(nodes[i]) ? 0 : 1 + (fed[i] ? 2 : 0) + (readers.empty() ? 1 : 0);
+  };
+  std::vector<TensorRef> best;
+  int best_score = 0;
+  for (int32_t i = 0; i < wiring.count(); ++i) {
+    const int score = score_of(i);
+    if (score < best_score) continue;
+    const std::optional<std::vector<DType>> types = model.DeclaredTypes(nodes[i]);
+    if (types && (types->empty() || IsHandle(types->front()))) continue;
+    if (score > best_score) best.clear();
+    best_score = score;
+    const bool only_first = !types || nodes[i].op == "Merge" || nodes[i].op.starts_with("FusedBatchNorm");
+    for (int32_t port = 0; port < (only_first ? 1 : std::ssize(*types)); ++port) best.push_back({i, port});
+  }
+  return best;
+}
+
+}  // namespace tfmini

@@ -1,0 +1,18 @@
+// Guesses at the interface of a graph that has no signature.
+#pragma once
+
+#include <vector>
+
+#include "runtime/names.h"
+#include "tfmini/model.h"
+
+namespace tfmini {
+
+// The placeholders, but for those that only serve to load weights.
+std::vector<TensorRef> LikelyInputs(const Model::Impl& model);
+
+// The results that nothing reads but saving, training and logging. Where some come from the inputs, only those; where
+// an unfrozen graph has named some with an Identity, only those.
+std::vector<TensorRef> LikelyOutputs(const Model::Impl& model);
+
+}  // namespace tfmini
