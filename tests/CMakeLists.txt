@@ -28,3 +28,9 @@ add_subdirectory(plugins)
 # The tfmini side of tools/differential.
 add_executable(tfmini-replay golden/replay.cc)
 target_link_libraries(tfmini-replay PRIVATE test_support)
+
+# These are short beside the headers that they share, so they are compiled as one.
+set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
+set_source_files_properties(
+  runtime/control_flow_test.cc runtime/model_test.cc runtime/passes_test.cc runtime/session_test.cc
+  runtime/shapes_test.cc PROPERTIES UNITY_GROUP runtime)
