@@ -153,8 +153,10 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
   const std::vector<NodeDef>& nodes = wiring.nodes;
   const Marks housekeeping = wiring.Reach(wiring.readers, [&](int32_t i) { return IsHousekeeping(nodes[i]); });
   const Marks from_labels = FromLabels(wiring, housekeeping);
-  const Marks fed = wiring.Reach(
-      wiring.readers, [&](int32_t i) { return IsPlaceholder(nodes[i]); }, GivesShape);
+  const auto is_input = [&](int32_t i) { return IsPlaceholder(nodes[i]); };
+  const Marks from_inputs = wiring.Reach(wiring.readers, is_input);
+  const Marks from_values = wiring.Reach(wiring.readers, is_input, GivesShape);
+  const Marks from_layer = wiring.Reach(wiring.readers, [&](int32_t i) { return IsLayer(nodes[i]); });
   const std::vector<int> depths = wiring.LoopDepths();
   const bool unfrozen = std::ranges::any_of(nodes, IsVariable);
   const auto is_aside = [&](int32_t node) { return housekeeping[node] || from_labels[node]; };
@@ -164,9 +166,14 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
     const std::vector<int32_t>& readers = wiring.readers[i];
     if (housekeeping[i] || depths[i] > 0) return -1;
     const bool is_last = std::ranges::all_of(readers, is_aside);
-    if (unfrozen && fed[i] && IsNamedResult(nodes[i]) && is_last) return 5;
+    const bool is_result = is_last || (from_layer[i] && !from_labels[i]);
+    if (unfrozen && from_inputs[i] && is_result && IsNamedResult(nodes[i])) return 5;
     if (from_labels[i] || !is_last) return -1;
-    return IsByProduct(nodes[i]) ? 0 : 1 + (fed[i] ? 2 : 0) + (readers.empty() ? 1 : 0);
+    const auto logs_a_number = [&](int32_t reader) { return nodes[reader].op == "ScalarSummary"; };
+    if (IsByProduct(nodes[i]) || std::ranges::any_of(readers, logs_a_number)) return 0;
+    // Freezing drops the shape arithmetic that nothing reads, so what is left of it was asked for.
+    const bool fed = unfrozen ? from_values[i] : from_inputs[i];
+    return 1 + (fed ? 2 : 0) + (readers.empty() ? 1 : 0);
   };
   std::vector<TensorRef> best;
   int best_score = 0;

@@ -41,7 +41,7 @@ TEST(Interface, LeavesOutWhatTrainingAndLoopsLeaveUnread) {
   EXPECT_THAT(Listed(model.outputs()), ElementsAre("y:0 float32 [?,2]"));
 }
 
-TEST(Interface, LeavesOutLoopBodiesAndShapeArithmetic) {
+TEST(Interface, LeavesOutLoopBodiesAndTheShapeArithmeticOfUnfrozenGraphs) {
   GraphBuilder graph;
   graph.Add("area", "Prod", {graph.Add("shape", "Shape", {graph.Input("x", kFloat)}), graph.Const(Ints({0}))});
   Repeat(graph, "loop", graph.Const(Tensor::Scalar(2)), "x", [&](const std::string& value) {
@@ -49,6 +49,8 @@ TEST(Interface, LeavesOutLoopBodiesAndShapeArithmetic) {
     return value;
   });
   graph.Add("y", "Relu", {"loop/exit"});
+  EXPECT_THAT(Listed(graph.Load().outputs()), ElementsAre("area:0 int32 []", "y:0 float32 unknown rank"));
+  AddVariable(graph, "v", false);
   EXPECT_THAT(Listed(graph.Load().outputs()), ElementsAre("y:0 float32 unknown rank"));
 }
 
