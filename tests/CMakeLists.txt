@@ -24,6 +24,7 @@ if(TARGET tfmini_gpu)
 endif()
 add_dependencies(cli_test tfmini-run tfmini-detect)
 add_subdirectory(plugins)
+set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
 # The tfmini side of tools/differential.
 add_executable(tfmini-replay golden/replay.cc)

@@ -189,7 +189,7 @@ TFMINI_PLUGIN_EXPORT void tfmini_plugin_init(const TfminiApi* api, TfminiContext
 /* Defines both. The entry point's body follows it. */
 #define TFMINI_PLUGIN(api, context)                             \
   int64_t tfmini_plugin_abi(void) { return TFMINI_PLUGIN_ABI; } \
-  void tfmini_plugin_init(const TfminiApi* api, TfminiContext* context)
+  void tfmini_plugin_init(const TfminiApi* api, TfminiContext* context) /* NOLINT(bugprone-macro-parentheses) */
 
 #ifdef __cplusplus
 }

@@ -83,11 +83,8 @@ std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node) {
   std::vector<KernelChoice::Candidate> candidates;
   if (!std::ranges::all_of(node.output_types, IsPlainData)) return candidates;
   const KernelTraits* first = nullptr;
-  bool replaced = false;
   for (const KernelTable* table : {&node.kernels, &LoadGpuBackend().kernels()}) {
-    if (replaced) break;
     for (const KernelTable::Entry& entry : table->Find(node.op)) {
-      replaced |= entry.traits.backend == Backend::kPlugin;
       if (!entry.traits.on_device || (first != nullptr && !TakeInputsAlike(*first, entry.traits, node))) continue;
       Prepared prepared = entry.Make(node);
       if (prepared.kernel && first == nullptr) first = &entry.traits;

@@ -28,7 +28,7 @@ for compiler in "$@"; do
     continue
   fi
   for standard in c99 c++11 c++14 c++17 c++20; do check "$compiler" plugin.h "$standard"; done
-  for standard in c++11 c++20; do check "$compiler" custom_op.h "$standard"; done
+  check "$compiler" custom_op.h c++11 # The examples use it as C++20.
   checked=$((checked + 1))
 done
 ((checked > 0))

@@ -10,6 +10,7 @@ from tools.lint.includes import Include, includes_of
 
 PUBLIC = "include"
 UNRESTRICTED = {"bench", "tests", "tools"}
+C_HEADERS = {"stddef.h", "stdint.h"}  # For tfmini/plugin.h.
 # What each folder may include, beside itself and the public headers.
 BELOW: dict[str, set[str]] = {
     "cli": set(),
@@ -28,7 +29,7 @@ BELOW: dict[str, set[str]] = {
 def fault(layer: str, include: Include) -> str | None:
     """Why a file of that layer may not have this include."""
     target = posixpath.normpath(include.name).split("/")[0]
-    if target == "tfmini":
+    if target == "tfmini" or include.name in C_HEADERS:
         return None
     if target == "..":
         return "name the header from the repository's root"
