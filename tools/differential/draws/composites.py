@@ -57,7 +57,7 @@ def conv_bias_activation(d: Draw) -> Case:
     y = g.AddV2(g.Mul(g.Conv2D(x, weights, strides=strides, padding="SAME"), scale), side * side_scale + bias)
     reference = g.fetch(g.Transpose(g.Relu(y) if relu else y, order))
     inputs = [x.transpose(order), weights.transpose(filter_order), bias]
-    inputs += [side.transpose(order) if side_scale else d.tensor([0]), *np.float32([scale, side_scale])]
+    inputs += [side.transpose(order) if side_scale else d.tensor([0]), np.float32(scale), np.float32(side_scale)]
     return _contrib_node(
         d.graph(),
         d.op,
@@ -78,6 +78,6 @@ def fused_convolution(d: Draw) -> Case:
     x = d.tensor(d.shape(rank, low=2, high=3))
     weights = d.tensor([*d.integers(rank - 2, 1, 2), x.shape[-1], d.dim(1, 2)])
     bias = d.tensor([weights.shape[-1] * (x.shape[-1] if rank == 4 else 1)])
-    g, attrs = d.graph(), {"strides": [1] * rank, "padding": d.pick("SAME", "VALID")}
+    g, attrs = d.graph(), d.attrs(strides=[1] * rank, padding=d.pick("SAME", "VALID"))
     reference = g.fetch(g.op(activation, g.BiasAdd(g.op(plain, x, weights, **attrs), bias)))
     return d.call(x, weights, [bias], fused_ops=["BiasAdd", activation], **attrs).answered_by(reference)

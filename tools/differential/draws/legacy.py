@@ -220,7 +220,7 @@ def first_dense_table(d: Draw) -> Case:
     """TensorFlow 2.19's kernel asks for an input that this form lacks."""
     count, key_type = d.integer(1, 5), d.pick("int64", "int32")
     keys, asked = (d.indices([size], 8, key_type) for size in (count, 6))
-    values, attrs = d.tensor([count]), {"value_dtype": "float32", "initial_num_buckets": 8}
+    values, attrs = d.tensor([count]), d.attrs(value_dtype="float32", initial_num_buckets=8)
 
     def build(suffix: str, *reserved: int) -> Case:
         g = d.graph()

@@ -15,7 +15,7 @@ OWN_STREAM = Difference(
 )
 
 
-def _seeds(d: Draw) -> dict[str, int]:
+def _seeds(d: Draw) -> dict[str, Any]:
     return {"seed": d.pick(1, 87654321, -5, 2**40 + 3), "seed2": d.pick(0, 7, -1, 2**35)}
 
 
