@@ -57,7 +57,7 @@ def conv_bias_activation(d: Draw) -> Case:
     y = g.AddV2(g.Mul(g.Conv2D(x, weights, strides=strides, padding="SAME"), scale), side * side_scale + bias)
     reference = g.fetch(g.Transpose(g.Relu(y) if relu else y, order))
     inputs = [x.transpose(order), weights.transpose(filter_order), bias]
-    inputs += [side.transpose(order) if side_scale else d.tensor([0]), np.float32(scale), np.float32(side_scale)]
+    inputs += [side.transpose(order) if side_scale else d.tensor([0]), *array([scale, side_scale], "float32")]
     return _contrib_node(
         d.graph(),
         d.op,
