@@ -22,6 +22,10 @@ bool IsGradient(const NodeDef& node) { return ("/" + node.name).find("/gradients
 bool IsLayer(const NodeDef& node) { return HasOpLike(node, {"MatMul", "Conv", "Einsum", "RNN", "LSTM", "GRU"}); }
 bool GivesShape(const NodeDef& node) { return IsAmong(node, {"Shape", "ShapeN", "Rank", "Size"}); }
 
+bool IsNoStatistic(const NodeDef& node) {
+  return !IsAmong(node, {"ScalarSummary", "Mean", "Max", "Min", "Sub", "Square", "Sqrt"});
+}
+
 // The ops of saving, training and logging. Nothing that comes after them is a likely output.
 bool IsHousekeeping(const NodeDef& node) {
   return IsGradient(node) || HasOpLike(node, {"Apply", "Save", "Restore", "Summary", "ShardedFilename", "Initialized",
@@ -122,7 +126,10 @@ Marks FromLabels(const Wiring& wiring, const Marks& housekeeping) {
   bool feeds_a_layer = false;
   for (int32_t i = 0; i < wiring.count(); ++i) feeds_a_layer |= IsPlaceholder(nodes[i]) && before_layer[i];
   const bool trains = feeds_a_layer && std::ranges::any_of(nodes, IsGradient);
-  return wiring.Reach(wiring.readers, [&](int32_t i) { return trains && IsPlaceholder(nodes[i]) && !before_layer[i]; });
+  const auto adds = [&](int32_t reader) { return IsAmong(nodes[reader], {"Add", "AddV2"}); };  // A residual.
+  return wiring.Reach(wiring.readers, [&](int32_t i) {
+    return trains && IsPlaceholder(nodes[i]) && !before_layer[i] && std::ranges::none_of(wiring.readers[i], adds);
+  });
 }
 
 }  // namespace
@@ -156,21 +163,20 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
   const auto is_input = [&](int32_t i) { return IsPlaceholder(nodes[i]); };
   const Marks from_inputs = wiring.Reach(wiring.readers, is_input);
   const Marks from_values = wiring.Reach(wiring.readers, is_input, GivesShape);
-  const Marks from_layer = wiring.Reach(wiring.readers, [&](int32_t i) { return IsLayer(nodes[i]); });
+  const Marks statistics = wiring.Reach(
+      wiring.sources, [&](int32_t i) { return nodes[i].op == "ScalarSummary"; }, IsNoStatistic);
   const std::vector<int> depths = wiring.LoopDepths();
   const bool unfrozen = std::ranges::any_of(nodes, IsVariable);
-  const auto is_aside = [&](int32_t node) { return housekeeping[node] || from_labels[node]; };
+  const auto is_aside = [&](int32_t node) { return housekeeping[node] || from_labels[node] || statistics[node]; };
 
   // Negative for a node that is out of the question.
   const auto score_of = [&](int32_t i) {
     const std::vector<int32_t>& readers = wiring.readers[i];
     if (housekeeping[i] || depths[i] > 0) return -1;
     const bool is_last = std::ranges::all_of(readers, is_aside);
-    const bool is_result = is_last || (from_layer[i] && !from_labels[i]);
-    if (unfrozen && from_inputs[i] && is_result && IsNamedResult(nodes[i])) return 5;
+    if (unfrozen && from_inputs[i] && is_last && IsNamedResult(nodes[i])) return 5;
     if (from_labels[i] || !is_last) return -1;
-    const auto logs_a_number = [&](int32_t reader) { return nodes[reader].op == "ScalarSummary"; };
-    if (IsByProduct(nodes[i]) || std::ranges::any_of(readers, logs_a_number)) return 0;
+    if (IsByProduct(nodes[i]) || statistics[i]) return 0;
     // Freezing drops the shape arithmetic that nothing reads, so what is left of it was asked for.
     const bool fed = unfrozen ? from_values[i] : from_inputs[i];
     return 1 + (fed ? 2 : 0) + (readers.empty() ? 1 : 0);
