@@ -146,19 +146,25 @@ TEST_F(GpuApi, ABadIndexIsAnErrorAndTheSessionGoesOn) {
   EXPECT_EQ(Ran{.steps = call.Explain()}.StepOf("lookup").backend, "gpu");
 }
 
+// Kernels leave tensors of 2^31 elements to the host, so many smaller ones fill the card.
 TEST_F(GpuApi, RunningOutOfMemoryIsAnErrorAndTheSessionGoesOn) {
+  constexpr int kParts = 64;
   GraphBuilder graph;
-  graph.Add("outer", "MatMul", {graph.Input("x", DType::kFloat32), "x"}, {{"transpose_b", Attr::Bool(true)}});
-  graph.Add("y", "Sum", {"outer", graph.Const(Ints({0, 1}))});
-  Call call = Session(graph.Load(), OnGpu()).Prepare({"x"}, {"y"});
+  graph.Input("size", DType::kInt32);
+  std::vector<std::string> parts;
+  for (int i = 1; i <= kParts; ++i) {
+    parts.push_back(graph.Add("part_" + std::to_string(i), "Fill", {"size", graph.Const(Tensor::Scalar<double>(i))}));
+  }
+  graph.Add("y", "Sum", {graph.Add("total", "AddN", parts), graph.Const(Ints({0}))});
+  Call call = Session(graph.Load(), OnGpu()).Prepare({"size"}, {"y"});
   try {
-    call.Run({Tensor(DType::kFloat32, {400'000, 1})});
-    ADD_FAILURE() << "640 GB were to be had";
+    call.Run({Ints({1 << 30})});
+    ADD_FAILURE() << "512 GiB were to be had";
   } catch (const Error& error) {
     EXPECT_EQ(error.code(), ErrorCode::kResourceExhausted);
-    EXPECT_THAT(error.what(), AllOf(HasSubstr("'outer'"), HasSubstr("gpu:0"), HasSubstr("memory")));
+    EXPECT_THAT(error.what(), AllOf(HasSubstr("'part_"), HasSubstr("gpu:0"), HasSubstr("8589934592 bytes")));
   }
-  EXPECT_EQ(*call.Run({Tensor::From<float>({2, 1}, {1, 2})})[0].data<float>(), 9);
+  EXPECT_EQ(*call.Run({Ints({2})})[0].data<double>(), kParts * (kParts + 1));
 }
 
 TEST_F(GpuApi, AMissingCardIsNamedWithThoseThatExist) {
