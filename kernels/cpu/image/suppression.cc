@@ -50,18 +50,18 @@ void WriteField(KernelContext& context, int output, std::span<const ScoredBox> b
 // and 5 suppresses softly and returns the scores.
 class NonMaxSuppression : public Kernel {
  public:
-  explicit NonMaxSuppression(const NodeView& node)
+  explicit NonMaxSuppression(const NodeView& node, float lowest_score = std::numeric_limits<float>::lowest())
       : version_(node.op == "NonMaxSuppression" ? 1 : node.op.back() - '0'),
         iou_attr_(version_ == 1 ? node.attrs.Float("iou_threshold") : 0),
+        lowest_score_(lowest_score),
         pad_(version_ >= 4 && node.attrs.Bool("pad_to_max_output_size")) {}
 
   void Run(KernelContext& context) override {
     const std::span<const float> scores = ScoresOfRows(context, 4, "boxes");
     const auto* boxes = context.input(0).data<float>();
-    const SelectionLimits limits{
-        CountInput(context, 2, "max_output_size", 0),
-        version_ >= 2 ? FloatInput(context, 3, "iou_threshold") : iou_attr_,
-        version_ >= 3 ? FloatInput(context, 4, "score_threshold") : std::numeric_limits<float>::lowest()};
+    const SelectionLimits limits{CountInput(context, 2, "max_output_size", 0),
+                                 version_ >= 2 ? FloatInput(context, 3, "iou_threshold") : iou_attr_,
+                                 version_ >= 3 ? FloatInput(context, 4, "score_threshold") : lowest_score_};
     RequireIouThreshold(limits.overlap);
     const float sigma = version_ >= 5 ? FloatInput(context, 5, "soft_nms_sigma") : 0;
     if (!(sigma >= 0)) Fail("soft_nms_sigma is {}, but must not be negative", sigma);
@@ -94,11 +94,14 @@ class NonMaxSuppression : public Kernel {
 
   int version_;
   float iou_attr_;
+  float lowest_score_;  // The score threshold of the versions without one: the lowest value of the type.
   bool pad_;
   Ranking ranking_;
   KeptBoxes kept_;
   std::vector<ScoredBox> selected_;
 };
+
+Prepared MakeHalfSuppression(const NodeView& node) { return std::make_unique<NonMaxSuppression>(node, -65504.0F); }
 
 void SuppressWithOverlaps(KernelContext& context) {
   const std::span<const float> scores = ScoresOfRows(context, context.input(1).size(), "overlaps");
@@ -214,6 +217,7 @@ class CombinedSuppression : public Kernel {
 }  // namespace
 
 void RegisterSuppressionKernels(KernelTable& kernels) {
+  kernels.Add("NonMaxSuppressionV2", MakeHalfSuppression, {.types = {DType::kFloat16}, .widen = Widen::kHalf});
   for (const char* op : {"NonMaxSuppression", "NonMaxSuppressionV2", "NonMaxSuppressionV3", "NonMaxSuppressionV4",
                          "NonMaxSuppressionV5"}) {
     kernels.Add<NonMaxSuppression>(op, {.types = {DType::kFloat32}, .widen = Widen::kHalf});

@@ -160,7 +160,8 @@ Tensor ConvolutionPlan::ForwardFused(const KernelContext& context, const Tensor&
         "cudnnSetActivationDescriptor");
   Tensor result = context.Scratch(dtype_, geometry_.output_shape);
   Tensor workspace = Workspace(context, workspace_bytes_);
-  // An addend is required, but is not read where its factor is 0.
+  // An addend is required, and some engines read it even where its factor is 0, so it must hold no stale NaN.
+  if (!residual.has_value()) context.stream()->Zero(result.raw_data(), result.byte_size());
   const Tensor& addend = residual.has_value() ? residual : result;
   const cudnnStatus_t status = cudnnConvolutionBiasActivationForward(
       CudnnOf(context), Factor(dtype_, true), input_.get(), padded.raw_data(), filter_.get(), filter.raw_data(),
