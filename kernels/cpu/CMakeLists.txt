@@ -1,7 +1,4 @@
-tfmini_layer(cpu tfmini_registry)
-if(TARGET tfmini_io)
-  target_link_libraries(tfmini_cpu PUBLIC tfmini_io)
-endif()
+tfmini_layer(cpu tfmini_registry tfmini_io)
 pkg_check_modules(RE2 REQUIRED IMPORTED_TARGET re2)
 target_link_libraries(tfmini_cpu PRIVATE Eigen3::Eigen hwy::hwy PkgConfig::RE2)
 find_library(FARMHASH_LIBRARY farmhash REQUIRED)
