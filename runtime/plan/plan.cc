@@ -1,5 +1,7 @@
 #include "runtime/plan/plan.h"
 
+#include <algorithm>
+
 #include "runtime/devices/module.h"
 #include "runtime/model_impl.h"
 
@@ -22,6 +24,19 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
   }
 }
 
+// One line for each remark, whichever ops it was made about.
+std::vector<std::string> OneOfEach(const std::vector<Finding>& warnings) {
+  std::vector<std::string> lines;
+  for (const Finding& first : warnings) {
+    if (&*std::ranges::find(warnings, first.text, &Finding::text) != &first) continue;
+    int64_t others = -1;
+    for (const Finding& warning : warnings) others += warning.text == first.text ? warning.nodes : 0;
+    lines.push_back(fmt::format("{}{}: {}", NodeLabel(first.first_node, first.op),
+                                others > 0 ? fmt::format(" and {} more", others) : "", first.text));
+  }
+  return lines;
+}
+
 }  // namespace
 
 Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
@@ -32,10 +47,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
     const DType dtype = plan.graph.TypeOf(plan.graph.fetches[i]);
     if (IsHandle(dtype)) Fail("'{}' is a {}, which exists only inside the graph", plan.fetch_names[i], dtype);
   }
-  for (const Finding& warning : notes.warnings()) {
-    const std::string others = warning.nodes > 1 ? fmt::format(" and {} more", warning.nodes - 1) : "";
-    plan.warnings.push_back(fmt::format("{}{}: {}", NodeLabel(warning.first_node, warning.op), others, warning.text));
-  }
+  plan.warnings = OneOfEach(notes.warnings());
   const SessionState nothing;
   plan.variables =
       FreezeVariables(plan.graph, key.optimizations.variables ? model.initial_state() : nothing, key.written_variables);
