@@ -72,8 +72,9 @@ bool SameFunction(const FunctionAttr& a, const FunctionAttr& b) {
 
 template <class Entries>
 auto LowerBound(Entries& entries, std::string_view name) {
-  return std::lower_bound(entries.begin(), entries.end(), name,
-                          [](const AttrMap::Entry& entry, std::string_view key) { return entry.first.compare(key) < 0; });
+  return std::lower_bound(entries.begin(), entries.end(), name, [](const AttrMap::Entry& entry, std::string_view key) {
+    return entry.first.compare(key) < 0;
+  });
 }
 
 }  // namespace
