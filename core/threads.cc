@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <exception>
+#include <fstream>
 #include <utility>
 
 namespace tfmini {
@@ -25,9 +26,30 @@ void RunAlone(int64_t count, FunctionRef<void(int64_t, int64_t)> body) {
   body(0, count);
 }
 
+// The whole processors that a container's CPU quota amounts to, under either version of cgroups; 0 without a quota.
+// Threads beyond it would spend the quota on spinning.
+int64_t QuotaInProcessors() {
+  int64_t quota = 0;
+  int64_t period = 0;
+  const auto open = [](const char* path) {
+    std::ifstream file(path);
+    file.imbue(std::locale::classic());
+    return file;
+  };
+  if (!(open("/sys/fs/cgroup/cpu.max") >> quota >> period)) {
+    open("/sys/fs/cgroup/cpu/cpu.cfs_quota_us") >> quota;
+    open("/sys/fs/cgroup/cpu/cpu.cfs_period_us") >> period;
+  }
+  return quota > 0 && period > 0 ? std::max<int64_t>(quota / period, 1) : 0;
+}
+
 }  // namespace
 
-int AvailableProcessors() { return omp_get_num_procs(); }
+int AvailableProcessors() {
+  static const int64_t quota = QuotaInProcessors();
+  const int processors = omp_get_num_procs();
+  return quota > 0 && quota < processors ? static_cast<int>(quota) : processors;
+}
 
 ScopedThreads::ScopedThreads(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }
 
