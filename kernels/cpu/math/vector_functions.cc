@@ -193,11 +193,8 @@ HWY_EXPORT(ExpSum);
 UnaryRow SimdRow(SimdFunction function) { return HWY_DYNAMIC_DISPATCH(FunctionTable)()[static_cast<size_t>(function)]; }
 
 void VectorExp(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kExp)(x, y, n); }
-void VectorLog(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kLog)(x, y, n); }
 void VectorTanh(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kTanh)(x, y, n); }
 void VectorSigmoid(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kSigmoid)(x, y, n); }
-void VectorErf(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kErf)(x, y, n); }
-void VectorRelu(const float* x, float* y, int64_t n) { SimdRow(SimdFunction::kRelu)(x, y, n); }
 
 float VectorExpSum(const float* x, float shift, float* y, int64_t n) {
   return HWY_DYNAMIC_DISPATCH(ExpSum)(x, shift, y, n);

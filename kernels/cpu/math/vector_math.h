@@ -8,14 +8,10 @@ namespace tfmini {
 
 // y[i] = f(x[i]), within a few ulp over the whole range. NaNs, infinities and denormals are treated as <cmath> does.
 void VectorExp(const float* x, float* y, int64_t n);
-void VectorLog(const float* x, float* y, int64_t n);
 void VectorTanh(const float* x, float* y, int64_t n);
 void VectorSigmoid(const float* x, float* y, int64_t n);
-void VectorErf(const float* x, float* y, int64_t n);
-void VectorRelu(const float* x, float* y, int64_t n);
 
-// y[i] = a[i] + b[i], and a[i] * b[i].
-void VectorAdd(const float* a, const float* b, float* y, int64_t n);
+// y[i] = a[i] * b[i].
 void VectorMul(const float* a, const float* b, float* y, int64_t n);
 
 // y[i] = x[i] + addend, and x[i] * factor.

@@ -163,10 +163,6 @@ BinaryRows SimdRows(SimdOperator op) { return HWY_DYNAMIC_DISPATCH(OperatorTable
 
 ReductionRows SimdReduction(SimdOperator op) { return *HWY_DYNAMIC_DISPATCH(FindReduction)(op); }
 
-void VectorAdd(const float* a, const float* b, float* y, int64_t n) {
-  SimdRows(SimdOperator::kAdd).vectors(a, b, y, n);
-}
-
 void VectorMul(const float* a, const float* b, float* y, int64_t n) {
   SimdRows(SimdOperator::kMul).vectors(a, b, y, n);
 }
