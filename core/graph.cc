@@ -40,9 +40,7 @@ const Tensor* Graph::ConstantAt(Edge edge) const {
   for (int hop = 0; hop < kLongestChain; ++hop) {
     const Node& node = nodes_[Resolve(edge).node];
     if (node.is_const()) return &node.value;
-    const bool forwards = node.op == "Identity" || node.op == "Switch" || node.op == "_SwitchN" ||
-                          (node.op == "Enter" && node.attrs.Bool("is_constant"));
-    if (!forwards) break;
+    if (!ForwardsInput(node)) break;
     edge = node.inputs[0];
   }
   return nullptr;

@@ -86,6 +86,12 @@ class Graph {
   std::map<Edge, Edge> redirections_;
 };
 
+inline bool IsSwitch(const Node& node) { return node.op == "Switch" || node.op == "_SwitchN"; }
+inline bool IsInvariantEnter(const Node& node) { return node.op == "Enter" && node.attrs.Bool("is_constant"); }
+// Whether each output, whenever it is live, is input 0.
+inline bool ForwardsInput(const Node& node) {
+  return node.op == "Identity" || IsSwitch(node) || IsInvariantEnter(node);
+}
 inline bool IsNextIteration(const Node& node) { return node.op == "NextIteration" || node.op == "RefNextIteration"; }
 
 }  // namespace tfmini

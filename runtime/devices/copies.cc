@@ -37,7 +37,7 @@ class Copier {
     size_t kept = 1;
     while (way.size() < kLongestWay) {
       const Node& node = graph_[way.back().node];
-      const bool enters = node.op == "Enter" && node.attrs.Bool("is_constant");
+      const bool enters = IsInvariantEnter(node);
       if ((!enters && node.op != "Identity") || node.inputs[0].node >= count_) break;
       way.push_back(node.inputs[0]);
       if (enters) kept = way.size();

@@ -3,14 +3,9 @@
 
 #include "core/variable.h"
 #include "runtime/passes/passes.h"
-#include "runtime/plan/frames.h"
 
 namespace tfmini {
 namespace {
-
-bool Forwards(const Node& node) {
-  return node.op == "Identity" || IsSwitch(node) || (node.op == "Enter" && node.attrs.Bool("is_constant"));
-}
 
 bool OnlyReads(const Node& node) {
   constexpr std::string_view kReaders[] = {"ReadVariableOp", "ResourceGather",     "ResourceGatherNd",
@@ -22,7 +17,7 @@ bool OnlyReads(const Node& node) {
 void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
   const Attr type = Attr::Type(dtype);
   node.stateful = false;
-  if (Forwards(node)) {
+  if (ForwardsInput(node)) {
     node.attrs.Set("T", type);
     std::ranges::fill(node.types, dtype);
   } else if (node.op == "ReadVariableOp") {
@@ -68,7 +63,7 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
     if (node.op == "VarHandleOp") variable_of[id] = ResourceName(node.name, node.attrs);
     if (node.inputs.empty() || graph.TypeOf(node.inputs[0]) != DType::kResource) continue;
     const auto source = variable_of.find(node.inputs[0].node);
-    if (source != variable_of.end() && (Forwards(node) || OnlyReads(node))) variable_of[id] = source->second;
+    if (source != variable_of.end() && (ForwardsInput(node) || OnlyReads(node))) variable_of[id] = source->second;
   }
   if (variable_of.empty()) return use;
 

@@ -11,8 +11,6 @@ namespace tfmini {
 using FrameId = int32_t;
 inline constexpr FrameId kRootFrame = 0;
 
-inline bool IsSwitch(const Node& node) { return node.op == "Switch" || node.op == "_SwitchN"; }
-
 // A Merge that starts an iteration, with the value from before the loop and the one from the last iteration.
 struct LoopVariable {
   NodeId merge;
