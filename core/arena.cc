@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/errors.h"
+#include "core/shapes.h"
 
 namespace tfmini {
 namespace {
@@ -14,8 +15,6 @@ namespace {
 constexpr size_t kSlabSize = size_t{64} << 10;
 constexpr size_t kMinChunkSize = size_t{1} << 20;
 constexpr size_t kHugePage = size_t{2} << 20;
-
-constexpr size_t RoundUp(size_t size, size_t unit) { return (size + unit - 1) / unit * unit; }
 
 char* SystemMemory(size_t size) {
   const size_t alignment = size >= kHugePage ? kHugePage : Arena::kAlignment;

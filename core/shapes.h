@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <string_view>
+#include <type_traits>
 
 #include "tfmini/shape.h"
 
@@ -14,6 +15,10 @@ int64_t CheckedMul(int64_t a, int64_t b);
 
 // For a >= 0 and b > 0.
 constexpr int64_t CeilDiv(int64_t a, int64_t b) { return a / b + (a % b != 0 ? 1 : 0); }
+template <class T>
+constexpr T RoundUp(T a, std::type_identity_t<T> b) {
+  return (a + b - 1) / b * b;
+}
 
 // Maps an axis in [-rank, rank) to [0, rank). Throws Error outside that range.
 int NormalizeAxis(int64_t axis, int rank, std::string_view what = "axis");

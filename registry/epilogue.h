@@ -7,14 +7,26 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "core/attr.h"
+#include "registry/activation.h"
 
 namespace tfmini {
 
 inline constexpr std::string_view kEpilogueBases[] = {"Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput",
                                                       "Conv3D", "MatMul"};
-inline constexpr std::string_view kEpilogueActivations[] = {"Relu", "Relu6", "LeakyRelu", "Elu", "Sigmoid", "Tanh"};
+// In the order of Activation, from its second value on.
+inline constexpr std::string_view kEpilogueActivations[] = {"Relu", "Relu6",     "LeakyRelu", "Elu",    "Sigmoid",
+                                                            "Tanh", "_GeluTanh", "_GeluErf",  "_Swish", "_HardSwish"};
+
+// kNone for any other op.
+inline Activation ActivationOf(std::string_view op) {
+  for (size_t i = 0; i < std::size(kEpilogueActivations); ++i) {
+    if (kEpilogueActivations[i] == op) return static_cast<Activation>(i + 1);
+  }
+  return Activation::kNone;
+}
 
 inline std::string FusedOp(std::string_view base) { return std::string(base) + "+Epilogue"; }
 // Any other op is its own base.
@@ -26,11 +38,15 @@ struct Epilogue {
   std::string activation;  // An op's name, or empty.
   float alpha = 0;         // Of LeakyRelu.
 
+  // A factor for each output channel that the weights are still to be multiplied by, or none. Only the nodes that
+  // tuned kernels serve keep one, since those apply it as they pack.
+  std::vector<float> scale;
+
   // Empty for a node that is not fused.
   static Epilogue Of(const AttrMap& attrs) {
     if (!attrs.Has("+activation")) return {};
     return {static_cast<int>(attrs.Int("+bias")), static_cast<int>(attrs.Int("+residual")), attrs.String("+activation"),
-            attrs.Float("+alpha")};
+            attrs.Float("+alpha"), attrs.Floats("+scale")};
   }
 
   void WriteTo(AttrMap& attrs) const {
@@ -38,6 +54,7 @@ struct Epilogue {
     attrs.Set("+residual", Attr::Int(residual));
     attrs.Set("+activation", Attr::String(activation));
     attrs.Set("+alpha", Attr::Float(alpha));
+    attrs.Set("+scale", Attr::Floats(scale));
   }
 };
 

@@ -6,11 +6,11 @@ namespace tfmini {
 
 namespace {
 
-std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, Backend fastest) {
+std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, HostBackends backends) {
   std::vector<KernelChoice::Candidate> candidates;
   for (const KernelTable::Entry& entry : node.kernels.Find(node.op)) {
     const KernelTraits& traits = entry.traits;
-    if (traits.on_device || (traits.backend < fastest && traits.backend != Backend::kPlugin)) continue;
+    if (traits.on_device || !backends.Allow(traits.backend)) continue;
     Prepared prepared = entry.Make(node);
     candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
   }
@@ -27,8 +27,8 @@ std::string Reason(const KernelChoice::Candidate& candidate) {
 
 }  // namespace
 
-KernelChoice::KernelChoice(const NodeView& node, Backend fastest)
-    : KernelChoice(HostCandidates(node, fastest), node.output_types) {}
+KernelChoice::KernelChoice(const NodeView& node, HostBackends backends)
+    : KernelChoice(HostCandidates(node, backends), node.output_types) {}
 
 KernelChoice::KernelChoice(std::vector<Candidate> candidates, std::vector<DType> output_types)
     : candidates_(std::move(candidates)), output_types_(std::move(output_types)) {
@@ -80,11 +80,11 @@ void KernelChoice::Describe(StepInfo& info) const {
 }
 
 KernelChoice NestedKernel(const NodeView& outer, const std::string& op, const AttrMap& attrs,
-                          std::vector<DType> input_types, std::vector<DType> output_types, Backend fastest) {
+                          std::vector<DType> input_types, std::vector<DType> output_types, HostBackends backends) {
   std::vector<const Tensor*> constants(input_types.size());
-  return {{outer.name, op, attrs, std::move(input_types), std::move(output_types), std::move(constants), outer.kernels,
-           outer.cache},
-          fastest};
+  return KernelChoice({outer.name, op, attrs, std::move(input_types), std::move(output_types), std::move(constants),
+                       outer.kernels, outer.cache},
+                      backends);
 }
 
 }  // namespace tfmini

@@ -12,9 +12,9 @@ namespace tfmini {
 // The kernels that can serve one node, fastest first. Each run goes to the first that accepts its inputs.
 class KernelChoice {
  public:
-  // Considers the host's kernels: plug-ins' and those of `fastest` and the back ends after it.
+  // Considers the host's kernels: plug-ins', those of `backends` and the plain ones.
   // Throws Error, with every reason, if none takes the node.
-  KernelChoice(const NodeView& node, Backend fastest);
+  explicit KernelChoice(const NodeView& node, HostBackends backends = {});
 
   // A kernel that the caller made, with those to fall back on.
   struct Candidate {
@@ -46,7 +46,6 @@ class KernelChoice {
 
 // The kernels of another op, for use inside the one that is being made for `outer`. `attrs` must be complete.
 KernelChoice NestedKernel(const NodeView& outer, const std::string& op, const AttrMap& attrs,
-                          std::vector<DType> input_types, std::vector<DType> output_types,
-                          Backend fastest = Backend::kCpu);
+                          std::vector<DType> input_types, std::vector<DType> output_types, HostBackends backends = {});
 
 }  // namespace tfmini

@@ -97,7 +97,7 @@ Prepared MakeWidened(const KernelTable::Entry& entry, const NodeView& node) {
 }  // namespace
 
 std::string_view BackendName(Backend backend) {
-  constexpr std::string_view kNames[] = {"plugin", "gpu", "mkl", "cpu"};
+  constexpr std::string_view kNames[] = {"plugin", "gpu", "cpu", "mkl", "cpu"};
   return kNames[static_cast<size_t>(backend)];
 }
 

@@ -16,9 +16,17 @@
 
 namespace tfmini {
 
-// In the order in which they are tried.
-enum class Backend : uint8_t { kPlugin, kGpu, kMkl, kCpu };
+// In the order in which they are tried. Tuned and plain kernels are both our own, and are both named "cpu".
+enum class Backend : uint8_t { kPlugin, kGpu, kTuned, kMkl, kCpu };
 std::string_view BackendName(Backend backend);
+
+// Which of the host's kernels may serve a node, besides plug-ins' and the plain ones.
+struct HostBackends {
+  bool tuned = false;
+  bool mkl = false;
+
+  bool Allow(Backend backend) const { return backend == Backend::kTuned ? tuned : backend != Backend::kMkl || mkl; }
+};
 
 // Types that a kernel serves by running on a wider one, which keeps templates few. The inputs of such a type are cast
 // up, the kernel sees the wider type in the node too, and the outputs of such a type are cast back.

@@ -52,8 +52,8 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
 
 Executor::Step Executor::MakeStep(const Node& node) const try {
   const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.cache);
-  if (node.on_device) return {MakeDeviceStep(view, setting_.fastest), node.types, setting_.stream};
-  return {KernelChoice(view, setting_.fastest), node.types, nullptr};
+  if (node.on_device) return {MakeDeviceStep(view, setting_.backends), node.types, setting_.stream};
+  return {KernelChoice(view, setting_.backends), node.types, nullptr};
 } catch (...) {
   RethrowWithContext(StepLabel(node));
 }

@@ -13,7 +13,7 @@ class Executor {
  public:
   struct Setting {
     const KernelTable* kernels;
-    Backend fastest;
+    HostBackends backends;
     SharedCache* cache;
     Arena* arena;  // May be null.
     SessionState* state;

@@ -77,7 +77,7 @@ void Model::Impl::RunSetup(const SetupRun& setup) try {
   const auto plan = std::make_shared<const Plan>(MakePlan(*this, key));
   for (const std::string& warning : plan->warnings) initial_state_.Warn(warning);
   std::vector<Tensor> results;
-  Executor(plan, {&kernels(), Backend::kCpu, &cache_, nullptr, &initial_state_}).Run(feeds, results);
+  Executor(plan, {&kernels(), {}, &cache_, nullptr, &initial_state_}).Run(feeds, results);
 } catch (...) {
   RethrowWithContext(setup.purpose);
 }

@@ -7,13 +7,13 @@ namespace tfmini {
 namespace {
 
 constexpr std::pair<std::string_view, bool OptimizationSet::*> kSwitches[] = {
-    {"variables", &OptimizationSet::variables},
-    {"simplify", &OptimizationSet::simplify},
-    {"fold", &OptimizationSet::fold},
-    {"share", &OptimizationSet::share},
-    {"fuse", &OptimizationSet::fuse},
-    {"arena", &OptimizationSet::arena},
-    {"mkl", &OptimizationSet::mkl},
+    {"variables", &OptimizationSet::variables}, {"simplify", &OptimizationSet::simplify},
+    {"fold", &OptimizationSet::fold},           {"share", &OptimizationSet::share},
+    {"fuse", &OptimizationSet::fuse},           {"recurrent", &OptimizationSet::recurrent},
+    {"patterns", &OptimizationSet::patterns},   {"chains", &OptimizationSet::chains},
+    {"blocks", &OptimizationSet::blocks},       {"arena", &OptimizationSet::arena},
+    {"tuned", &OptimizationSet::tuned},         {"mkl", &OptimizationSet::mkl},
+    {"capture", &OptimizationSet::capture},
 };
 
 }  // namespace

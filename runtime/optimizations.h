@@ -13,8 +13,14 @@ struct OptimizationSet {
   bool fold = true;       // Constant nodes and branches are worked out once.
   bool share = true;      // Equal nodes are computed once.
   bool fuse = true;       // Convolutions and matmuls take in their neighbours.
+  bool recurrent = true;  // Loops over LSTM and GRU cells become one step.
+  bool patterns = true;   // Layer norm, attention and spelled-out activations become one step each.
+  bool chains = true;     // Element-wise ops in a row become one step.
+  bool blocks = true;     // A depthwise convolution takes in the pointwise ones around it.
   bool arena = true;
+  bool tuned = true;  // Our own kernels on packed weights.
   bool mkl = true;
+  bool capture = true;  // Repeated GPU work is replayed as CUDA graphs.
 
   // All but those named, as in SessionOptions::disable. Throws Error for an unknown name.
   static OptimizationSet Without(const std::vector<std::string>& disabled);

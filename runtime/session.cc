@@ -84,8 +84,11 @@ class Session::Impl {
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
     return std::make_shared<Executor>(
-        plan, Executor::Setting{&model_->kernels(), optimizations_.mkl ? Backend::kMkl : Backend::kCpu,
-                                &model_->cache(), optimizations_.arena ? &arena_ : nullptr, &state_,
+        plan, Executor::Setting{&model_->kernels(),
+                                {optimizations_.tuned, optimizations_.mkl},
+                                &model_->cache(),
+                                optimizations_.arena ? &arena_ : nullptr,
+                                &state_,
                                 plan->uses_device || options_.stream != nullptr ? stream_.get() : nullptr,
                                 options_.stream == nullptr || !options_.results_on_device});
   }

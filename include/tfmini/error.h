@@ -15,6 +15,7 @@ enum class ErrorCode {
   kResourceExhausted,  // Memory ran out, or a limit was passed.
   kIo,                 // A file could not be read or written.
   kInternal,           // A bug in tfmini.
+  kCancelled,          // A run was stopped, by the caller or by its time limit.
 };
 
 // The one exception type of the library. what() names the node, the fact and the way out.

@@ -68,6 +68,7 @@ struct StepEvent {
   size_t step = 0;  // Index into the list from Call::Explain.
   double start_us = 0;
   double duration_us = 0;
+  double device_us = 0;  // How long a GPU worked on it.
 };
 
 struct Message {

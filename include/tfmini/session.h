@@ -26,6 +26,8 @@ struct SessionOptions {
   // Leaves results, but for strings, on the GPU; `device` must name one. With `stream`, a run may return before they
   // are complete, and a fault in the data, such as an index out of range, may then be reported by a later run.
   bool results_on_device = false;
+  // Chooses no GPU algorithm by timing it, so that the same input gives the same bits. On the CPU it always does.
+  bool deterministic = false;
 };
 
 // The names that SessionOptions::disable takes.

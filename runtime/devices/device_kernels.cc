@@ -30,7 +30,7 @@ class Copy : public Kernel {
 // The host's kernel, which never looks at the elements. Zeros that it makes up for unwritten ones are sent after them.
 class ContainerStep : public Kernel {
  public:
-  ContainerStep(const NodeView& node, int value_output) : host_(node, Backend::kCpu), value_output_(value_output) {}
+  ContainerStep(const NodeView& node, int value_output) : host_(node), value_output_(value_output) {}
 
   void Run(KernelContext& context) override {
     KernelContext host = context.NestedOnHost(context.inputs(), &context.output(0));
@@ -46,7 +46,7 @@ class ContainerStep : public Kernel {
 
 class Detour : public Kernel {
  public:
-  Detour(const NodeView& node, Backend fastest) : host_(node, fastest) {}
+  Detour(const NodeView& node, HostBackends backends) : host_(node, backends) {}
 
   void Run(KernelContext& context) override {
     std::vector<Tensor> inputs;
@@ -94,7 +94,7 @@ std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node) {
   return candidates;
 }
 
-KernelChoice MakeDeviceStep(const NodeView& node, Backend fastest_on_host) {
+KernelChoice MakeDeviceStep(const NodeView& node, HostBackends on_host) {
   std::vector<KernelChoice::Candidate> candidates;
   if (node.op == kCopyToDeviceOp || node.op == kCopyToHostOp) {
     candidates.push_back({&kCopyTraits, std::make_unique<Copy>(node.op == kCopyToDeviceOp)});
@@ -103,7 +103,7 @@ KernelChoice MakeDeviceStep(const NodeView& node, Backend fastest_on_host) {
   } else {
     candidates = DeviceCandidates(node);
     try {
-      candidates.push_back({&kDetourTraits, std::make_unique<Detour>(node, fastest_on_host)});
+      candidates.push_back({&kDetourTraits, std::make_unique<Detour>(node, on_host)});
     } catch (const Error& error) {
       if (error.code() != ErrorCode::kUnsupported) throw;  // A plug-in may serve the device alone.
     }

@@ -15,6 +15,6 @@ std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node);
 bool TakesOnDevice(const KernelTraits& traits, const NodeView& node, size_t i);
 
 // For a copy, a container op or a node with device kernels. Inputs that all of those decline make a trip to the host.
-KernelChoice MakeDeviceStep(const NodeView& node, Backend fastest_on_host);
+KernelChoice MakeDeviceStep(const NodeView& node, HostBackends on_host);
 
 }  // namespace tfmini

@@ -25,7 +25,7 @@ std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelT
   }
   std::vector<Tensor> outputs;
   try {
-    outputs = KernelChoice(view, Backend::kCpu).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs));
+    outputs = KernelChoice(view).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs));
   } catch (const std::exception&) {
     return {};
   }

@@ -32,7 +32,7 @@ Tensor Counting(const Shape& shape) {
 Tensor RunKernel(const std::string& op, const AttrMap& attrs, std::vector<Tensor> inputs, DType output) {
   NodeView node{op, op, attrs, {}, {output}, std::vector<const Tensor*>(inputs.size()), BuiltInKernels(), nullptr};
   for (const Tensor& input : inputs) node.input_types.push_back(input.dtype());
-  return KernelChoice(node, Backend::kCpu).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs))[0];
+  return KernelChoice(node).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs))[0];
 }
 
 TEST(StridedCopy, TransposesAcrossTilesAndThreadsForEveryCellSize) {

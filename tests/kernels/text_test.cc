@@ -30,7 +30,7 @@ class TextKernels : public FolderTest {
     const std::string name = "node";
     NodeView node{name, op, attrs, {}, std::move(output_types), std::vector<const Tensor*>(inputs.size()), kernels_};
     for (const Tensor& input : inputs) node.input_types.push_back(input.dtype());
-    return KernelChoice(node, Backend::kCpu).RunNested({{}, nullptr, {}, nullptr, &state}, std::move(inputs));
+    return KernelChoice(node).RunNested({{}, nullptr, {}, nullptr, &state}, std::move(inputs));
   }
 
   Tensor WordTable(SessionState& state, const std::string& op = "HashTableV2") const {

@@ -40,6 +40,6 @@ std::string ErrorOf(FunctionRef<void()> action) {
   return "no error";
 }
 
-bool HasMkl() { return BuiltInKernels().Find("Conv2D").front().traits.backend == Backend::kMkl; }
+bool HasMkl() { return BuiltInKernels().Find("Conv3D").front().traits.backend == Backend::kMkl; }
 
 }  // namespace tfmini::test

@@ -11,8 +11,6 @@ namespace {
 constexpr size_t kAlignment = 256;
 constexpr size_t kPage = size_t{2} << 20;  // The driver's unit.
 
-size_t RoundUp(size_t bytes, size_t unit) { return (bytes + unit - 1) / unit * unit; }
-
 }  // namespace
 
 Tensor Pool::Allocate(DType dtype, const Shape& shape) {
