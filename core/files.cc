@@ -1,7 +1,6 @@
 #include "core/files.h"
 
 #include <fcntl.h>
-#include <sys/mman.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -12,6 +11,7 @@
 #include <system_error>
 
 #include "core/errors.h"
+#include "core/mapped_file.h"
 
 namespace tfmini {
 namespace {
@@ -71,11 +71,8 @@ FileBytes ReadFile(const std::string& path) try {
   struct stat status {};
   if (fstat(file.get(), &status) != 0) FailWithErrno();
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(file.get());
-  const auto size = static_cast<size_t>(status.st_size);
-  void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file.get(), 0);
-  if (memory == MAP_FAILED) return ReadStream(file.get());
-  return {{static_cast<const char*>(memory), size},
-          std::shared_ptr<void>(memory, [size](void* mapped) { munmap(mapped, size); })};
+  const std::shared_ptr<const MappedFile> mapping = MappedFile::Map(path, file.get(), status);
+  return mapping ? FileBytes{mapping->bytes(), mapping, mapping.get()} : ReadStream(file.get());
 } catch (...) {
   RethrowWithContext(fmt::format("cannot read '{}'", path));
 }

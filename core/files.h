@@ -9,10 +9,13 @@
 
 namespace tfmini {
 
+class MappedFile;
+
 // A file's content: mapped where it can be, and read where it is a pipe.
 struct FileBytes {
   std::string_view bytes;
   std::shared_ptr<const void> owner;
+  const MappedFile* mapping = nullptr;  // The owner, if the bytes are mapped.
 };
 
 // Throws Error with the path and the system's reason.

@@ -6,6 +6,7 @@
 
 #include <algorithm>
 #include <cerrno>
+#include <cstring>
 #include <system_error>
 
 #include "core/mapped_file.h"
@@ -20,6 +21,9 @@ using detail::TensorAccess;
 
 // Reading one byte can map its neighbours as far as their common page table reaches.
 constexpr uintptr_t kFaultReach = uintptr_t{2} << 20;
+
+constexpr size_t kSmallestHeldFile = size_t{1} << 20;
+constexpr size_t kSmallestHeldPart = 4096;
 
 struct MappedStorage : Storage {
   std::shared_ptr<const MappedFile> file;
@@ -53,6 +57,11 @@ std::shared_ptr<const MappedFile> MappedFile::Map(std::string path, int descript
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
   if (descriptor_ >= 0) close(descriptor_);
+}
+
+bool MappedFile::ShouldHold(std::string_view part, DType dtype, const Shape& shape) const {
+  return bytes_.size() >= kSmallestHeldFile && part.size() >= kSmallestHeldPart && shape.rank() >= 2 &&
+         dtype != DType::kBool;
 }
 
 Tensor MappedFile::TensorAt(std::string_view part, DType dtype, const Shape& shape) const {
@@ -102,6 +111,16 @@ void MappedFile::FailChanged() const {
        path_);
 }
 
+Tensor CopyOfBytes(std::string_view bytes, const MappedFile* mapping, DType dtype, const Shape& shape) {
+  Tensor copy = AllocateTensor(dtype, shape);
+  if (mapping != nullptr) {
+    mapping->Copy(bytes, copy.raw_data());
+  } else {
+    std::memcpy(copy.raw_data(), bytes.data(), bytes.size());
+  }
+  return copy;
+}
+
 bool IsMapped(const Tensor& tensor) { return FileOf(tensor) != nullptr; }
 
 void ReleasePages(const Tensor& tensor) {
@@ -110,10 +129,7 @@ void ReleasePages(const Tensor& tensor) {
 
 Tensor Aligned(Tensor tensor) {
   const MappedFile* file = FileOf(tensor);
-  if (file == nullptr) return tensor;
-  Tensor copy = AllocateTensor(tensor.dtype(), tensor.shape());
-  file->Copy(BytesOf(tensor), copy.raw_data());
-  return copy;
+  return file != nullptr ? CopyOfBytes(BytesOf(tensor), file, tensor.dtype(), tensor.shape()) : std::move(tensor);
 }
 
 void RequireUnchanged(const Tensor& tensor) {

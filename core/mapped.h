@@ -1,7 +1,7 @@
 // Constants whose elements stay in the model's file, which is mapped.
 //
-// They lie at any byte offset, so they are read with memcpy or unaligned loads, never as T*. Past lowering, only the
-// float32 weights (input 1) of Conv2D and MatMul and the tables of GatherV2 can be such tensors.
+// They lie at any byte offset, so they are read with memcpy or unaligned loads, never as T*. Once constants are
+// folded, only the float32 weights (input 1) of Conv2D and MatMul and the tables of GatherV2 can be such tensors.
 #pragma once
 
 #include "tfmini/tensor.h"

@@ -21,6 +21,9 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
 
   std::string_view bytes() const { return bytes_; }
 
+  // Whether the part is best left in the file. What is cheap to copy is copied, and is then safe from the file's fate.
+  // So are vectors, which adaptations and shape rules read, and bools, whose bytes need a check.
+  bool ShouldHold(std::string_view part, DType dtype, const Shape& shape) const;
   // See core/mapped.h. The part must have the tensor's size.
   Tensor TensorAt(std::string_view part, DType dtype, const Shape& shape) const;
 
@@ -39,5 +42,8 @@ class MappedFile : public std::enable_shared_from_this<MappedFile> {
   int descriptor_ = -1;
   std::string_view bytes_;
 };
+
+// A tensor on the heap with these bytes, which must fit it. `mapping` is the file that they lie in, or null.
+Tensor CopyOfBytes(std::string_view bytes, const MappedFile* mapping, DType dtype, const Shape& shape);
 
 }  // namespace tfmini

@@ -28,8 +28,9 @@ struct Place {
 template <class Message>
 class Parsed {
  public:
-  Parsed(const MessageFile& file, std::vector<std::string>& warnings) { file.Parse(*message_, warnings); }
+  Parsed(const MessageFile& file, std::vector<std::string>& warnings) : contents_(file.Parse(*message_, warnings)) {}
   Message& get() { return *message_; }
+  const LargeContents& contents() const { return contents_; }
 
  private:
   static google::protobuf::ArenaOptions Options() {
@@ -40,6 +41,7 @@ class Parsed {
 
   google::protobuf::Arena arena_{Options()};
   Message* message_ = google::protobuf::Arena::CreateMessage<Message>(&arena_);
+  LargeContents contents_;
 };
 
 std::string TagText(const std::set<std::string>& tags) {
@@ -76,17 +78,18 @@ std::string CheckpointBeside(const std::string& meta_path, ImportedModel& model)
   return latest;
 }
 
-void ReadNonEmptyGraph(pb::GraphDef& proto, const Place& place, ImportedModel& model) {
+void ReadNonEmptyGraph(pb::GraphDef& proto, const LargeContents& contents, const Place& place, ImportedModel& model) {
   if (proto.node().empty()) Fail(ErrorCode::kInvalidModel, "the graph is empty: it has no nodes");
-  model.graph = ReadGraph(proto);
+  model.graph = ReadGraph(proto, contents);
   if (!place.checkpoint.empty() && !HasVariables(model.graph)) {
     model.warnings.push_back(
         fmt::format("the graph has no variables, so the checkpoint '{}' is not read", place.checkpoint));
   }
 }
 
-void ImportGraph(pb::GraphDef& proto, const Place& place, ImportedModel& model) {
-  ReadNonEmptyGraph(proto, place, model);
+void ImportGraph(const MessageFile& file, const Place& place, ImportedModel& model) {
+  Parsed<pb::GraphDef> parsed(file, model.warnings);
+  ReadNonEmptyGraph(parsed.get(), parsed.contents(), place, model);
   if (!place.checkpoint.empty() && HasVariables(model.graph))
     PlanRestore(FindSaver(model.graph), place.checkpoint, model);
   if (std::ranges::count(model.graph.nodes, "init_all_tables", &NodeDef::name) > 0) {
@@ -109,8 +112,9 @@ void PlanMetaGraphRestore(const pb::MetaGraphDef& meta, const Place& place, bool
   PlanRestore(saver, prefix, model);
 }
 
-void ImportMetaGraph(pb::MetaGraphDef& meta, const Place& place, bool saved_model, ImportedModel& model) {
-  ReadNonEmptyGraph(*meta.mutable_graph_def(), place, model);
+void ImportMetaGraph(pb::MetaGraphDef& meta, const LargeContents& contents, const Place& place, bool saved_model,
+                     ImportedModel& model) {
+  ReadNonEmptyGraph(*meta.mutable_graph_def(), contents, place, model);
   model.op_defs = ReadOpList(*meta.mutable_meta_info_def()->mutable_stripped_op_list());
   ReadSignatures(meta, model);
   PlanMetaGraphRestore(meta, place, saved_model, model);
@@ -135,15 +139,18 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
   ImportedModel model{.format = file.Format()};
   switch (file.kind()) {
     case FileKind::kGraphDef:
-      ImportGraph(Parsed<pb::GraphDef>(file, model.warnings).get(), place, model);
+      ImportGraph(file, place, model);
       break;
-    case FileKind::kMetaGraph:
-      ImportMetaGraph(Parsed<pb::MetaGraphDef>(file, model.warnings).get(), place, false, model);
+    case FileKind::kMetaGraph: {
+      Parsed<pb::MetaGraphDef> meta(file, model.warnings);
+      ImportMetaGraph(meta.get(), meta.contents(), place, false, model);
       break;
-    case FileKind::kSavedModel:
-      ImportMetaGraph(ChooseMetaGraph(Parsed<pb::SavedModel>(file, model.warnings).get(), options.tags), place, true,
-                      model);
+    }
+    case FileKind::kSavedModel: {
+      Parsed<pb::SavedModel> saved(file, model.warnings);
+      ImportMetaGraph(ChooseMetaGraph(saved.get(), options.tags), saved.contents(), place, true, model);
       break;
+    }
     default:
       file.Refuse("a TensorFlow model");
   }

@@ -113,15 +113,20 @@ std::string MessageFile::Format() const {
   return fmt::format("{}{}{}", text_ ? "text " : "", KindName(kind_), gzipped_ ? ", gzipped" : "");
 }
 
-void MessageFile::Parse(google::protobuf::Message& message, std::vector<std::string>& warnings) const {
+LargeContents MessageFile::Parse(google::protobuf::Message& message, std::vector<std::string>& warnings) const {
   if (file_.bytes.size() >= INT_MAX) {
     Fail(ErrorCode::kResourceExhausted, "it has {} bytes, but a {} holds less than 2 GiB", file_.bytes.size(),
          KindName(kind_));
   }
-  text_ ? ParseText(message, warnings) : ParseBinary(message);
+  if (!text_) return ParseBinary(message);
+  ParseText(message, warnings);
+  return {};
 }
 
-void MessageFile::ParseBinary(google::protobuf::Message& message) const {
+LargeContents MessageFile::ParseBinary(google::protobuf::Message& message) const {
+  LargeContents contents;
+  const std::string slim = WithoutLargeContents(file_, kind_, contents);
+  if (slim.size() < INT_MAX && message.ParseFromString(slim)) return contents;
   const std::string_view bytes = file_.bytes;
   if (const uint64_t missing = MissingBytes(bytes); missing > 0) {
     Fail(ErrorCode::kInvalidModel,
@@ -129,12 +134,10 @@ void MessageFile::ParseBinary(google::protobuf::Message& message) const {
          "again",
          KindName(kind_), bytes.size(), missing);
   }
-  if (!message.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
-    Fail(ErrorCode::kInvalidModel,
-         "the {} is damaged, cut off (truncated) or nested more than {} deep; download or copy it again, as a binary "
-         "file",
-         KindName(kind_), kMaxNesting);
-  }
+  Fail(ErrorCode::kInvalidModel,
+       "the {} is damaged, cut off (truncated) or nested more than {} deep; download or copy it again, as a binary "
+       "file",
+       KindName(kind_), kMaxNesting);
 }
 
 void MessageFile::ParseText(google::protobuf::Message& message, std::vector<std::string>& warnings) const {

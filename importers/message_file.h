@@ -6,6 +6,7 @@
 
 #include "core/files.h"
 #include "importers/file_kind.h"
+#include "importers/large_contents.h"
 
 namespace google::protobuf {
 class Message;
@@ -24,14 +25,15 @@ class MessageFile {
   std::string Format() const;
 
   // Adds a warning for each field in a text that TensorFlow does not have. Throws Error with the place of a fault.
-  void Parse(google::protobuf::Message& message, std::vector<std::string>& warnings) const;
+  // The result refers to this file.
+  LargeContents Parse(google::protobuf::Message& message, std::vector<std::string>& warnings) const;
 
   // Throws the Error for a file that is not `wanted`, such as "a TensorFlow model", saying what it is instead.
   [[noreturn]] void Refuse(std::string_view wanted) const;
 
  private:
   void Unpack();
-  void ParseBinary(google::protobuf::Message& message) const;
+  LargeContents ParseBinary(google::protobuf::Message& message) const;
   void ParseText(google::protobuf::Message& message, std::vector<std::string>& warnings) const;
 
   FileBytes file_;

@@ -1,6 +1,7 @@
 #include "importers/read_graph.h"
 
 #include "core/errors.h"
+#include "core/mapped.h"
 #include "importers/tensor_proto.h"
 
 namespace tfmini {
@@ -12,7 +13,7 @@ using Repeated = google::protobuf::RepeatedPtrField<T>;
 
 constexpr int kGraphVersion = 2129;  // TensorFlow 2.19's.
 
-AttrMap ReadAttrs(Repeated<pb::AttrEntry>& entries);
+AttrMap ReadAttrs(Repeated<pb::AttrEntry>& entries, const LargeContents& contents = {});
 
 std::vector<std::string> TakeStrings(Repeated<std::string>& strings) {
   return {std::make_move_iterator(strings.begin()), std::make_move_iterator(strings.end())};
@@ -48,7 +49,7 @@ Attr ReadList(pb::AttrValue::List& list) {
   return attr;
 }
 
-Attr ReadAttr(pb::AttrValue& proto) {
+Attr ReadAttr(pb::AttrValue& proto, const LargeContents& contents = {}) {
   switch (proto.value_case()) {
     case pb::AttrValue::kList:
       return ReadList(*proto.mutable_list());
@@ -65,7 +66,7 @@ Attr ReadAttr(pb::AttrValue& proto) {
     case pb::AttrValue::kShape:
       return Attr::OfShape(ReadPartialShape(proto.shape()));
     case pb::AttrValue::kTensor:
-      return Attr::OfTensor(ReadTensor(*proto.mutable_tensor()));
+      return Attr::OfTensor(ReadTensor(*proto.mutable_tensor(), contents));
     case pb::AttrValue::kFunc:
       return Attr::Function(ReadFunctionAttr(*proto.mutable_func()));
     case pb::AttrValue::kPlaceholder: {
@@ -79,16 +80,23 @@ Attr ReadAttr(pb::AttrValue& proto) {
   return {};  // Early releases wrote an empty list as no value.
 }
 
-AttrMap ReadAttrs(Repeated<pb::AttrEntry>& entries) {
+AttrMap ReadAttrs(Repeated<pb::AttrEntry>& entries, const LargeContents& contents) {
   // In the map's own order, each entry is appended and none is moved.
   std::stable_sort(entries.pointer_begin(), entries.pointer_end(),
                    [](const pb::AttrEntry* a, const pb::AttrEntry* b) { return a->key() < b->key(); });
   AttrMap attrs;
-  for (pb::AttrEntry& entry : entries) attrs.Set(entry.key(), ReadAttr(*entry.mutable_value()));
+  for (pb::AttrEntry& entry : entries) attrs.Set(entry.key(), ReadAttr(*entry.mutable_value(), contents));
   return attrs;
 }
 
-std::vector<NodeDef> ReadNodes(Repeated<pb::NodeDef>& protos) {
+// Kernels read their attrs as they are, so only the value of a Const may stay in the file.
+void AlignTensors(AttrMap& attrs) {
+  for (auto& [name, attr] : attrs) {
+    for (StoredTensor& tensor : attr.tensors) tensor.values = Aligned(tensor.values);
+  }
+}
+
+std::vector<NodeDef> ReadNodes(Repeated<pb::NodeDef>& protos, const LargeContents& contents) {
   std::vector<NodeDef> nodes;
   nodes.reserve(protos.size());
   for (pb::NodeDef& proto : protos) {
@@ -98,7 +106,8 @@ std::vector<NodeDef> ReadNodes(Repeated<pb::NodeDef>& protos) {
     node.inputs = TakeStrings(*proto.mutable_input());
     node.device = proto.device();
     try {
-      node.attrs = ReadAttrs(*proto.mutable_attr());
+      node.attrs = ReadAttrs(*proto.mutable_attr(), contents);
+      if (node.op != "Const") AlignTensors(node.attrs);
     } catch (...) {
       RethrowWithContext(NodeLabel(node.name, node.op));
     }
@@ -137,9 +146,9 @@ OpDef ReadOpDef(pb::OpDef& proto) {
   return def;
 }
 
-FunctionDef ReadFunction(pb::FunctionDef& proto) {
+FunctionDef ReadFunction(pb::FunctionDef& proto, const LargeContents& contents) {
   FunctionDef function{.signature = ReadOpDef(*proto.mutable_signature()),
-                       .nodes = ReadNodes(*proto.mutable_node_def())};
+                       .nodes = ReadNodes(*proto.mutable_node_def(), contents)};
   for (const auto& result : proto.ret()) function.results[result.key()] = result.value();
   for (const auto& result : proto.control_ret()) function.control_results.push_back(result.value());
   return function;
@@ -147,7 +156,7 @@ FunctionDef ReadFunction(pb::FunctionDef& proto) {
 
 }  // namespace
 
-GraphDef ReadGraph(pb::GraphDef& proto) {
+GraphDef ReadGraph(pb::GraphDef& proto, const LargeContents& contents) {
   GraphDef graph{.producer = proto.versions().producer(), .min_consumer = proto.versions().min_consumer()};
   if (graph.min_consumer > kGraphVersion) {
     Fail(ErrorCode::kUnsupported,
@@ -155,9 +164,9 @@ GraphDef ReadGraph(pb::GraphDef& proto) {
          "the model with that release or an earlier one",
          graph.min_consumer, kGraphVersion);
   }
-  graph.nodes = ReadNodes(*proto.mutable_node());
+  graph.nodes = ReadNodes(*proto.mutable_node(), contents);
   for (pb::FunctionDef& function : *proto.mutable_library()->mutable_function()) {
-    graph.functions.insert_or_assign(function.signature().name(), ReadFunction(function));
+    graph.functions.insert_or_assign(function.signature().name(), ReadFunction(function, contents));
   }
   return graph;
 }

@@ -3,6 +3,7 @@
 
 #include <vector>
 
+#include "importers/large_contents.h"
 #include "registry/graph_def.h"
 
 namespace tfmini {
@@ -12,7 +13,7 @@ class OpList;
 }  // namespace pb
 
 // Throws Error if the graph asks for a later reader than TensorFlow 2.19.
-GraphDef ReadGraph(pb::GraphDef& proto);
+GraphDef ReadGraph(pb::GraphDef& proto, const LargeContents& contents);
 
 std::vector<OpDef> ReadOpList(pb::OpList& proto);
 

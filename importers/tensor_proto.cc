@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <climits>
 
+#include "core/mapped.h"
+#include "core/mapped_file.h"
 #include "core/tensors.h"
 #include "importers/wire.h"
 
@@ -10,8 +12,6 @@ namespace tfmini {
 namespace {
 
 constexpr int kReferenceOffset = 100;
-// From this size on, the parser's string becomes the tensor's memory. It is on the heap, so aligned for any element.
-constexpr size_t kMinAdoptedBytes = 4096;
 
 // Calls body.operator()<Part>(list, mutable_list) with the accessors of the list that holds `dtype`. In memory an
 // element is one Part, or two for a complex number.
@@ -61,28 +61,29 @@ Tensor ReadPackedStrings(std::string_view content, const Shape& shape) {
   return tensor;
 }
 
-Tensor ReadContent(std::string& content, DType dtype, const Shape& shape) {
+// `mapping` is the file that holds the content, or null.
+Tensor ReadContent(std::string_view content, const MappedFile* mapping, DType dtype, const Shape& shape) {
   if (dtype == DType::kString) return ReadPackedStrings(content, shape);
   const size_t bytes = CheckedByteSize(dtype, shape);
   if (content.size() != bytes) {
     Fail(ErrorCode::kInvalidModel, "a {} tensor of shape {} needs {} bytes, but has {}", dtype, shape, bytes,
          content.size());
   }
-  if (bytes >= kMinAdoptedBytes && dtype != DType::kBool) {
-    const auto owner = std::make_shared<const std::string>(std::move(content));
-    return AdoptMemory(dtype, shape, owner->data(), owner);
-  }
-  Tensor tensor = AllocateTensor(dtype, shape);
-  std::memcpy(tensor.raw_data(), content.data(), bytes);
+  if (mapping != nullptr && mapping->ShouldHold(content, dtype, shape)) return mapping->TensorAt(content, dtype, shape);
+  Tensor tensor = CopyOfBytes(content, mapping, dtype, shape);
   NormalizeBools(tensor);
   return tensor;
 }
 
-Tensor ReadValues(pb::TensorProto& proto, DType dtype, const Shape& shape) {
+Tensor ReadValues(pb::TensorProto& proto, const LargeContents& contents, DType dtype, const Shape& shape) {
   const int64_t count = shape.num_elements();
   if (count == 0) return AllocateTensor(dtype, shape);
   if (!proto.tensor_content().empty() && !IsHandle(dtype)) {
-    return ReadContent(*proto.mutable_tensor_content(), dtype, shape);
+    const std::string content = std::move(*proto.mutable_tensor_content());
+    return ReadContent(content, nullptr, dtype, shape);
+  }
+  if (const size_t number = proto.large_content(); number > 0 && number <= contents.parts.size() && !IsHandle(dtype)) {
+    return ReadContent(contents.parts[number - 1], contents.mapping, dtype, shape);
   }
   Tensor values = ReadTypedList(proto, dtype, count);
   return values.size() == count ? ViewOf(std::move(values), shape) : values;
@@ -117,11 +118,11 @@ void WriteShape(const PartialShape& shape, pb::TensorShape& proto) {
   for (const int64_t dim : *shape) proto.add_dim()->set_size(dim);
 }
 
-StoredTensor ReadTensor(pb::TensorProto& proto) {
+StoredTensor ReadTensor(pb::TensorProto& proto, const LargeContents& contents) {
   StoredTensor tensor{.dtype = ReadType(proto.dtype())};
   try {
     tensor.shape = ReadShape(proto.tensor_shape());
-    tensor.values = ReadValues(proto, tensor.dtype, tensor.shape);
+    tensor.values = ReadValues(proto, contents, tensor.dtype, tensor.shape);
   } catch (const Error& error) {
     tensor.fault = error.what();
   }
@@ -133,7 +134,7 @@ void WriteTensor(const StoredTensor& tensor, pb::TensorProto& proto) {
   if (IsHandle(tensor.dtype)) Fail(ErrorCode::kUnsupported, "a {} value cannot be written", tensor.dtype);
   proto.set_dtype(WriteType(tensor.dtype));
   WriteShape(tensor.shape, *proto.mutable_tensor_shape());
-  const Tensor& values = tensor.values;
+  const Tensor values = Aligned(tensor.values);
   if (values.size() == 0) return;
   if (IsPlainData(tensor.dtype) && values.size() == tensor.shape.num_elements()) {
     return proto.set_tensor_content(values.raw_data(), values.byte_size());

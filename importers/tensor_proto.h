@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/attr.h"
+#include "importers/large_contents.h"
 #include "tfmini_graph.pb.h"
 
 namespace tfmini {
@@ -17,7 +18,8 @@ Shape ReadShape(const pb::TensorShape& proto);
 void WriteShape(const PartialShape& shape, pb::TensorShape& proto);
 
 // Takes large contents out of the message. What is wrong with the tensor goes to `fault`.
-StoredTensor ReadTensor(pb::TensorProto& proto);
+// The values may stay in the file of `contents`; see core/mapped.h.
+StoredTensor ReadTensor(pb::TensorProto& proto, const LargeContents& contents = {});
 // Throws Error if the tensor has a fault or holds handles.
 void WriteTensor(const StoredTensor& tensor, pb::TensorProto& proto);
 

@@ -1,11 +1,6 @@
 #include "importers/wire.h"
 
 namespace tfmini {
-namespace {
-
-enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
-
-}  // namespace
 
 std::optional<uint64_t> TakeVarint(std::string_view& bytes) {
   uint64_t value = 0;

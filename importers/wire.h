@@ -25,6 +25,8 @@ T LoadFixed(std::string_view bytes) {
   return value;
 }
 
+enum WireType { kVarint = 0, kFixed64 = 1, kDelimited = 2, kFixed32 = 5 };
+
 struct WireField {
   uint64_t number = 0;
   bool delimited = false;

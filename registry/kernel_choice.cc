@@ -2,16 +2,20 @@
 
 #include <algorithm>
 
+#include "registry/epilogue.h"
+
 namespace tfmini {
 
 namespace {
 
 std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, HostBackends backends) {
   std::vector<KernelChoice::Candidate> candidates;
+  const bool has_scale = BaseOp(node.op) != node.op && !Epilogue::Of(node.attrs).scale.empty();
   for (const KernelTable::Entry& entry : node.kernels.Find(node.op)) {
     const KernelTraits& traits = entry.traits;
     if (traits.on_device || !backends.Allow(traits.backend)) continue;
-    Prepared prepared = entry.Make(node);
+    Prepared prepared =
+        has_scale && traits.backend != Backend::kTuned ? Decline("the weights are not scaled yet") : entry.Make(node);
     candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
   }
   if (candidates.empty()) {

@@ -20,7 +20,7 @@ class Checkpoint {
   static std::unique_ptr<Checkpoint> Open(const std::string& prefix);
   virtual ~Checkpoint() = default;
 
-  // A variable, or the part that `shape_and_slice` names if that is not empty. The result owns its memory.
+  // A variable, or the part that `shape_and_slice` names if that is not empty. It may lie in the mapped file, aligned.
   Tensor Read(const std::string& name, DType dtype, const std::string& shape_and_slice);
 
  protected:

@@ -1,6 +1,7 @@
 // A V2 checkpoint: an index that says where in the data files each tensor's bytes lie.
 #include <map>
 
+#include "core/mapped_file.h"
 #include "core/tensors.h"
 #include "importers/checkpoint/checkpoint.h"
 #include "importers/checkpoint/crc32c.h"
@@ -19,16 +20,26 @@ struct Decoded {
   uint32_t crc = 0;
 };
 
-Decoded DecodeNumbers(std::string_view bytes, DType dtype, const Shape& shape) {
-  if (bytes.size() != CheckedByteSize(dtype, shape)) return {};
-  Decoded decoded{AllocateTensor(dtype, shape)};
-  // In steps that the cache holds between the two passes.
-  constexpr size_t kStep = 1 << 16;
+// In steps, so that a large tensor never has all its pages in memory.
+uint32_t CrcInFile(std::string_view bytes, const MappedFile& mapping) {
+  constexpr size_t kStep = size_t{4} << 20;
+  uint32_t crc = 0;
   for (size_t at = 0; at < bytes.size(); at += kStep) {
-    const std::string_view step = bytes.substr(at, kStep);
-    decoded.crc = Crc32c(step, decoded.crc);
-    std::memcpy(static_cast<char*>(decoded.tensor.raw_data()) + at, step.data(), step.size());
+    crc = Crc32c(bytes.substr(at, kStep), crc);
+    mapping.Release(bytes.substr(at, kStep));
   }
+  return crc;
+}
+
+// A restored value may reach any kernel, so it stays in the file only where it happens to be aligned.
+Decoded DecodeNumbers(std::string_view bytes, const MappedFile* mapping, DType dtype, const Shape& shape) {
+  if (bytes.size() != CheckedByteSize(dtype, shape)) return {};
+  const bool aligned = reinterpret_cast<uintptr_t>(bytes.data()) % DTypeSize(dtype) == 0;
+  if (mapping != nullptr && aligned && mapping->ShouldHold(bytes, dtype, shape)) {
+    return {mapping->TensorAt(bytes, dtype, shape), CrcInFile(bytes, *mapping)};
+  }
+  Decoded decoded{CopyOfBytes(bytes, mapping, dtype, shape)};
+  decoded.crc = Crc32c({static_cast<const char*>(decoded.tensor.raw_data()), bytes.size()});
   NormalizeBools(decoded.tensor);
   return decoded;
 }
@@ -88,7 +99,8 @@ class V2Checkpoint : public Checkpoint {
            shard.path, available, entry.size(), entry.offset());
     }
     const std::string_view bytes = shard.file.bytes.substr(entry.offset(), entry.size());
-    Decoded decoded = dtype == DType::kString ? DecodeStrings(bytes, shape) : DecodeNumbers(bytes, dtype, shape);
+    Decoded decoded =
+        dtype == DType::kString ? DecodeStrings(bytes, shape) : DecodeNumbers(bytes, shard.file.mapping, dtype, shape);
     if (!decoded.tensor.has_value()) {
       Fail(ErrorCode::kInvalidModel, "its {} bytes in '{}' are not a {} tensor of shape {}; the checkpoint is damaged",
            bytes.size(), shard.path, dtype, shape);

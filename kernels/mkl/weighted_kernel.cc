@@ -11,6 +11,10 @@ void AppendActivation(dnnl::post_ops& post_ops, const Epilogue& epilogue) {
   if (op == "Elu") AppendEltwise(post_ops, eltwise_elu, 1, 0);
   if (op == "Sigmoid") AppendEltwise(post_ops, eltwise_logistic, 0, 0);
   if (op == "Tanh") AppendEltwise(post_ops, eltwise_tanh, 0, 0);
+  if (op == "_GeluTanh") AppendEltwise(post_ops, eltwise_gelu_tanh, 0, 0);
+  if (op == "_GeluErf") AppendEltwise(post_ops, eltwise_gelu_erf, 0, 0);
+  if (op == "_Swish") AppendEltwise(post_ops, eltwise_swish, 1, 0);
+  if (op == "_HardSwish") AppendEltwise(post_ops, eltwise_hardswish, 1.0F / 6, 0.5F);
 }
 
 }  // namespace

@@ -1,5 +1,7 @@
 #include <algorithm>
+#include <map>
 
+#include "core/mapped.h"
 #include "core/shared_cache.h"
 #include "registry/kernel_choice.h"
 #include "runtime/kernels.h"
@@ -13,13 +15,24 @@ namespace {
 constexpr size_t kSmallResultBytes = size_t{16} << 20;
 constexpr size_t kMostGrowth = 8;
 
+// These never touch the elements of their first input, which may therefore stay in a mapped file.
+constexpr std::string_view kShapeOps[] = {"Reshape", "Squeeze", "ExpandDims", "Shape", "Size", "Rank"};
+
+// Copies of the mapped constants that kernels have read.
+using AlignedCopies = std::map<const Tensor*, Tensor>;
+
 // Empty if the node is better left alone.
-std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelTable& kernels) {
+std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelTable& kernels, AlignedCopies& copies) {
   SharedCache cache;
-  const NodeView view = ViewOfNode(graph, node, kernels, &cache);
+  NodeView view = ViewOfNode(graph, node, kernels, &cache);
   std::vector<Tensor> inputs;
   size_t input_bytes = 0;
-  for (const Tensor* constant : view.constants) {
+  for (const Tensor*& constant : view.constants) {
+    if (IsMapped(*constant) && (!inputs.empty() || std::ranges::count(kShapeOps, node.op) == 0)) {
+      Tensor& copy = copies[constant];
+      if (!copy.has_value()) copy = Aligned(*constant);
+      constant = &copy;
+    }
     inputs.push_back(*constant);
     input_bytes += constant->byte_size();
   }
@@ -41,12 +54,14 @@ std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelT
 void FoldConstants(Graph& graph, const KernelTable& kernels) {
   const NodeId count = graph.size();
   const auto is_constant = [&graph](Edge edge) { return graph.ConstantAt(edge) != nullptr; };
+  std::vector<int> uses = graph.CountUses();
+  AlignedCopies copies;
   for (NodeId id = 0; id < count; ++id) {
     const Node& node = graph[id];
     if (node.stateful || node.inputs.empty() || !std::ranges::all_of(node.inputs, is_constant)) continue;
     if (IsPluginOp(node.op)) continue;  // Its state belongs to a session.
     if (IsStructural(node) || std::ranges::any_of(node.types, IsHandle)) continue;
-    std::vector<Tensor> outputs = Evaluate(graph, node, kernels);
+    std::vector<Tensor> outputs = Evaluate(graph, node, kernels, copies);
     if (outputs.empty()) continue;
     std::vector<Edge> after = node.after;
     for (const Edge input : node.inputs) KeepContextOf(graph, input, after);
@@ -57,6 +72,14 @@ void FoldConstants(Graph& graph, const KernelTable& kernels) {
       const Edge constant = graph.AddConst(name, std::move(outputs[port]), after);
       graph.Redirect({id, port}, constant);
       if (port == 0) graph.Redirect({id, Edge::kNodeItself}, constant);
+    }
+    // What leads up to a derived weight goes at once, so that never all of it is in memory.
+    uses.resize(graph.size(), int{uses[id]});
+    for (const Edge input : node.inputs) {
+      const NodeId source = graph.Resolve(input).node;
+      if (!graph[source].is_const() || --uses[source] > 0) continue;
+      copies.erase(&graph[source].value);
+      graph[source].value.Reset();
     }
   }
   if (graph.size() != count) graph.Prune();

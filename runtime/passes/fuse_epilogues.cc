@@ -4,25 +4,10 @@
 #include "core/tensors.h"
 #include "registry/epilogue.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/weights.h"
 
 namespace tfmini {
 namespace {
-
-// Weights seen as [outer, channels, inner], where `channels` are those of the op's output.
-struct WeightLayout {
-  int64_t channels;
-  int64_t inner;
-  int output_rank;
-};
-
-std::optional<WeightLayout> LayoutOf(const Node& node, const Shape& weights) {
-  const int rank = node.op == "MatMul" ? 2 : node.op == "Conv3D" ? 5 : 4;
-  if (weights.rank() != rank || weights.num_elements() == 0) return std::nullopt;
-  if (node.op == "DepthwiseConv2dNative") return WeightLayout{weights[2] * weights[3], 1, rank};
-  const bool transposed = node.op == "Conv2DBackpropInput" || (node.op == "MatMul" && node.attrs.Bool("transpose_b"));
-  return transposed ? WeightLayout{weights[rank - 2], weights[rank - 1], rank}
-                    : WeightLayout{weights[rank - 1], 1, rank};
-}
 
 // The only reader of each node, or -1. A reader counts only if its own outputs past the first are unused.
 std::vector<NodeId> SoleReaders(const Graph& graph) {
@@ -66,7 +51,9 @@ class Chain {
     Take(&Chain::MatchActivation);
     if (tail_ == head) return false;
 
-    if (std::ranges::any_of(scale_, [](double factor) { return factor != 1; })) ScaleWeights();
+    if (std::ranges::any_of(scale_, [](double factor) { return factor != 1; })) {
+      epilogue_.scale.assign(scale_.begin(), scale_.end());
+    }
     if (has_bias_) {
       epilogue_.bias = static_cast<int>(fused_.inputs.size());
       const Tensor bias = Tensor::From<float>({layout_.channels}, {shift_.begin(), shift_.end()});
@@ -171,20 +158,6 @@ class Chain {
     return true;
   }
 
-  void ScaleWeights() {
-    const Tensor& weights = *graph_.ConstantAt(fused_.inputs[1]);
-    Tensor scaled = AllocateTensor(DType::kFloat32, weights.shape());
-    std::vector<float> row;
-    for (const double factor : scale_) row.insert(row.end(), layout_.inner, static_cast<float>(factor));
-    const float* from = weights.data<float>();
-    float* to = scaled.data<float>();
-    for (int64_t start = 0; start < weights.size(); start += std::ssize(row)) {
-      for (size_t i = 0; i < row.size(); ++i) to[start + i] = from[start + i] * row[i];
-    }
-    KeepContextOf(graph_, fused_.inputs[1], fused_.after);
-    fused_.inputs[1] = graph_.AddConst(fused_.name + "/weights", std::move(scaled));
-  }
-
   Graph& graph_;
   std::vector<NodeId>& readers_;
   WeightLayout layout_;
@@ -217,10 +190,7 @@ void FuseEpilogues(Graph& graph) {
   // Last first: of two branches that meet in an addition, the later one takes it, when the other is complete.
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    if (std::ranges::find(kEpilogueBases, node.op) == std::end(kEpilogueBases) || node.types[0] != DType::kFloat32)
-      continue;
-    const Tensor* weights = graph.ConstantAt(node.inputs[1]);
-    const std::optional<WeightLayout> layout = weights != nullptr ? LayoutOf(node, weights->shape()) : std::nullopt;
+    const std::optional<WeightLayout> layout = BaseOp(node.op) == node.op ? LayoutOfWeights(graph, node) : std::nullopt;
     if (layout && ChannelsAreKnown(graph, node, *layout)) changed |= Chain(graph, readers, id, *layout).Fuse();
   }
   if (changed) graph.Prune();

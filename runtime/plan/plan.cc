@@ -4,11 +4,12 @@
 
 #include "runtime/devices/module.h"
 #include "runtime/model_impl.h"
+#include "runtime/passes/weights.h"
 
 namespace tfmini {
 namespace {
 
-void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& kernels) {
+void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& kernels, SharedCache& cache) {
   constexpr int kMostRounds = 8;  // Each round resolves one level of nested constant branches.
   for (int round = 0; round < kMostRounds; ++round) {
     if (enabled.simplify) Simplify(graph);
@@ -16,6 +17,7 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
     FoldConstants(graph, kernels);
     if (!FoldBranches(graph)) break;
   }
+  AlignConstants(graph, cache);
   if (enabled.simplify) Simplify(graph);
   if (enabled.share) ShareEqualNodes(graph);
   if (enabled.fuse) {
@@ -53,7 +55,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
       FreezeVariables(plan.graph, key.optimizations.variables ? model.initial_state() : nothing, key.written_variables);
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
-  Optimize(plan.graph, key.optimizations, model.kernels());
+  Optimize(plan.graph, key.optimizations, model.kernels(), model.cache());
   plan.uses_device = key.target == Target::kGpu ||
                      (key.target == Target::kAuto && WantsGpu(plan.graph, model.kernels()) && HasUsableGpu());
   plan.results_on_device = key.results_on_device;
@@ -62,6 +64,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
     const Regions regions = ChooseRegions(plan.graph, model.kernels(), key.target);
     plan.device_feeds = InsertCopies(plan.graph, regions, key.results_on_device);
   }
+  SettleWeights(plan.graph, model.kernels(), key.optimizations.tuned, model.cache());
   plan.program = MakeProgram(plan.graph);
   return plan;
 }

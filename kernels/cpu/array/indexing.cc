@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/cast.h"
+#include "core/mapped.h"
 #include "core/threads.h"
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/shape.h"
@@ -125,7 +126,8 @@ Tensor Gathered(const Tensor& params, const Tensor& indices, int64_t given_axis,
   const Tensor rows = CheckedRows(indices, from[axis], arena);
   const GatherSizes sizes = {DimProduct(from, batch_dims, axis), from[axis], inner.num_elements(),
                              picked.num_elements()};
-  if (size == sizes.width) return ViewOf(params, shape, *rows.data<int64_t>() * size);
+  if (size == sizes.width && !IsMapped(params)) return ViewOf(params, shape, *rows.data<int64_t>() * size);
+  RequireUnchanged(params);
   Tensor output = AllocateTensor(params.dtype(), shape, arena);
   GatherCells(params, rows.data<int64_t>(), sizes, output);
   return output;

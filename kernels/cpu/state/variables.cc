@@ -1,4 +1,5 @@
 // Resource variables. Input 0 of every op but VarHandleOp is the handle.
+#include "core/mapped.h"
 #include "core/session_state.h"
 #include "core/variable.h"
 #include "kernels/cpu/array/cell_copy.h"
@@ -16,6 +17,7 @@ Variable& AssignedVariable(const KernelContext& context) {
     Fail(ErrorCode::kNotFound,
          "variable '{}' has no value; load a checkpoint that holds it, or run its initialiser first", variable.name);
   }
+  if (IsMapped(variable.value)) variable.value = Aligned(variable.value);
   return variable;
 }
 
@@ -88,7 +90,7 @@ class AssignVariable : public Kernel {
            value.shape());
     }
     // A shared value may be a feed, which the caller is free to overwrite after the run.
-    const bool may_keep = is_constant_ || IsExclusive(value) || IsHandle(value.dtype());
+    const bool may_keep = is_constant_ || IsExclusive(value) || IsMapped(value) || IsHandle(value.dtype());
     old = may_keep ? Persist(value) : value.Clone();
   }
 
