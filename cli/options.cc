@@ -89,6 +89,8 @@ void AddModelOptions(CLI::App& app, Options& options) {
                                        "How a GPU multiplies: fp32 (the default), tf32 or fp16")
       ->type_name("NAME")
       ->check(CLI::IsMember({"fp32", "tf32", "fp16"}));
+  app.add_flag("--deterministic", options.session.deterministic,
+               "Choose no GPU algorithm by timing it, so that equal inputs give equal bits");
   app.add_option("--threads", options.session.threads, "How many threads to use (default: one for each processor)")
       ->type_name("N");
   AddList(app, "--disable", "NAME,...", options.session.disable,

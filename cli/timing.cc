@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <cstring>
 #include <map>
 
 #include "tfmini/io.h"
@@ -24,9 +25,20 @@ double PeakRssMb() {
   }
 }
 
+std::vector<Tensor> Pinned(std::vector<Tensor> tensors) {
+  for (Tensor& tensor : tensors) {
+    if (tensor.dtype() == DType::kString) continue;
+    Tensor pinned = PinnedTensor(tensor.dtype(), tensor.shape());
+    std::memcpy(pinned.raw_data(), tensor.raw_data(), tensor.byte_size());
+    tensor = std::move(pinned);
+  }
+  return tensors;
+}
+
 }  // namespace
 
-Benchmark TimeRuns(Call& call, const std::vector<Tensor>& feeds, int runs) {
+Benchmark TimeRuns(Call& call, std::vector<Tensor> feeds, int runs) {
+  if (std::ranges::count(call.Explain(), "gpu", &StepInfo::backend) > 0) feeds = Pinned(std::move(feeds));
   std::vector<Tensor> results;
   const Stopwatch warm_up;
   for (int i = 0; i < kMaxWarmUpRuns && warm_up.ms() < kMaxWarmUpMs; ++i) call.Run(feeds, results);

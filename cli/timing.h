@@ -27,8 +27,9 @@ struct Benchmark {
   double peak_rss_mb = 0;
 };
 
-// Warms up and times `runs` runs. The load and the first run are the caller's to fill in.
-Benchmark TimeRuns(Call& call, const std::vector<Tensor>& feeds, int runs);
+// Warms up and times `runs` runs, from pinned feeds if the call uses a GPU. The load and the first run are the caller's
+// to fill in.
+Benchmark TimeRuns(Call& call, std::vector<Tensor> feeds, int runs);
 
 struct OpTime {
   std::string op;

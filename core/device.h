@@ -10,6 +10,12 @@ namespace tfmini {
 
 class Stream;
 
+struct StreamOptions {
+  void* handle = nullptr;  // The caller's cudaStream_t, or null for one of the session's own.
+  Precision precision = Precision::kFp32;
+  bool deterministic = false;
+};
+
 // One card. It lives as long as the process, holds no memory of its own, and is safe for threads.
 // Every function throws Error on failure, and leaves the calling thread's current CUDA device as it was.
 class Device {
@@ -21,11 +27,13 @@ class Device {
   // the work that was queued on it.
   virtual Tensor Allocate(DType dtype, const Shape& shape) = 0;
 
+  // Uninitialised host memory that every card can copy to and from by itself. The tensor has plain elements.
+  virtual Tensor AllocatePinned(DType dtype, const Shape& shape) = 0;
+
   // Between any two of host and device memory. Done when it returns; it does not wait for any session's work.
   virtual void Copy(const void* from, void* to, size_t bytes) = 0;
 
-  // `handle` is the caller's cudaStream_t, or null for one of the session's own.
-  virtual std::unique_ptr<Stream> NewStream(void* handle, Precision precision) = 0;
+  virtual std::unique_ptr<Stream> NewStream(const StreamOptions& options) = 0;
 };
 
 // One session's queue of work on a card, with its pool of memory, staging buffers and library handles.
@@ -43,7 +51,8 @@ class Stream {
   // Uninitialised pooled memory, aligned to 256 bytes. Once released it may be reused by later work on this stream.
   virtual Tensor Allocate(DType dtype, const Shape& shape) = 0;
 
-  // All in stream order. Upload is done with `from` when it returns, and Download has filled `to`.
+  // All in stream order. Download has filled `to` when it returns. Upload is done with `from` by then too, unless that
+  // is pinned: then it is read in place, until the next wait or the last Leave.
   virtual void Upload(const void* from, void* to, size_t bytes) = 0;
   virtual void Download(const void* from, void* to, size_t bytes) = 0;
   virtual void Copy(const void* from, void* to, size_t bytes) = 0;

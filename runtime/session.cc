@@ -71,7 +71,8 @@ class Session::Impl {
 
  private:
   void OpenStream() try {
-    stream_ = LoadGpuBackend().Open(device_.ordinal).NewStream(options_.stream, options_.precision);
+    Device& device = LoadGpuBackend().Open(device_.ordinal);
+    stream_ = device.NewStream({options_.stream, options_.precision, options_.deterministic});
   } catch (...) {
     RethrowWithContext(fmt::format("GPU {} is not usable", device_.ordinal));
   }

@@ -9,6 +9,7 @@
 #include "tfmini/devices.h"
 #include "tfmini/error.h"
 #include "tfmini/model.h"
+#include "tfmini/pinned.h"
 #include "tfmini/report.h"
 #include "tfmini/session.h"
 #include "tfmini/tensor.h"

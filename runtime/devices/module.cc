@@ -105,6 +105,13 @@ DeviceReport ListDevices() {
   return TheModule().backend != nullptr ? TheModule().backend->List() : DeviceReport{.problem = TheModule().problem};
 }
 
+Tensor PinnedTensor(DType dtype, const Shape& shape) {
+  if (CheckedByteSize(dtype, shape) == 0 || !IsPlainData(dtype) || !HasUsableGpu()) return {dtype, shape};
+  Tensor tensor = LoadGpuBackend().Open(0).AllocatePinned(dtype, shape);
+  ZeroElements(tensor);
+  return tensor;
+}
+
 Tensor AttachedTo(Stream& stream, const Tensor& tensor) {
   if (!tensor.on_device()) return tensor;
   return Foreign(tensor.dtype(), tensor.shape(), tensor.raw_data(), stream.device(), &stream, tensor);

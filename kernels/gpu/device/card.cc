@@ -6,15 +6,24 @@
 namespace tfmini::gpu {
 namespace {
 
+template <class Memory>
 struct OwnedStorage : DeviceStorage {
-  DeviceMemory memory;
+  Memory memory;
 };
 
-// cudaFree waits for the work that is queued on the card.
-void Destroy(detail::Storage* storage) {
-  auto* owned = static_cast<OwnedStorage*>(storage);
-  const CurrentDevice current(owned->device->ordinal());
-  delete owned;
+// Freeing waits for the work that is queued on the card.
+template <class Memory>
+Tensor Owning(DType dtype, const Shape& shape, Device& device, Memory memory) {
+  auto* storage = new OwnedStorage<Memory>;
+  storage->on_device = std::is_same_v<Memory, DeviceMemory>;
+  storage->memory = std::move(memory);
+  storage->device = &device;
+  storage->destroy = [](detail::Storage* self) {
+    auto* owned = static_cast<OwnedStorage<Memory>*>(self);
+    const CurrentDevice current(owned->device->ordinal());
+    delete owned;
+  };
+  return detail::TensorAccess::Make(dtype, shape, shape.num_elements(), storage->memory.get(), storage);
 }
 
 }  // namespace
@@ -25,12 +34,13 @@ Tensor Card::Allocate(DType dtype, const Shape& shape) {
   if (bytes == 0) return AllocateTensor(dtype, shape);
   const CurrentDevice current(ordinal_);
   current.Require();
-  auto storage = std::make_unique<OwnedStorage>();
-  storage->memory = AllocateDevice(bytes);
-  storage->device = this;
-  storage->destroy = Destroy;
-  void* data = storage->memory.get();
-  return detail::TensorAccess::Make(dtype, shape, shape.num_elements(), data, storage.release());
+  return Owning(dtype, shape, *this, AllocateDevice(bytes));
+}
+
+Tensor Card::AllocatePinned(DType dtype, const Shape& shape) {
+  const CurrentDevice current(ordinal_);
+  current.Require();
+  return Owning(dtype, shape, *this, gpu::AllocatePinned(CheckedByteSize(dtype, shape)));
 }
 
 void Card::Copy(const void* from, void* to, size_t bytes) {
@@ -41,8 +51,8 @@ void Card::Copy(const void* from, void* to, size_t bytes) {
   Check(cudaStreamSynchronize(cudaStreamPerThread), "waiting for a copy to or from the GPU");
 }
 
-std::unique_ptr<Stream> Card::NewStream(void* handle, Precision precision) {
-  return std::make_unique<CudaStream>(*this, handle, precision);
+std::unique_ptr<Stream> Card::NewStream(const StreamOptions& options) {
+  return std::make_unique<CudaStream>(*this, options);
 }
 
 }  // namespace tfmini::gpu

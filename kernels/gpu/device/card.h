@@ -10,8 +10,9 @@ class Card final : public Device {
 
   int ordinal() const override { return ordinal_; }
   Tensor Allocate(DType dtype, const Shape& shape) override;
+  Tensor AllocatePinned(DType dtype, const Shape& shape) override;
   void Copy(const void* from, void* to, size_t bytes) override;
-  std::unique_ptr<Stream> NewStream(void* handle, Precision precision) override;
+  std::unique_ptr<Stream> NewStream(const StreamOptions& options) override;
 
  private:
   int ordinal_;

@@ -28,8 +28,18 @@ DeviceMemory AllocateDevice(size_t bytes) {
 
 PinnedMemory AllocatePinned(size_t bytes) {
   void* data = nullptr;
-  Check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped), fmt::format("pinning {} bytes of host memory", bytes));
+  Check(cudaHostAlloc(&data, bytes, cudaHostAllocMapped | cudaHostAllocPortable),
+        fmt::format("pinning {} bytes of host memory", bytes));
   return PinnedMemory(data);
+}
+
+bool IsPinned(const void* data, size_t bytes) {
+  const auto is_pinned = [](const void* address) {
+    cudaPointerAttributes attributes{};
+    if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) cudaGetLastError();
+    return attributes.type == cudaMemoryTypeHost;
+  };
+  return is_pinned(data) && is_pinned(static_cast<const char*>(data) + bytes - 1);
 }
 
 }  // namespace tfmini::gpu

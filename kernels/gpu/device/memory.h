@@ -32,4 +32,7 @@ DeviceMemory AllocateDevice(size_t bytes);
 // Host memory that kernels can reach under the same address.
 PinnedMemory AllocatePinned(size_t bytes);
 
+// Whether a range of host memory, which is not empty, was pinned by anybody.
+bool IsPinned(const void* data, size_t bytes);
+
 }  // namespace tfmini::gpu

@@ -16,9 +16,11 @@ class Staging {
   Staging& operator=(const Staging&) = delete;
   ~Staging();
 
-  // Both are done with the host's memory when they return.
+  // Both are done with the host's memory when they return, but for an upload from pinned memory.
   void Upload(const void* from, void* to, size_t bytes);
   void Download(const void* from, void* to, size_t bytes);
+  // Waits for such uploads.
+  void FinishReadingHost() noexcept;
 
  private:
   static constexpr size_t kBuffers = 4;
@@ -30,6 +32,8 @@ class Staging {
   cudaStream_t stream_;
   PinnedMemory memory_;
   std::array<cudaEvent_t, kBuffers> drained_ = {};  // Each follows the last copy that used its buffer.
+  cudaEvent_t host_read_ = nullptr;                 // Follows the last upload from pinned memory.
+  bool reads_host_ = false;
   size_t current_ = 0;
   size_t used_ = 0;
 };

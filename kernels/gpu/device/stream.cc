@@ -2,15 +2,12 @@
 
 namespace tfmini::gpu {
 
-CudaStream::CudaStream(Device& device, void* handle, Precision precision)
-    : device_(device),
-      stream_(static_cast<cudaStream_t>(handle)),
-      owns_stream_(handle == nullptr),
-      precision_(precision) {
+CudaStream::CudaStream(Device& device, const StreamOptions& options)
+    : device_(device), options_(options), stream_(static_cast<cudaStream_t>(options.handle)) {
   const CurrentDevice current(device.ordinal());
   current.Require();
   // A blocking stream follows the default one, where the host may still be writing a feed.
-  if (owns_stream_) Check(cudaStreamCreate(&stream_), "making a CUDA stream");
+  if (options_.handle == nullptr) Check(cudaStreamCreate(&stream_), "making a CUDA stream");
   parts_.emplace(*this, stream_);
 }
 
@@ -18,7 +15,7 @@ CudaStream::~CudaStream() {
   const CurrentDevice current(device_.ordinal());
   cudaStreamSynchronize(stream_);
   parts_.reset();
-  if (owns_stream_) cudaStreamDestroy(stream_);
+  if (options_.handle == nullptr) cudaStreamDestroy(stream_);
   cudaGetLastError();
 }
 
@@ -33,7 +30,9 @@ void CudaStream::Enter() {
 }
 
 void CudaStream::Leave() noexcept {
-  if (--depth_ == 0) current_.reset();
+  if (--depth_ > 0) return;
+  parts_->staging.FinishReadingHost();
+  current_.reset();
 }
 
 Tensor CudaStream::Allocate(DType dtype, const Shape& shape) {

@@ -17,7 +17,7 @@ class CudaStream final : public Stream {
   enum class Library : uint8_t { kCudnn, kCublas, kCublasLt, kCount };
   using LibraryHandle = std::shared_ptr<void>;
 
-  CudaStream(Device& device, void* handle, Precision precision);
+  CudaStream(Device& device, const StreamOptions& options);
   CudaStream(const CudaStream&) = delete;
   CudaStream& operator=(const CudaStream&) = delete;
   ~CudaStream() override;
@@ -35,7 +35,9 @@ class CudaStream final : public Stream {
   void Zero(void* data, size_t bytes) override;
   void Synchronize() override;
 
-  Precision precision() const { return precision_; }
+  Precision precision() const { return options_.precision; }
+  // Whether algorithms must be chosen without timing them.
+  bool deterministic() const { return options_.deterministic; }
   Faults& faults() { return parts_->faults; }
   LibraryHandle& library(Library which) { return parts_->libraries[static_cast<size_t>(which)]; }
 
@@ -50,9 +52,8 @@ class CudaStream final : public Stream {
   };
 
   Device& device_;
+  StreamOptions options_;
   cudaStream_t stream_;
-  bool owns_stream_;
-  Precision precision_;
   int depth_ = 0;  // Of calls to Enter.
   std::optional<CurrentDevice> current_;
   std::optional<Parts> parts_;
