@@ -150,6 +150,8 @@ const char* CodeName(ErrorCode code) {
       return "resource_exhausted";
     case ErrorCode::kIo:
       return "io";
+    case ErrorCode::kCancelled:
+      return "cancelled";
     case ErrorCode::kInternal:
       break;
   }

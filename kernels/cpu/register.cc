@@ -17,6 +17,7 @@
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/state/register.h"
 #include "kernels/cpu/text/register.h"
+#include "kernels/cpu/tuned/register.h"
 
 namespace tfmini {
 
@@ -38,6 +39,7 @@ void RegisterCpuKernels(KernelTable& kernels) {
   RegisterTextKernels(kernels);
   RegisterListKernels(kernels);
   RegisterStateKernels(kernels);
+  RegisterTunedKernels(kernels);
 }
 
 }  // namespace tfmini

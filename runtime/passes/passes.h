@@ -39,6 +39,10 @@ void FusePadding(Graph& graph);
 // residual and activation that follow them. See registry/epilogue.h.
 void FuseEpilogues(Graph& graph);
 
+// Makes one node of a depthwise convolution on the host and the pointwise ones around it. See
+// registry/separable_block.h.
+void FuseBlocks(Graph& graph);
+
 // For passes: adds the control inputs that keep a node in the loop and branch of `edge`, which it no longer reads.
 inline void KeepContextOf(const Graph& graph, Edge edge, std::vector<Edge>& after) {
   edge = graph.Resolve(edge);

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/separable_block.h"
 #include "runtime/devices/module.h"
 #include "runtime/model_impl.h"
 #include "runtime/passes/weights.h"
@@ -65,6 +66,9 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
     plan.device_feeds = InsertCopies(plan.graph, regions, key.results_on_device);
   }
   SettleWeights(plan.graph, model.kernels(), key.optimizations.tuned, model.cache());
+  if (key.optimizations.blocks && key.optimizations.tuned && !model.kernels().Find(kSeparableBlockOp).empty()) {
+    FuseBlocks(plan.graph);
+  }
   plan.program = MakeProgram(plan.graph);
   return plan;
 }

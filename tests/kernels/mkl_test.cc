@@ -50,7 +50,7 @@ class Mkl : public testing::Test {
 
   // Counts the nodes that ran on oneDNN.
   void Compare(const std::string& fetch, const std::vector<std::string>& nodes, double tolerance) {
-    const Ran fast = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = 2});
+    const Ran fast = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = 2, .disable = {"tuned"}});
     const Ran plain = graph_.Run(feeds_, {fetch}, {.device = "cpu", .disable = {"all"}});
     for (const std::string& node : nodes) {
       on_mkl_[node] += fast.StepOf(node).backend == "mkl" ? 1 : 0;
@@ -212,8 +212,8 @@ TEST_F(Mkl, OneCallServesChangingShapes) {
   graph_.Add("conv", "Conv2D", {graph_.Input("x", DType::kFloat32), graph_.Const(RandomFloats({3, 3, 8, 8}, random_))},
              {{"strides", Attr::Ints({1, 1, 1, 1})}, {"padding", Attr::String("SAME")}});
   const Model model = graph_.Load();
-  Call fast = Session(model, {.device = "cpu"}).Prepare({"x"}, {"conv"});
-  Call plain = Session(model, {.device = "cpu", .disable = {"mkl"}}).Prepare({"x"}, {"conv"});
+  Call fast = Session(model, {.device = "cpu", .disable = {"tuned"}}).Prepare({"x"}, {"conv"});
+  Call plain = Session(model, {.device = "cpu", .disable = {"all"}}).Prepare({"x"}, {"conv"});
   for (int run = 0; run < 100; ++run) {
     const Tensor x = RandomFloats({Between(0, 2), Between(1, 5), Between(1, 5), 8}, random_);
     EXPECT_EQ(Mismatch(fast.Run({x})[0], plain.Run({x})[0], 1e-4), "") << x.shape().ToString();

@@ -1,0 +1,100 @@
+// Conv2D with a constant filter. It takes every shape, since no other kernel can use the raw weights.
+#include "core/lru_cache.h"
+#include "kernels/cpu/tuned/depthwise.h"
+#include "kernels/cpu/tuned/direct.h"
+#include "kernels/cpu/tuned/finisher.h"
+#include "kernels/cpu/tuned/register.h"
+#include "kernels/cpu/tuned/winograd.h"
+
+namespace tfmini::tuned {
+namespace {
+
+// Inputs of several sizes may want different tiles.
+constexpr size_t kKeptTiles = 3;
+
+class Convolution : public Kernel {
+ public:
+  explicit Convolution(const NodeView& node) : spec_(node.attrs, 2), weights_(node, false), finisher_(node) {}
+
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    if (geometry_.input_shape.rank() == 0 || input.shape() != geometry_.input_shape) Resolve(input.shape());
+    const Finish finish = finisher_.Begin(context, geometry_.output_shape, residual_);
+    if (context.output(0).size() != 0) Convolve(context, input.data<float>(), context.output(0).data<float>(), finish);
+    finisher_.Complete(context);
+  }
+
+  std::string Detail() const override {
+    if (geometry_.groups > 1) return is_depthwise_ ? "depthwise" : "by groups";
+    return used_tile_ ? fmt::format("Winograd {}x{}", tile_->rows, tile_->columns) : "direct";
+  }
+
+ private:
+  void Resolve(const Shape& input) {
+    const WindowGeometry geometry = spec_.Convolution(input, weights_.raw().shape());
+    tile_ = geometry.output_shape.num_elements() != 0 ? ChooseWinogradTile(geometry) : std::nullopt;
+    is_depthwise_ = geometry.groups == geometry.in_channels && Depthwise::Unfit(geometry) == nullptr;
+    using enum Finisher::Residual;
+    residual_ = is_depthwise_ ? kLeft : tile_ ? kRead : kOverwritten;
+    geometry_ = geometry;
+  }
+
+  void Convolve(const KernelContext& context, const float* input, float* output, const Finish& finish) {
+    if (geometry_.groups > 1) return ConvolveGroups(context, input, output, finish);
+    used_tile_ = false;
+    if (tile_) {
+      const auto& filter = transformed_.Get(*tile_, [this] { return WinogradFilter(weights_.raw(), *tile_); });
+      used_tile_ = ConvolveByWinograd(context, geometry_, *tile_, input, *filter, output, finish);
+    }
+    if (!used_tile_) ConvolveDirectly(context, geometry_, input, weights_.Get(), output, finish);
+  }
+
+  void ConvolveGroups(const KernelContext& context, const float* input, float* output, const Finish& finish) {
+    const RawWeights& raw = weights_.raw();
+    const int64_t all = geometry_.out_channels;
+    // A depthwise filter is used as it lies, which is how a matrix of one row is packed.
+    const int64_t parts = is_depthwise_ ? geometry_.taps() : geometry_.groups;
+    const int64_t k = is_depthwise_ ? 1 : DimProduct(raw.shape(), 0, 3);
+    const int64_t n = is_depthwise_ ? all : all / parts;
+    const int64_t size = is_depthwise_ ? n : PackedSize(k, n);
+    const auto pack = [&](float* to) {
+      for (int64_t part = 0; part < parts; ++part) {
+        const float* scale = raw.scale() == nullptr || is_depthwise_ ? raw.scale() : raw.scale() + part * n;
+        Pack(k, n, {raw.data() + part * n, all}, to + part * size, scale);
+      }
+    };
+    const auto& filter = grouped_.Get({geometry_.groups, is_depthwise_}, [&] {
+      return raw.Packed(fmt::format("{} parts of {}", parts, size), parts * size + VectorWidth(), pack);
+    });
+    if (is_depthwise_) return Depthwise(context, geometry_, filter->data(), finish).Run(input, output, all);
+    for (int64_t group = 0; group < parts; ++group) {
+      ConvolveDirectly(context, geometry_, input + group * raw.shape()[2], {filter->data() + group * size, k, n},
+                       output + group * n, finish.From(0, group * n));
+    }
+  }
+
+  WindowSpec spec_;
+  MatrixWeights weights_;
+  Finisher finisher_;
+  WindowGeometry geometry_;
+  std::optional<WinogradTile> tile_;
+  bool used_tile_ = false;
+  bool is_depthwise_ = false;
+  Finisher::Residual residual_ = Finisher::Residual::kRead;
+  LruCache<WinogradTile, std::shared_ptr<const PackedFloats>> transformed_{kKeptTiles};
+  LruCache<std::pair<int64_t, bool>, std::shared_ptr<const PackedFloats>> grouped_{1};
+};
+
+Prepared Make(const NodeView& node) {
+  if (const char* reason = UnfitWeights(node, 4)) return Decline("{}", reason);
+  return std::make_unique<Convolution>(node);
+}
+
+}  // namespace
+
+void RegisterConvolution(KernelTable& kernels) {
+  kernels.Add("Conv2D", Make, Traits("packed"));
+  kernels.Add(FusedOp("Conv2D"), Make, Traits("packed"));
+}
+
+}  // namespace tfmini::tuned

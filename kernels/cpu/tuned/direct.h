@@ -1,0 +1,14 @@
+#pragma once
+
+#include "kernels/cpu/tuned/packed_product.h"
+#include "registry/kernel.h"
+#include "registry/window_spec.h"
+
+namespace tfmini::tuned {
+
+// One group of a 2-D convolution, as a product of its windows with the filter. `input`, `output` and `finish` point to
+// the group's first channel. The output must have elements.
+void ConvolveDirectly(const KernelContext& context, const WindowGeometry& geometry, const float* input,
+                      PackedMatrix filter, float* output, const Finish& finish);
+
+}  // namespace tfmini::tuned

@@ -1,0 +1,25 @@
+#pragma once
+
+#include "registry/kernel_table.h"
+
+namespace tfmini {
+
+// Registers nothing where the processor has no SIMD that these kernels are built for.
+void RegisterTunedKernels(KernelTable& kernels);
+
+namespace tuned {
+
+constexpr KernelTraits Traits(std::string_view name) {
+  return {.types = {DType::kFloat32}, .backend = Backend::kTuned, .name = name};
+}
+
+// Why a node's weights cannot be packed, or null.
+const char* UnfitWeights(const NodeView& node, int rank);
+
+void RegisterMatMul(KernelTable& kernels);
+void RegisterConvolution(KernelTable& kernels);
+void RegisterDepthwise(KernelTable& kernels);
+void RegisterSeparableBlock(KernelTable& kernels);
+
+}  // namespace tuned
+}  // namespace tfmini

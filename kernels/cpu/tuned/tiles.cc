@@ -1,0 +1,210 @@
+#include "kernels/cpu/tuned/tiles.h"
+
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "kernels/cpu/tuned/tiles.cc"
+#include <hwy/foreach_target.h>
+#include <hwy/highway.h>
+
+#include "kernels/cpu/tuned/registers-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace tfmini::HWY_NAMESPACE {
+namespace {
+
+using tuned::kLineFloats;
+using tuned::kTileRows;
+using tuned::PanelTask;
+
+// Six rows of sums, a row of b and one value of a fill 16 or 32 registers.
+constexpr int kPanelVectors = kMaxLanes == 16 ? 4 : 2;
+
+template <class Function>
+HWY_INLINE void MapRows(float* values, int64_t rows, int64_t stride, int64_t width, Function function) {
+  for (; rows > 0; --rows, values += stride) {
+    for (int64_t j = 0; j < width; j += kMaxLanes) {
+      const bool whole = j + kMaxLanes <= width;
+      const Floats y = function(whole ? LoadAll(values + j) : LoadFirst(values + j, width - j));
+      whole ? StoreAll(y, values + j) : StoreFirst(y, values + j, width - j);
+    }
+  }
+}
+
+void Activate(float* values, int64_t rows, int64_t stride, int64_t width, Activation activation, float alpha) {
+#define TFMINI_MAP(expression) MapRows(values, rows, stride, width, [=](Floats x) HWY_ATTR { return expression; })
+  switch (activation) {
+    case Activation::kNone:
+      return;
+    case Activation::kRelu:
+    case Activation::kRelu6:
+      return TFMINI_MAP(Clamped(x, LowerBound(activation), UpperBound(activation)));
+    case Activation::kLeakyRelu:
+      return TFMINI_MAP(hn::IfThenElse(hn::Gt(x, Splat(0)), x, hn::Mul(x, Splat(alpha))));
+    case Activation::kElu:
+      return TFMINI_MAP(Elu(x));
+    case Activation::kSigmoid:
+      return TFMINI_MAP(Sigmoid(x));
+    case Activation::kTanh:
+      return TFMINI_MAP(Tanh(x));
+    case Activation::kGeluTanh:
+      return TFMINI_MAP(GeluTanh(x));
+    case Activation::kGeluErf:
+      return TFMINI_MAP(GeluErf(x));
+    case Activation::kSwish:
+      return TFMINI_MAP(Swish(x));
+    case Activation::kHardSwish:
+      return TFMINI_MAP(HardSwish(x));
+  }
+#undef TFMINI_MAP
+}
+
+template <int kRows, int kVectors>
+struct Tile {
+  // A lone row has too few sums to hide the latency of an addition, so it keeps several sets.
+  static constexpr int kSets = kRows == 1 ? 4 : 1;
+  static constexpr int64_t kWidth = kVectors * kMaxLanes;
+
+  HWY_INLINE void Start(const PanelTask& task, int64_t row) {
+    TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) {
+      const Floats bias = task.bias != nullptr ? LoadAll(task.bias + v * kMaxLanes) : Splat(0);
+      TFMINI_UNROLLED for (int i = 0; i < kRows * kSets; ++i) sums[i][v] = i < kRows ? bias : Splat(0);
+    }
+    TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
+      a[i] = task.row_starts != nullptr ? task.row_starts[row + i] : task.a + (row + i) * task.a_stride;
+      TFMINI_UNROLLED for (int64_t j = 0; j < kWidth; j += kLineFloats) {
+        __builtin_prefetch(task.c + (row + i) * task.c_stride + j);
+      }
+    }
+  }
+
+  HWY_INLINE void Step(int64_t at, const float* b, int set) {
+    Floats factors[kVectors];
+    TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) factors[v] = LoadAll(b + v * kMaxLanes);
+    TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
+      const Floats value = Splat(a[i][at]);
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) AddProduct(sums[i + set][v], value, factors[v]);
+    }
+  }
+
+  HWY_INLINE void Accumulate(const PanelTask& task, uintptr_t& upcoming) {
+    const float* b = task.b;
+    const uintptr_t step = task.upcoming_step;
+    for (int64_t segment = 0; segment < task.segments; ++segment) {
+      int64_t at = task.offset + segment * task.segment_stride;
+      const int64_t end = at + task.depth;
+      for (; at + 4 <= end; at += 4, b += 4 * kWidth) {
+        TFMINI_UNROLLED for (int p = 0; p < 4; ++p) {
+          Step(at + p, b + p * kWidth, p % kSets);
+          if (p >= kVectors || kRows == 1) continue;
+          __builtin_prefetch(reinterpret_cast<const void*>(upcoming), 0, 2);  // NOLINT(performance-no-int-to-ptr)
+          upcoming += step;
+        }
+      }
+      for (; at < end; ++at, b += kWidth) Step(at, b, 0);
+    }
+    TFMINI_UNROLLED for (int set = 1; set < kSets; ++set) {
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) sums[0][v] = hn::Add(sums[0][v], sums[set][v]);
+    }
+  }
+
+  HWY_INLINE void Store(const PanelTask& task, int64_t row) {
+    if (task.addend != nullptr) {
+      const float* addend = task.addend + row * task.addend_stride;
+      TFMINI_UNROLLED for (int i = 0; i < kRows; ++i, addend += task.addend_stride) {
+        TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) {
+          sums[i][v] = hn::Add(sums[i][v], LoadAll(addend + v * kMaxLanes));
+        }
+      }
+    }
+    if (IsClamp(task.activation)) {
+      const Floats high = UpperBound(task.activation);
+      TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
+        TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) sums[i][v] = Clamped(sums[i][v], Splat(0), high);
+      }
+    }
+    const int64_t stride = task.c_stride;
+    float* c = task.c + row * stride;
+    TFMINI_UNROLLED for (int i = 0; i < kRows; ++i, c += stride) {
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) StoreAll(sums[i][v], c + v * kMaxLanes);
+    }
+  }
+
+  Floats sums[kRows * kSets][kVectors];
+  const float* a[kRows];
+};
+
+// Returns how far the fetching got.
+template <int kRows, int kVectors>
+HWY_NOINLINE uintptr_t MultiplyTiles(const PanelTask& task, int64_t row, int64_t end, uintptr_t upcoming) {
+  for (; row < end; row += kRows) {
+    Tile<kRows, kVectors> tile;
+    tile.Start(task, row);
+    tile.Accumulate(task, upcoming);
+    tile.Store(task, row);
+  }
+  return upcoming;
+}
+
+using TileRun = uintptr_t (*)(const PanelTask&, int64_t, int64_t, uintptr_t);
+
+template <int kWanted, int kVectors = HWY_MIN(kWanted, kPanelVectors)>
+constexpr TileRun kRuns[kTileRows] = {MultiplyTiles<1, kVectors>, MultiplyTiles<2, kVectors>,
+                                      MultiplyTiles<3, kVectors>, MultiplyTiles<4, kVectors>,
+                                      MultiplyTiles<5, kVectors>, MultiplyTiles<6, kVectors>};
+
+// The tiles differ by one row at most, since a short one cannot keep the multipliers busy.
+void MultiplyPanel(const PanelTask& task, int64_t vectors) {
+  static constexpr const TileRun* kByWidth[] = {kRuns<1>, kRuns<2>, kRuns<3>, kRuns<4>};
+  const TileRun* runs = kByWidth[vectors - 1];
+  if (task.rows <= kTileRows) {
+    runs[task.rows - 1](task, 0, task.rows, task.upcoming);
+  } else {
+    const auto rows = static_cast<uint32_t>(task.rows);
+    const uint32_t tiles = (rows + kTileRows - 1) / kTileRows;
+    const uint32_t height = rows / tiles;
+    const uint32_t in_taller = rows % tiles * (height + 1);
+    const uintptr_t upcoming = in_taller > 0 ? runs[height](task, 0, in_taller, task.upcoming) : task.upcoming;
+    runs[height - 1](task, in_taller, rows, upcoming);
+  }
+  if (tuned::IsClampOrNone(task.activation)) return;
+  Activate(task.c, task.rows, task.c_stride, vectors * kMaxLanes, task.activation, task.alpha);
+}
+
+void PackRows(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to) {
+  const auto* row = static_cast<const char*>(from);
+  for (; rows > 0; --rows, row += stride * sizeof(float)) {
+    for (int64_t j = 0; j < width; j += kMaxLanes, to += kMaxLanes) {
+      Floats values = Splat(0);
+      if (j + kMaxLanes <= width) {
+        std::memcpy(&values.raw, row + j * sizeof(float), sizeof values);
+        if (scale != nullptr) values = hn::Mul(values, LoadAll(scale + j));
+      } else {
+        std::memcpy(&values.raw, row + j * sizeof(float), (width - j) * sizeof(float));
+        if (scale != nullptr) values = hn::Mul(values, LoadFirst(scale + j, width - j));
+      }
+      StoreAll(values, to);
+    }
+  }
+}
+
+}  // namespace
+
+const tuned::TileKernels* TileTable() {
+  static constexpr tuned::TileKernels kKernels = {kMaxLanes, kPanelVectors * kMaxLanes, MultiplyPanel, PackRows,
+                                                  Activate};
+  return &kKernels;
+}
+
+}  // namespace tfmini::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace tfmini {
+
+HWY_EXPORT(TileTable);
+
+const tuned::TileKernels& tuned::Tiles() { return *HWY_DYNAMIC_DISPATCH(TileTable)(); }
+
+}  // namespace tfmini
+#endif

@@ -1,0 +1,55 @@
+#include "kernels/cpu/tuned/weights.h"
+
+#include <sys/mman.h>
+
+#include "core/mapped.h"
+#include "core/shared_cache.h"
+#include "registry/epilogue.h"
+
+namespace tfmini::tuned {
+
+PackedFloats::PackedFloats(int64_t count) {
+  constexpr size_t kHugePage = size_t{2} << 20;
+  constexpr size_t kLine = 64;
+  const size_t bytes = CheckedByteSize(DType::kFloat32, {count});
+  void* memory = nullptr;
+  if (posix_memalign(&memory, bytes >= kHugePage ? kHugePage : kLine, bytes) != 0) {
+    Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB for packed weights", bytes >> 20);
+  }
+  floats_.reset(static_cast<float*>(memory));
+  // Every run reads all of it, and huge pages take fewer faults and translations. A part of one would be wasted.
+  if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+}
+
+RawWeights::RawWeights(const NodeView& node)
+    : tensor_(*node.constants[1]), scale_(Epilogue::Of(node.attrs).scale), cache_(node.cache) {}
+
+std::shared_ptr<const PackedFloats> RawWeights::Packed(const std::string& form, int64_t count,
+                                                       FunctionRef<void(float*)> fill) const {
+  // Nodes may share weights and differ in their batch norms.
+  const std::string_view scale_bytes(reinterpret_cast<const char*>(scale_.data()), scale_.size() * sizeof(float));
+  return cache_->Get<PackedFloats>(tensor_, fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes),
+                                   [&] {
+                                     RequireUnchanged(tensor_);
+                                     PackedFloats packed(count);
+                                     fill(packed.data());
+                                     ReleasePages(tensor_);
+                                     return packed;
+                                   });
+}
+
+MatrixWeights::MatrixWeights(const NodeView& node, bool transposed) : raw_(node), transposed_(transposed) {}
+
+void MatrixWeights::PackAll() {
+  const Shape& shape = raw_.shape();
+  const int64_t stride = shape[shape.rank() - 1];
+  const int64_t lines = DimProduct(shape, 0, shape.rank() - 1);
+  const int64_t k = transposed_ ? stride : lines;
+  const int64_t n = transposed_ ? lines : stride;
+  packed_ = raw_.Packed(transposed_ ? "transposed matrix" : "matrix", PackedSize(k, n), [&](float* to) {
+    Pack(k, n, {raw_.data(), stride, transposed_}, to, raw_.scale());
+  });
+  matrix_ = {packed_->data(), k, n};
+}
+
+}  // namespace tfmini::tuned

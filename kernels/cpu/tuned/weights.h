@@ -1,0 +1,63 @@
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "core/function_ref.h"
+#include "kernels/cpu/tuned/packed_product.h"
+#include "registry/kernel.h"
+
+namespace tfmini::tuned {
+
+// Uninitialised floats that start on a cache line.
+class PackedFloats {
+ public:
+  explicit PackedFloats(int64_t count);
+  float* data() const { return floats_.get(); }
+
+ private:
+  std::unique_ptr<float, void (*)(void*)> floats_{nullptr, std::free};
+};
+
+// The constant weights of a convolution or a matmul, as the model holds them.
+class RawWeights {
+ public:
+  explicit RawWeights(const NodeView& node);
+
+  const Shape& shape() const { return tensor_.shape(); }
+  const float* data() const { return static_cast<const float*>(tensor_.raw_data()); }  // It need not be aligned.
+  const float* scale() const { return scale_.empty() ? nullptr : scale_.data(); }      // For each output channel.
+
+  // The model's one copy in this form, which `fill` writes if there is none yet.
+  std::shared_ptr<const PackedFloats> Packed(const std::string& form, int64_t count,
+                                             FunctionRef<void(float*)> fill) const;
+
+ private:
+  Tensor tensor_;
+  std::vector<float> scale_;
+  SharedCache* cache_;
+};
+
+// Weights seen as one [k,n] matrix, or its transpose, and packed when they are first used.
+class MatrixWeights {
+ public:
+  MatrixWeights(const NodeView& node, bool transposed);
+
+  PackedMatrix Get() {
+    if (!packed_) PackAll();
+    return matrix_;
+  }
+  const RawWeights& raw() const { return raw_; }
+
+ private:
+  void PackAll();
+
+  RawWeights raw_;
+  bool transposed_;
+  std::shared_ptr<const PackedFloats> packed_;
+  PackedMatrix matrix_;
+};
+
+}  // namespace tfmini::tuned

@@ -1,0 +1,209 @@
+// The tuned kernels against the plain ones, on each instruction set that this processor has.
+#include <gmock/gmock.h>
+#include <hwy/targets.h>
+
+#include <cmath>
+#include <random>
+
+#include "core/shapes.h"
+#include "kernels/cpu/tuned/packed_product.h"
+#include "tests/support/graph_builder.h"
+
+namespace tfmini::test {
+namespace {
+
+using ::testing::HasSubstr;
+
+class Tuned : public ::testing::TestWithParam<int64_t> {
+ protected:
+  void SetUp() override {
+    if (tuned::VectorWidth() < 4) GTEST_SKIP() << "no tuned kernels for this processor";
+    // Registered before the choice of instructions is narrowed.
+    static_cast<void>(HasMkl());
+    hwy::SetSupportedTargetsForTest(GetParam());
+  }
+  void TearDown() override { hwy::SetSupportedTargetsForTest(0); }
+
+  int64_t Between(int64_t low, int64_t high) { return std::uniform_int_distribution<int64_t>(low, high)(random_); }
+  int64_t Pick(std::vector<int64_t> choices) { return choices[Between(0, std::ssize(choices) - 1)]; }
+  Tensor Values(const Shape& shape) { return RandomFloats(shape, random_); }
+
+  std::string Convolve(const std::string& op, const std::string& x, const Shape& filter, int64_t stride,
+                       int64_t dilation, bool same) {
+    return graph_.Add(Name(), op, {x, graph_.Const(Values(filter))},
+                      {{"strides", Attr::Ints({1, stride, stride, 1})},
+                       {"dilations", Attr::Ints({1, dilation, dilation, 1})},
+                       {"padding", Attr::String(same ? "SAME" : "VALID")}});
+  }
+
+  // Any of a scale, a bias, the residual and an activation.
+  std::string Finished(std::string y, int64_t channels, const std::string& residual = "") {
+    if (Between(0, 1) == 0) y = graph_.Add(Name(), "Mul", {y, graph_.Const(Values({channels}))});
+    if (Between(0, 2) > 0) y = graph_.Add(Name(), "BiasAdd", {y, graph_.Const(Values({channels}))});
+    if (!residual.empty()) y = graph_.Add(Name(), "AddV2", {y, graph_.Add(Name(), "Neg", {residual})});
+    const char* const activations[] = {"Identity", "Identity", "Relu", "Relu", "LeakyRelu", "Elu"};
+    return graph_.Add(Name(), activations[Between(0, 5)], {y});
+  }
+
+  std::string Input(const Shape& shape) {
+    feeds_.emplace_back(graph_.Input(Name(), DType::kFloat32), Values(shape));
+    return feeds_.back().first;
+  }
+
+  // Returns the step that computes `node`, and starts a new graph.
+  StepInfo Compare(const std::string& node, const std::string& fetch) {
+    const Tensor want = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = 1, .disable = {"all"}}).outputs[0];
+    const Ran ran = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = static_cast<int>(Between(1, 3))});
+    EXPECT_EQ(ran.outputs[0].shape(), want.shape());
+    const auto* expected = want.data<float>();
+    const auto* got = ran.outputs[0].data<float>();
+    const int64_t size = std::min(want.size(), ran.outputs[0].size());
+    float largest = 1;
+    for (int64_t i = 0; i < size; ++i)
+      largest = std::isfinite(expected[i]) ? std::max(largest, std::abs(expected[i])) : largest;
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < size; ++i) {
+      const bool same = got[i] == expected[i] || (std::isnan(got[i]) && std::isnan(expected[i]));
+      wrong += same || std::abs(got[i] - expected[i]) <= 2e-5F * largest ? 0 : 1;
+    }
+    StepInfo step = ran.StepOf(node);
+    EXPECT_EQ(wrong, 0) << step.kernel << " from " << feeds_[0].second.shape().ToString() << " to "
+                        << want.shape().ToString();
+    graph_ = {};
+    feeds_.clear();
+    return step;
+  }
+
+  std::string Name() { return "n" + std::to_string(names_++); }
+
+  std::mt19937 random_{7};
+  GraphBuilder graph_;
+  NamedTensors feeds_;
+  int names_ = 0;
+};
+
+TEST_P(Tuned, MatMulTakesEveryShapeAndTransposition) {
+  for (int i = 0; i < 80; ++i) {
+    const int64_t m = Pick({0, 1, 1, 2, 5, 7, 13, 49, 200, 400});
+    const int64_t k = Pick({1, 3, 16, 37, 600, 1100});
+    const int64_t n = Pick({1, 7, 16, 24, 64, 91, 200});
+    const bool a_turned = Between(0, 3) == 0;
+    const bool b_turned = Between(0, 3) == 0;
+    const std::string product = graph_.Add(
+        Name(), "MatMul",
+        {Input(a_turned ? Shape{k, m} : Shape{m, k}), graph_.Const(Values(b_turned ? Shape{n, k} : Shape{k, n}))},
+        {{"transpose_a", Attr::Bool(a_turned)}, {"transpose_b", Attr::Bool(b_turned)}});
+    const std::string residual = i % 3 == 0 ? "" : Input(i % 5 == 0 ? Shape{2, 1, n} : Shape{m, n});
+    EXPECT_EQ(Compare(product, Finished(product, n, residual)).kernel, "packed");
+  }
+}
+
+TEST_P(Tuned, ConvolutionTakesStridesDilationsAndGroups) {
+  for (int i = 0; i < 120; ++i) {
+    const int64_t groups = Pick({1, 1, 1, 1, 2, 19});
+    const int64_t depth = groups == 19 ? 1 : Pick({1, 3, 8, 21, 130});
+    const int64_t n = groups * (groups == 19 ? Between(1, 2) : Pick({1, 5, 16, 35}));
+    const Shape filter{Between(1, 4), Between(1, 4), depth, n};
+    const int64_t dilation = Pick({1, 1, 1, 2, 5});
+    const bool same = dilation == 5 || Between(0, 1) == 0;
+    const Shape input{Pick({0, 1, 1, 1, 2}), Between(same ? 1 : 7, 16), Between(same ? 1 : 7, 16), depth * groups};
+    const std::string y = Convolve("Conv2D", Input(input), filter, dilation == 1 ? Between(1, 3) : 1, dilation, same);
+    EXPECT_THAT(Compare(y, Finished(y, n, i % 4 == 0 ? Input({n}) : "")).kernel, HasSubstr("packed"));
+  }
+}
+
+TEST_P(Tuned, WinogradServesOddFiltersOfEverySize) {
+  std::set<std::string> kernels;
+  for (int i = 0; i < 60; ++i) {
+    const int64_t rows = Pick({1, 3, 3, 3, 5, 7});
+    const int64_t columns = rows > 1 && i % 3 > 0 ? rows : Pick({3, 5, 7});
+    const int64_t k = Pick({16, 37, 67, 96});
+    const int64_t n = Pick({19, 32, 70});
+    const bool same = i % 4 > 0;
+    const Shape input{Between(1, 2), Between(7, 30), Between(7, 30), k};
+    const std::string y = Convolve("Conv2D", Input(input), {rows, columns, k, n}, 1, 1, same);
+    const std::string residual = same && i % 2 == 0 ? Input({input[0], input[1], input[2], n}) : "";
+    kernels.insert(Compare(y, Finished(y, n, residual)).kernel);
+  }
+  EXPECT_THAT(kernels, ::testing::IsSupersetOf({"packed Winograd 6x6", "packed Winograd 8x8"}));
+}
+
+TEST_P(Tuned, AnInfinityStaysInItsWindows) {
+  for (const float special : {0.0F, INFINITY, NAN}) {
+    const std::string y = Convolve("Conv2D", Input({1, 24, 24, 64}), {3, 3, 64, 64}, 1, 1, true);
+    feeds_[0].second.data<float>()[(24 * 9 + 9) * 64 + 5] = special;
+    EXPECT_THAT(Compare(y, graph_.Add(Name(), "Relu", {y})).kernel, HasSubstr(special == 0 ? "Winograd" : "direct"));
+  }
+}
+
+TEST_P(Tuned, NodesThatShareWeightsKeepTheirOwnScales) {
+  const std::string weights = graph_.Const(Values({40, 30}));
+  const auto scaled = [&](const std::string& name) {
+    return graph_.Add(Name(), "Mul",
+                      {graph_.Add(name, "MatMul", {Input({3, 40}), weights}), graph_.Const(Values({30}))});
+  };
+  EXPECT_EQ(Compare("a", graph_.Add(Name(), "Sub", {scaled("a"), scaled("b")})).kernel, "packed");
+}
+
+TEST_P(Tuned, DepthwiseTakesAnyWindow) {
+  for (int i = 0; i < 100; ++i) {
+    const int64_t channels = Pick({16, 19, 32, 75});
+    const int64_t dilation = Pick({1, 1, 1, 2, 3});
+    const bool same = dilation > 1 || Between(0, 1) == 0;
+    const Shape input{Between(1, 2), Between(same ? 1 : 7, 20), Between(same ? 1 : 7, 20), channels};
+    const std::string y =
+        Convolve("DepthwiseConv2dNative", Input(input), {Between(1, 7), Pick({1, 2, 3, 3, 5, 7}), channels, 1},
+                 dilation == 1 ? Between(1, 3) : 1, dilation, same);
+    EXPECT_EQ(Compare(y, Finished(y, channels, i % 4 == 0 ? Input({channels}) : "")).kernel, "rows");
+  }
+}
+
+TEST_P(Tuned, SeparableBlocksAgreeWithTheirStages) {
+  for (int i = 0; i < 120; ++i) {
+    const bool expands = i % 3 != 0;
+    const bool projects = i % 3 != 1;
+    const int64_t channels = Pick({3, 16, 19, 48, 67, 144, 400});
+    const int64_t groups = expands && i % 20 == 1 && channels % 2 == 0 ? 2 : 1;
+    const int64_t depth = expands ? Pick({5, 24, 80}) : channels;
+    const int64_t stride = Pick({1, 1, 2, 4});
+    const int64_t size = Pick({3, 3, 5});
+    const Shape input{Pick({0, 1, 1, 1, 1, 2, 3}), Between(1, 30), Between(1, 30), depth * groups};
+    std::string y = Input(input);
+    if (expands) y = Finished(Convolve("Conv2D", y, {1, 1, depth, channels}, 1, 1, true), channels);
+    const std::string middle = Convolve("DepthwiseConv2dNative", y, {size, size, channels, 1}, stride,
+                                        stride == 1 ? Pick({1, 1, 2}) : 1, true);
+    y = Finished(middle, channels);
+    if (projects) {
+      const int64_t n = Pick({7, 24, 96});
+      const Shape whole{input[0], CeilDiv(input[1], stride), CeilDiv(input[2], stride), n};
+      y = Convolve("Conv2D", y, {1, 1, channels, n}, 1, 1, false);
+      y = Finished(y, n, i % 2 == 0 ? Input(i % 10 == 0 ? Shape{n} : whole) : "");
+    }
+    const StepInfo step = Compare(middle, y);
+    EXPECT_EQ(step.op, "_SeparableBlock");
+    EXPECT_EQ(step.kernel == "packed", groups == 1 && input[0] > 0 && channels >= tuned::VectorWidth());
+  }
+}
+
+TEST_P(Tuned, ABlockLeavesOutWhatOthersRead) {
+  const std::string wide = Convolve("Conv2D", Input({1, 9, 9, 8}), {1, 1, 8, 32}, 1, 1, true);
+  const std::string filtered = Convolve("DepthwiseConv2dNative", wide, {3, 3, 32, 1}, 1, 1, true);
+  const std::string y = Convolve("Conv2D", filtered, {1, 1, 32, 8}, 1, 1, true);
+  const auto op_of_filtered = [&](const std::vector<std::string>& fetches, const std::vector<std::string>& disable) {
+    const StepInfo step = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = disable}).StepOf(filtered);
+    return step.op + " " + std::to_string(step.nodes.size());
+  };
+  EXPECT_EQ(op_of_filtered({y}, {}), "_SeparableBlock 3");
+  EXPECT_EQ(op_of_filtered({y, wide}, {}), "_SeparableBlock 2");
+  EXPECT_EQ(op_of_filtered({y, wide, filtered}, {}), "DepthwiseConv2dNative 1");
+  EXPECT_EQ(op_of_filtered({y}, {"blocks"}), "DepthwiseConv2dNative 1");
+  EXPECT_EQ(op_of_filtered({y}, {"tuned"}), "DepthwiseConv2dNative 1");
+  feeds_[0].second = Values({1, 9, 9, 7});
+  EXPECT_THAT(ErrorOf([&] { graph_.Run(feeds_, {y}); }), HasSubstr("has 7 channels"));
+}
+
+INSTANTIATE_TEST_SUITE_P(Simd, Tuned, ::testing::ValuesIn(hwy::SupportedAndGeneratedTargets()),
+                         [](const auto& target) { return std::string(hwy::TargetName(target.param)); });
+
+}  // namespace
+}  // namespace tfmini::test
