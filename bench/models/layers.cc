@@ -22,8 +22,13 @@ std::string Layers::Transpose(const std::string& x, const std::vector<int32_t>& 
   return Op("Transpose", {x, Vector(order)});
 }
 
+std::string Layers::Concat(std::vector<std::string> parts, int32_t axis) {
+  parts.push_back(Int(axis));
+  return Op("ConcatV2", std::move(parts));
+}
+
 std::string Layers::Dense(const std::string& x, int64_t from, int64_t to, double gain) {
-  const std::string weights = graph_.Const(Weights({from, to}, gain / static_cast<double>(from)));
+  const std::string weights = Const(Weights({from, to}, gain / static_cast<double>(from)));
   return Op("BiasAdd", {Op("MatMul", {x, weights}), Uniform({to}, -0.1F, 0.1F)});
 }
 

@@ -12,23 +12,28 @@ class Layers {
   // A node that is named after its op.
   std::string Op(const std::string& op, std::vector<std::string> inputs, AttrMap attrs = {});
 
-  std::string Int(int32_t value) { return graph_.Const(Tensor::Scalar(value)); }
-  std::string Float(float value) { return graph_.Const(Tensor::Scalar(value)); }
-  std::string Vector(const std::vector<int32_t>& values) { return graph_.Const(Ints(values)); }
+  std::string Const(const Tensor& value) { return graph_.Const(value, "", pivot_); }
+  std::string Int(int32_t value) { return Const(Tensor::Scalar(value)); }
+  std::string Float(float value) { return Const(Tensor::Scalar(value)); }
+  std::string Vector(const std::vector<int32_t>& values) { return Const(Ints(values)); }
 
   Tensor Random(const Shape& shape, float low, float high) { return RandomFloats(shape, random_, low, high); }
-  std::string Uniform(const Shape& shape, float low, float high) { return graph_.Const(Random(shape, low, high)); }
+  std::string Uniform(const Shape& shape, float low, float high) { return Const(Random(shape, low, high)); }
   // With a mean of 0. A variance of 1 / fan-in keeps the scale of a layer's input.
   Tensor Weights(const Shape& shape, double variance);
 
   // Element `index` of the first axis.
   std::string Item(const std::string& x, int32_t index);
   std::string Transpose(const std::string& x, const std::vector<int32_t>& order);
+  std::string Concat(std::vector<std::string> parts, int32_t axis);
   // `gain` is the ratio of the output's variance to the input's.
   std::string Dense(const std::string& x, int64_t from, int64_t to, double gain = 1);
 
  private:
+  friend class WhileLoop;
+
   GraphWriter& graph_;
+  std::vector<std::string> pivot_;  // The control input that keeps a constant inside the loop that is being written.
   std::mt19937 random_{1};
 };
 

@@ -46,7 +46,41 @@ struct LstmSizes {
 // From "input" [batch, steps, features] to "last" [batch, units] and "sequence" [batch, steps, units].
 SeededModel Lstm(LstmForm form, const LstmSizes& sizes = {});
 
-// Four dense layers of 64, from "input" to "output": little but the cost of a call.
-SeededModel TinyMlp(int64_t batch = 1);
+struct GruSizes {
+  int32_t batch = 1;
+  int32_t steps = 100;  // Of the sample feed, in which each item is a step shorter than the one before.
+  int32_t features = 80;
+  int32_t units = 256;
+  int32_t layers = 2;
+};
+
+// bidirectional_dynamic_rnn over GRUCells, from "input" [batch, steps, features] and "lengths" [batch] to "sequence"
+// [batch, steps, 2 * units] and "state" [batch, 2 * units].
+SeededModel BidirectionalGru(const GruSizes& sizes = {});
+
+struct SsdSizes {
+  int32_t batch = 1;
+  int32_t side = 300;  // That a picture is resized to.
+  int32_t classes = 90;
+  int32_t detections = 100;
+};
+
+// From "image_tensor", uint8 [batch, height, width, 3], to "detection_boxes" [batch, detections, 4],
+// "detection_scores", "detection_classes" and "num_detections". Loops over the batch resize each picture and suppress
+// class by class.
+SeededModel SsdMobileNetV1(const SsdSizes& sizes = {});
+
+struct OpenPoseSizes {
+  int32_t batch = 1;
+  int32_t side = 184;  // Of the sample feed.
+  int32_t stages = 6;
+};
+
+// From "image" [batch, height, width, 3] to the affinity "fields" (38 channels) and the "heatmaps" (19), at an eighth
+// of the size.
+SeededModel OpenPose(const OpenPoseSizes& sizes = {});
+
+// Dense layers of five nodes each, from "input" to "output": little but the cost of a call.
+SeededModel TinyMlp(int64_t batch = 1, int layers = 4, int64_t width = 64);
 
 }  // namespace tfmini::bench
