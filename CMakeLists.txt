@@ -29,6 +29,6 @@ add_subdirectory(examples)
 
 if(TFMINI_BUILD_TESTS )
   enable_testing()
-  add_subdirectory(bench/models)
+  add_subdirectory(bench)
   add_subdirectory(tests)
 endif()

@@ -13,6 +13,8 @@ namespace {
 constexpr int kMaxWarmUpRuns = 5;
 constexpr double kMaxWarmUpMs = 500;
 
+}  // namespace
+
 // getrusage will not do: its peak survives exec, so it can be that of the program that started this one.
 double PeakRssMb() {
   constexpr std::string_view kField = "VmHWM:";
@@ -34,8 +36,6 @@ std::vector<Tensor> Pinned(std::vector<Tensor> tensors) {
   }
   return tensors;
 }
-
-}  // namespace
 
 Benchmark TimeRuns(Call& call, std::vector<Tensor> feeds, int runs) {
   if (std::ranges::count(call.Explain(), "gpu", &StepInfo::backend) > 0) feeds = Pinned(std::move(feeds));

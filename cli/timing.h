@@ -18,6 +18,12 @@ class Stopwatch {
   Clock::time_point start_ = Clock::now();
 };
 
+// The most memory that this process has had resident, in MiB.
+double PeakRssMb();
+
+// Copies in pinned memory, but for strings.
+std::vector<Tensor> Pinned(std::vector<Tensor> tensors);
+
 struct Benchmark {
   int runs = 0;
   double load_ms = 0;
