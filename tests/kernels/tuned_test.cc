@@ -158,6 +158,18 @@ TEST_P(Tuned, DepthwiseTakesAnyWindow) {
   }
 }
 
+TEST_P(Tuned, PoolsLeaveOutThePadding) {
+  for (int i = 0; i < 60; ++i) {
+    const bool same = i % 3 > 0;
+    const Shape input{Between(1, 2), Between(same ? 1 : 4, 20), Between(same ? 1 : 4, 20), Pick({16, 19, 64, 75})};
+    graph_.Add("pool", i % 2 == 0 ? "MaxPool" : "AvgPool", {Input(input)},
+               {{"ksize", Attr::Ints({1, Between(1, 4), Between(1, 4), 1})},
+                {"strides", Attr::Ints({1, Between(1, 3), Between(1, 3), 1})},
+                {"padding", Attr::String(same ? "SAME" : "VALID")}});
+    EXPECT_EQ(Compare("pool", "pool").kernel, "rows");
+  }
+}
+
 TEST_P(Tuned, SeparableBlocksAgreeWithTheirStages) {
   for (int i = 0; i < 120; ++i) {
     const bool expands = i % 3 != 0;

@@ -73,14 +73,17 @@ void Depthwise::Row(int64_t y, const Rows& input, Span channels, float* output, 
   for (int64_t i = 0; i < rows.filter; ++i) {
     const int64_t from_y = rows.Start(y) + i * rows.dilation;
     for (int64_t j = 0; j < lines_per_row; ++j, line += line_length_) {
-      int64_t at = 0;
-      if (from_y >= 0 && from_y < rows.input) {
-        const float* row = input.data + from_y % input.count * columns.input * input.pixel_stride;
-        int64_t x = j * columns.dilation - columns.pad_before;
-        for (; at < line_length_ && x < 0; x += step) line[at++] = zeros;
-        for (; at < line_length_ && x < columns.input; x += step) line[at++] = row + x * input.pixel_stride;
-      }
-      std::fill(line + at, line + line_length_, zeros);
+      const int64_t start = j * columns.dilation - columns.pad_before;
+      const auto before = [&](int64_t x) {
+        return x <= start ? 0 : std::min(line_length_, step == 1 ? x - start : CeilDiv(x - start, step));
+      };
+      const int64_t first = before(0);
+      const int64_t end = from_y >= 0 && from_y < rows.input ? before(columns.input) : first;
+      const int64_t stride = step * input.pixel_stride;
+      int64_t at = (from_y % input.count * columns.input + start) * input.pixel_stride + first * stride;
+      std::fill(line, line + first, zeros);
+      for (int64_t x = first; x < end; ++x, at += stride) line[x] = input.data + at;
+      std::fill(line + end, line + line_length_, zeros);
     }
   }
   kernel_.run({table, lines_, line_length_, channels.size(), filter_ + channels.begin, geometry_.in_channels,

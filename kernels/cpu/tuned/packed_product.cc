@@ -6,20 +6,19 @@
 #include "core/shapes.h"
 #include "core/threads.h"
 #include "kernels/cpu/tuned/gathered_product.h"
-#include "kernels/cpu/tuned/knob.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/tiles.h"
 
 namespace tfmini::tuned {
 namespace {
 
-// A block of a stays in the second-level cache while every panel of b passes it.
-const int64_t kBlockDepth = Knob("KC", 512);
-const int64_t kBlockFloats = Knob("AB", 64) << 10;
-constexpr int64_t kMaxBlockRows = 32 * kTileRows;
-// A b of this size stays there itself, so short blocks can go through a and c in order.
-const int64_t kResidentFloats = Knob("RES", 32) << 10;
-const int64_t kShortBlockRows = Knob("SB", 4) * kTileRows;
+// A piece of a panel stays in the first-level cache while a block of a passes it, and the block stays in the second
+// while every panel passes.
+constexpr int64_t kPieceFloats = 8 << 10;
+constexpr int64_t kBlockFloats = 64 << 10;
+constexpr int64_t kBlockRows = 210;  // A whole number of tiles of either height.
+// For the pieces that threads share out.
+constexpr int64_t kLeastRows = 24;
 constexpr int64_t kLeastColumns = 32;
 constexpr int64_t kLineBytes = 64;
 
@@ -41,7 +40,7 @@ int64_t EvenPart(int64_t size, int64_t most, int64_t unit) {
 
 // For columns that end inside a vector: the task runs on a copy.
 void MultiplyRagged(const TileKernels& tiles, const PanelTask& whole, int64_t width) {
-  constexpr int64_t kRows = 8 * kTileRows;
+  constexpr int64_t kRows = 42;  // A whole number of tiles of either height.
   const int64_t padded = RoundUp(width, tiles.lanes);
   float bias[kMaxPanelWidth] = {};
   float sums[kRows * kMaxPanelWidth];
@@ -51,7 +50,7 @@ void MultiplyRagged(const TileKernels& tiles, const PanelTask& whole, int64_t wi
   task.c = sums;
   task.addend = whole.addend != nullptr ? sums : nullptr;
   task.c_stride = task.addend_stride = padded;
-  const int64_t part = EvenPart(whole.rows, kRows, kTileRows);
+  const int64_t part = EvenPart(whole.rows, kRows, tiles.tile_rows);
   for (int64_t first = 0; first < whole.rows; first += part) {
     task.rows = std::min(part, whole.rows - first);
     if (whole.row_starts != nullptr) {
@@ -63,8 +62,7 @@ void MultiplyRagged(const TileKernels& tiles, const PanelTask& whole, int64_t wi
       tiles.pack(whole.addend + first * whole.addend_stride, whole.addend_stride, task.rows, width, nullptr, sums);
     }
     tiles.multiply(task, padded / tiles.lanes);
-    for (int64_t i = 0; i < task.rows; ++i)
-      std::copy_n(sums + i * padded, width, whole.c + (first + i) * whole.c_stride);
+    tiles.unpack(sums, task.rows, width, whole.c + first * whole.c_stride, whole.c_stride);
   }
 }
 
@@ -74,12 +72,11 @@ void MultiplyPiece(const TileKernels& tiles, const Product& product, int64_t row
   const int64_t depth = task.segments * task.depth;
   const bool is_last = from + depth == b.k;
   task.activation = is_last ? product.finish.activation : Activation::kNone;
-  task.upcoming_step = task.rows <= 2 * kTileRows ? kLineBytes : 0;
-  if (task.upcoming_step == 0) {
-    const auto passes = static_cast<uint32_t>(CeilDiv(task.rows, kTileRows));
-    task.upcoming_step = std::min<uint32_t>(kLineBytes, (4 * sizeof(float) * tiles.lanes + passes - 1) / passes);
-  }
-  const int64_t vectors = tiles.panel_width == 4 * tiles.lanes ? 4 : 2;
+  // Spread over the tiles, where there are enough of them to fetch a whole piece.
+  const auto all_at_once = static_cast<uint32_t>(4 * sizeof(float) * tiles.lanes * tiles.tile_rows);
+  task.upcoming_step = task.rows <= 2 * tiles.tile_rows
+                           ? kLineBytes
+                           : std::min<uint32_t>(kLineBytes, all_at_once / static_cast<uint32_t>(task.rows) + 1);
   for (int64_t column = 0; column < b.n; column += tiles.panel_width) {
     const int64_t width = std::min(tiles.panel_width, b.n - column);
     const bool is_full = width == tiles.panel_width;
@@ -94,7 +91,7 @@ void MultiplyPiece(const TileKernels& tiles, const Product& product, int64_t row
                                               : (from + depth) * tiles.panel_width;
     task.upcoming = reinterpret_cast<uintptr_t>(b.data) + next * sizeof(float);
     if (is_full) {
-      tiles.multiply(task, vectors);
+      tiles.multiply(task, kPanelVectors);
     } else if (width % tiles.lanes == 0) {
       tiles.multiply(task, width / tiles.lanes);
     } else {
@@ -108,15 +105,16 @@ void MultiplyRows(const Product& product, int64_t begin, int64_t end) {
   const GatheredRows& a = product.layout;
   const int64_t m = end - begin;
   // A few rows of any length fit the cache, and then b is best read in order.
-  const int64_t most_depth = m <= kTileRows ? std::max<int64_t>(product.b.k, 1) : kBlockDepth;
-  const int64_t depth = EvenPart(a.depth, most_depth, 16);
+  const int64_t most_depth =
+      m <= tiles.tile_rows ? std::max<int64_t>(product.b.k, 1) : kPieceFloats / tiles.panel_width;
+  const int64_t depth = EvenPart(a.depth, most_depth, kLineFloats);
   const int64_t segments = a.segments == 1 ? 1 : EvenPart(a.segments, std::max<int64_t>(most_depth / depth, 1), 1);
-  int64_t most_rows = kShortBlockRows;
-  if (m > most_rows && product.b.k * product.b.n > kResidentFloats) {
-    most_rows = std::min(kMaxBlockRows, RoundUp(kBlockFloats / (segments * depth), kTileRows));
+  int64_t rows = m;
+  if (m > tiles.tile_rows) {
+    const int64_t fitting = RoundUp(kBlockFloats / std::max<int64_t>(segments * depth, 1), tiles.tile_rows);
+    rows = EvenPart(m, std::min(kBlockRows, fitting), tiles.tile_rows);
   }
-  const int64_t rows = EvenPart(m, most_rows, kTileRows);
-  const float* starts[kMaxBlockRows];
+  const float* starts[kBlockRows];
   PanelTask task{.a_stride = product.a_stride,
                  .row_starts = product.locate != nullptr ? starts : nullptr,
                  .segment_stride = a.segment_stride,
@@ -145,8 +143,8 @@ void MultiplyRows(const Product& product, int64_t begin, int64_t end) {
 // How many ways to cut the rows, so that the largest of `parts` parts has the least to compute and to read.
 int64_t RowCuts(int64_t m, int64_t panels, int64_t parts) {
   // Reading a value costs as much as this many multiplications. Weights come from further away than activations.
-  static const double kRowCost = Knob("RC", 8);
-  static const double kColumnCost = Knob("CC", 12);
+  constexpr double kRowCost = 8;
+  constexpr double kColumnCost = 12;
   int64_t best = 1;
   double least = 0;
   for (int64_t cuts = 1; cuts <= parts && (cuts == 1 || 2 * cuts <= m); ++cuts) {
@@ -183,7 +181,7 @@ void Share(int64_t m, const Product& product) {
   // Every piece reads one factor whole, which had better be the smaller.
   const auto pieces = static_cast<int64_t>(cycles / static_cast<double>(parts) / kLeastCyclesPerPiece) + 1;
   if (rows_of(0).size() > panels_of(0).size() * width) {
-    ForEachPiece(row_cuts * column_cuts, std::max(kShortBlockRows, rows_of(0).size() / pieces), rows_of,
+    ForEachPiece(row_cuts * column_cuts, std::max(kLeastRows, rows_of(0).size() / pieces), rows_of,
                  [&](int64_t part, Span rows) { run(rows, panels_of(part)); });
   } else {
     ForEachPiece(row_cuts * column_cuts, std::max(CeilDiv(kLeastColumns, width), panels_of(0).size() / pieces),

@@ -4,13 +4,12 @@
 #include <atomic>
 
 #include "core/threads.h"
-#include "kernels/cpu/tuned/knob.h"
 
 namespace tfmini::tuned {
 namespace {
 
 constexpr double kLeastCyclesPerThread = 12000;
-const int kMostPieces = Knob("MP", 4);
+constexpr int kMostPieces = 4;
 constexpr int64_t kMostBalancedParts = 64;
 constexpr int64_t kNeighbours = 3;  // How many others a thread looks at.
 

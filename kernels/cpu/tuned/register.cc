@@ -15,6 +15,7 @@ void RegisterTunedKernels(KernelTable& kernels) {
   tuned::RegisterMatMul(kernels);
   tuned::RegisterConvolution(kernels);
   tuned::RegisterDepthwise(kernels);
+  tuned::RegisterPooling(kernels);
   tuned::RegisterSeparableBlock(kernels);
 }
 

@@ -19,6 +19,7 @@ const char* UnfitWeights(const NodeView& node, int rank);
 void RegisterMatMul(KernelTable& kernels);
 void RegisterConvolution(KernelTable& kernels);
 void RegisterDepthwise(KernelTable& kernels);
+void RegisterPooling(KernelTable& kernels);
 void RegisterSeparableBlock(KernelTable& kernels);
 
 }  // namespace tuned

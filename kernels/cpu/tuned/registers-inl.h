@@ -21,6 +21,15 @@ HWY_INLINE void AddProduct(Floats& sum, Floats a, Floats b) {
 #endif
 }
 
+// Takes the line from any other core that has it. Processors without the instruction ignore it.
+HWY_INLINE void PrefetchToWrite(const float* address) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_AVX2
+  asm("prefetchw %0" : : "m"(*address));
+#else
+  __builtin_prefetch(address, 1);
+#endif
+}
+
 // Relu and Relu6, which are cheap enough to apply before a store.
 HWY_INLINE bool IsClamp(Activation activation) {
   return activation == Activation::kRelu || activation == Activation::kRelu6;

@@ -1,7 +1,6 @@
 #include "kernels/cpu/tuned/separable_run.h"
 
 #include "core/threads.h"
-#include "kernels/cpu/tuned/knob.h"
 #include "kernels/cpu/tuned/tiles.h"
 
 namespace tfmini::tuned {
@@ -25,13 +24,13 @@ class BlockRun {
         output_(output) {}
 
   void Run() {
-    static const int64_t kLeastPixelsPerThread = Knob("BP", 150);
+    constexpr int64_t kLeastPixelsPerThread = 150;
     const int64_t pixels = geometry_.batch * geometry_.output_pixels();
     cycles_ = depthwise_.cycles() + Cycles(expand_, geometry_.batch * geometry_.input_pixels());
     const double all_cycles = cycles_ + Cycles(project_, pixels);
     const int64_t threads = ThreadsFor(all_cycles);
     // What a thread expands depends on the pieces that it took before, which must not change the order of any sum.
-    if (threads == 1 || (pixels >= threads * kLeastPixelsPerThread && columns_.input > kTileRows)) {
+    if (threads == 1 || (pixels >= threads * kLeastPixelsPerThread && columns_.input > Tiles().tile_rows)) {
       return RunByRows(all_cycles);
     }
     if (!projects()) return RunByChannels(output_, geometry_.in_channels);
@@ -58,8 +57,8 @@ class BlockRun {
 
   // A band must be long enough to pay for reading the weights, if those do not stay in the cache.
   void ChooseBand(int64_t weights, int64_t least_pixels) {
-    static const int64_t kResidentFloats = Knob("BR", 48) << 10;
-    static const int64_t kLongBand = Knob("BL", 190);
+    constexpr int64_t kResidentFloats = 48 << 10;
+    constexpr int64_t kLongBand = 190;
     band_ = std::min(rows_.output, CeilDiv(weights > kResidentFloats ? kLongBand : least_pixels, columns_.output));
     ring_rows_ =
         expands() ? std::min(rows_.input, (band_ - 1) * rows_.stride + (rows_.filter - 1) * rows_.dilation + 1) : 0;
@@ -108,7 +107,7 @@ class BlockRun {
   int64_t PixelOf(int64_t image, Span band) const { return (image * rows_.output + band.begin) * columns_.output; }
 
   void RunByRows(double cycles) {
-    static const int64_t kShortBand = Knob("BS", 48);
+    constexpr int64_t kShortBand = 48;
     const int64_t channels = geometry_.in_channels;
     ChooseBand(channels * (expand_.weights.k + project_.weights.n), kShortBand);
     const int64_t stride = PixelStride(channels);
@@ -138,17 +137,19 @@ class BlockRun {
 
   // Small maps are cut by channels: no row is expanded twice, and each thread reads only its own weights.
   void RunByChannels(float* to, int64_t to_stride) {
-    static const int64_t kChunkFloats = Knob("BC", 12) << 10;
+    constexpr int64_t kChunkFloats = 12 << 10;
+    constexpr int64_t kLeastChannels = 32;
+    constexpr int64_t kBandPixels = 256;
     const int64_t channels = geometry_.in_channels;
     const int64_t panel = PanelWidth();
     // What is left over joins the last panel, unless it fills a vector.
     const int64_t panels = CeilDiv(channels - VectorWidth() + 1, panel);
-    ChooseBand(0, 256);
+    ChooseBand(0, kBandPixels);
     const int64_t chunk = std::clamp<int64_t>(kChunkFloats / (ring_rows_ * columns_.input * panel), 1, panels);
     const int64_t size = ring_rows_ * columns_.input * PixelStride((chunk + 1) * panel);
     Tensor scratch = context_.Scratch(DType::kFloat32, {ThreadsFor(cycles_), size});
     auto* const memory = scratch.data<float>();
-    ForEachPiece(panels, cycles_, CeilDiv(32, panel), [&](Span piece) {
+    ForEachPiece(panels, cycles_, CeilDiv(kLeastChannels, panel), [&](Span piece) {
       const int64_t chunks = CeilDiv(piece.size(), chunk);
       for (int64_t i = 0; i < chunks; ++i) {
         const Span part = PartOf(piece.size(), i, chunks);

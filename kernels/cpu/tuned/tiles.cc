@@ -14,11 +14,11 @@ namespace tfmini::HWY_NAMESPACE {
 namespace {
 
 using tuned::kLineFloats;
-using tuned::kTileRows;
+using tuned::kPanelVectors;
 using tuned::PanelTask;
 
-// Six rows of sums, a row of b and one value of a fill 16 or 32 registers.
-constexpr int kPanelVectors = kMaxLanes == 16 ? 4 : 2;
+// Six rows of sums, a row of b and one value of a fill 16 registers. With 32, it is the rows' addresses that run out.
+constexpr int kTileRows = kMaxLanes == 16 ? 7 : 6;
 
 template <class Function>
 HWY_INLINE void MapRows(float* values, int64_t rows, int64_t stride, int64_t width, Function function) {
@@ -61,8 +61,8 @@ void Activate(float* values, int64_t rows, int64_t stride, int64_t width, Activa
 
 template <int kRows, int kVectors>
 struct Tile {
-  // A lone row has too few sums to hide the latency of an addition, so it keeps several sets.
-  static constexpr int kSets = kRows == 1 ? 4 : 1;
+  // A short tile has too few sums to hide the latency of an addition, so it keeps several sets.
+  static constexpr int kSets = kRows == 1 ? 4 : kRows <= 3 ? 2 : 1;
   static constexpr int64_t kWidth = kVectors * kMaxLanes;
 
   HWY_INLINE void Start(const PanelTask& task, int64_t row) {
@@ -70,11 +70,15 @@ struct Tile {
       const Floats bias = task.bias != nullptr ? LoadAll(task.bias + v * kMaxLanes) : Splat(0);
       TFMINI_UNROLLED for (int i = 0; i < kRows * kSets; ++i) sums[i][v] = i < kRows ? bias : Splat(0);
     }
-    TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
-      a[i] = task.row_starts != nullptr ? task.row_starts[row + i] : task.a + (row + i) * task.a_stride;
-      TFMINI_UNROLLED for (int64_t j = 0; j < kWidth; j += kLineFloats) {
-        __builtin_prefetch(task.c + (row + i) * task.c_stride + j);
-      }
+    if (task.row_starts != nullptr) {
+      TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) a[i] = task.row_starts[row + i];
+    } else {
+      TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) a[i] =
+          i == 0 ? task.a + row * task.a_stride : a[i - 1] + task.a_stride;
+    }
+    const float* c = task.c + row * task.c_stride;
+    TFMINI_UNROLLED for (int i = 0; i < kRows; ++i, c += task.c_stride) {
+      TFMINI_UNROLLED for (int64_t j = 0; j < kWidth; j += kLineFloats) PrefetchToWrite(c + j);
     }
   }
 
@@ -83,7 +87,7 @@ struct Tile {
     TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) factors[v] = LoadAll(b + v * kMaxLanes);
     TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
       const Floats value = Splat(a[i][at]);
-      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) AddProduct(sums[i + set][v], value, factors[v]);
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) AddProduct(sums[set * kRows + i][v], value, factors[v]);
     }
   }
 
@@ -103,8 +107,8 @@ struct Tile {
       }
       for (; at < end; ++at, b += kWidth) Step(at, b, 0);
     }
-    TFMINI_UNROLLED for (int set = 1; set < kSets; ++set) {
-      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) sums[0][v] = hn::Add(sums[0][v], sums[set][v]);
+    TFMINI_UNROLLED for (int i = kRows; i < kRows * kSets; ++i) {
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) sums[i % kRows][v] = hn::Add(sums[i % kRows][v], sums[i][v]);
     }
   }
 
@@ -148,15 +152,14 @@ HWY_NOINLINE uintptr_t MultiplyTiles(const PanelTask& task, int64_t row, int64_t
 
 using TileRun = uintptr_t (*)(const PanelTask&, int64_t, int64_t, uintptr_t);
 
-template <int kWanted, int kVectors = HWY_MIN(kWanted, kPanelVectors)>
-constexpr TileRun kRuns[kTileRows] = {MultiplyTiles<1, kVectors>, MultiplyTiles<2, kVectors>,
-                                      MultiplyTiles<3, kVectors>, MultiplyTiles<4, kVectors>,
-                                      MultiplyTiles<5, kVectors>, MultiplyTiles<6, kVectors>};
+template <int kVectors>
+constexpr TileRun kRuns[] = {MultiplyTiles<1, kVectors>,        MultiplyTiles<2, kVectors>, MultiplyTiles<3, kVectors>,
+                             MultiplyTiles<4, kVectors>,        MultiplyTiles<5, kVectors>, MultiplyTiles<6, kVectors>,
+                             MultiplyTiles<kTileRows, kVectors>};
 
 // The tiles differ by one row at most, since a short one cannot keep the multipliers busy.
 void MultiplyPanel(const PanelTask& task, int64_t vectors) {
-  static constexpr const TileRun* kByWidth[] = {kRuns<1>, kRuns<2>, kRuns<3>, kRuns<4>};
-  const TileRun* runs = kByWidth[vectors - 1];
+  const TileRun* runs = vectors == 1 ? kRuns<1> : kRuns<2>;
   if (task.rows <= kTileRows) {
     runs[task.rows - 1](task, 0, task.rows, task.upcoming);
   } else {
@@ -171,6 +174,15 @@ void MultiplyPanel(const PanelTask& task, int64_t vectors) {
   Activate(task.c, task.rows, task.c_stride, vectors * kMaxLanes, task.activation, task.alpha);
 }
 
+// LoadFirst for an address that need not be aligned at all.
+HWY_INLINE Floats LoadFirstBytes(const char* from, int64_t count) {
+  if (reinterpret_cast<uintptr_t>(from) % sizeof(float) == 0)
+    return LoadFirst(reinterpret_cast<const float*>(from), count);
+  float lanes[kMaxLanes] = {};
+  std::memcpy(lanes, from, count * sizeof(float));
+  return LoadAll(lanes);
+}
+
 void PackRows(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to) {
   const auto* row = static_cast<const char*>(from);
   for (; rows > 0; --rows, row += stride * sizeof(float)) {
@@ -180,7 +192,7 @@ void PackRows(const void* from, int64_t stride, int64_t rows, int64_t width, con
         std::memcpy(&values.raw, row + j * sizeof(float), sizeof values);
         if (scale != nullptr) values = hn::Mul(values, LoadAll(scale + j));
       } else {
-        std::memcpy(&values.raw, row + j * sizeof(float), (width - j) * sizeof(float));
+        values = LoadFirstBytes(row + j * sizeof(float), width - j);
         if (scale != nullptr) values = hn::Mul(values, LoadFirst(scale + j, width - j));
       }
       StoreAll(values, to);
@@ -188,11 +200,19 @@ void PackRows(const void* from, int64_t stride, int64_t rows, int64_t width, con
   }
 }
 
+void UnpackRows(const float* from, int64_t rows, int64_t width, float* to, int64_t stride) {
+  for (; rows > 0; --rows, to += stride) {
+    for (int64_t j = 0; j < width; j += kMaxLanes, from += kMaxLanes) {
+      j + kMaxLanes <= width ? StoreAll(LoadAll(from), to + j) : StoreFirst(LoadAll(from), to + j, width - j);
+    }
+  }
+}
+
 }  // namespace
 
 const tuned::TileKernels* TileTable() {
-  static constexpr tuned::TileKernels kKernels = {kMaxLanes, kPanelVectors * kMaxLanes, MultiplyPanel, PackRows,
-                                                  Activate};
+  static constexpr tuned::TileKernels kKernels = {
+      kMaxLanes, kPanelVectors * kMaxLanes, kTileRows, MultiplyPanel, PackRows, UnpackRows, Activate};
   return &kKernels;
 }
 

@@ -7,8 +7,8 @@
 
 namespace tfmini::tuned {
 
-inline constexpr int64_t kTileRows = 6;
-inline constexpr int64_t kMaxPanelWidth = 64;
+inline constexpr int64_t kPanelVectors = 2;
+inline constexpr int64_t kMaxPanelWidth = 32;
 inline constexpr int64_t kLineFloats = 16;  // In a cache line.
 
 // The innermost loops apply these themselves; any other takes a pass of TileKernels::activate.
@@ -45,9 +45,12 @@ struct PanelTask {
 struct TileKernels {
   int64_t lanes;
   int64_t panel_width;
+  int64_t tile_rows;
   void (*multiply)(const PanelTask& task, int64_t vectors);
   // Copies `rows` rows of `width` floats, times `scale`, to rows of whole vectors. `from` need not be aligned at all.
   void (*pack)(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to);
+  // The reverse, without a scale.
+  void (*unpack)(const float* from, int64_t rows, int64_t width, float* to, int64_t stride);
   void (*activate)(float* values, int64_t rows, int64_t stride, int64_t width, Activation activation, float alpha);
 };
 

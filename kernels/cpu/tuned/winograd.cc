@@ -3,7 +3,6 @@
 #include <atomic>
 
 #include "core/threads.h"
-#include "kernels/cpu/tuned/knob.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/tiles.h"
 #include "kernels/cpu/tuned/winograd_lines.h"
@@ -153,8 +152,8 @@ class Convolver {
 // Each thread takes blocks of tiles through all three stages, and so reads the whole filter for each block.
 void ConvolveByBlocks(const KernelContext& context, Convolver& convolver, int64_t tiles, int64_t channels,
                       double cycles) {
-  static const int64_t kBlockTiles = Knob("WT", 36);
-  static const int64_t kLeastTiles = Knob("WL", 18);
+  constexpr int64_t kBlockTiles = 42;
+  constexpr int64_t kLeastTiles = 21;
   const int64_t points = convolver.points();
   const int64_t size = PointMatrices::Over(nullptr, kBlockTiles, channels).point_stride * (points + 1);
   Tensor scratch = context.Scratch(DType::kFloat32, {ThreadsFor(cycles), size});
@@ -194,7 +193,7 @@ void ConvolveByStages(const KernelContext& context, Convolver& convolver, int64_
 
 bool ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
                         const float* input, const PackedFloats& filter, float* output, const Finish& finish) {
-  static const int64_t kLeastTilesPerThread = Knob("WB", 36);
+  constexpr int64_t kLeastTilesPerThread = 36;
   const int64_t k = geometry.in_channels;
   const int64_t n = geometry.out_channels;
   Tensor zeros = context.Scratch(DType::kFloat32, {k});

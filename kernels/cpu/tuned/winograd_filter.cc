@@ -1,6 +1,5 @@
 // Which tile a convolution gets, and its filter in that form.
 #include "core/threads.h"
-#include "kernels/cpu/tuned/knob.h"
 #include "kernels/cpu/tuned/tiles.h"
 #include "kernels/cpu/tuned/winograd.h"
 #include "kernels/cpu/tuned/winograd_lines.h"
@@ -10,74 +9,105 @@ namespace tfmini::tuned {
 namespace {
 
 constexpr int64_t kLeastChannels = 16;
-// A larger tile takes more memory and rounds worse, so it has to be this much quicker.
-const double kLeastGain = Knob("LG", 110) / 100.0;
+// A larger tile rounds worse, so it has to be this much quicker. It also takes memory, which has a price in cycles.
+constexpr double kLeastGain = 1.03;
+constexpr double kPriceOfAByte = 0.1;
 // Below this many cycles the direct method is quick anyway, and exact where the values are small integers.
 constexpr double kLeastCycles = 50000;
 
 // For `count` products of an [m,k] matrix with weights that come from memory, which overlaps with the arithmetic.
 double ProductCycles(int64_t count, int64_t m, int64_t k, int64_t n) {
-  static const double kBytesPerCycle = Knob("BW", 35) / 10.0;
+  constexpr double kBytesPerCycle = 5;
   const auto weights = static_cast<double>(count) * static_cast<double>(PackedSize(k, n));
   const double arithmetic =
       weights * static_cast<double>(std::max<int64_t>(m, 4)) / static_cast<double>(2 * VectorWidth());
   const double reading = weights * sizeof(float) / kBytesPerCycle;
-  return std::max(arithmetic, reading) + std::min(arithmetic, reading) / 4;
+  return std::max(arithmetic, reading) + std::min(arithmetic, reading) / 4 + weights * sizeof(float) * kPriceOfAByte;
 }
 
 bool Fits(const WindowAxis& axis, int points) {
   return axis.filter == 1 ? points == 1 : axis.filter % 2 == 1 && axis.filter < points;
 }
 
-std::array<float, kMaxPoints * kMaxPoints> FilterFactors(int points, int taps) {
-  std::array<float, kMaxPoints* kMaxPoints> factors = {};
+using Factors = std::array<float, size_t{kMaxPoints} * kMaxPoints>;
+
+Factors FilterFactors(int points, int taps) {
+  Factors factors = {};
   for (int i = 0; i < points * taps; ++i)
     factors[i] = static_cast<float>(FilterFactor(points, taps, i / taps, i % taps));
   return factors;
 }
 
-void TransformFilter(const RawWeights& weights, WinogradTile tile, float* to) {
-  // A few rows of one panel at a time, so that what is written for a point is contiguous.
-  constexpr int64_t kRun = 2 * kMaxPanelWidth;
-  constexpr int64_t kStride = kRun + 16;
-  const TileKernels& tiles = Tiles();
-  const auto height = static_cast<int>(weights.shape()[0]);
-  const auto width = static_cast<int>(weights.shape()[1]);
-  const int64_t k = weights.shape()[2];
-  const int64_t n = weights.shape()[3];
-  const auto down = FilterFactors(tile.rows, height);
-  const auto across = FilterFactors(tile.columns, width);
-  const int64_t points = int64_t{tile.rows} * tile.columns;
-  const int64_t matrix = PackedSize(k, n);
-  const int64_t band = kRun / tiles.panel_width;
-  const auto* bytes = reinterpret_cast<const char*>(weights.data());
-  ParallelFor(CeilDiv(k, band), static_cast<double>(band * n * points), [&](int64_t begin, int64_t end) {
-    alignas(64) float taps[kMaxPoints * kMaxPoints * kStride] = {};
-    alignas(64) float half[kMaxPoints * kMaxPoints * kStride];
-    for (int64_t row = begin * band; row < end * band; row += band) {
-      const int64_t rows = std::min(band, k - row);
-      for (int64_t column = 0; column < n; column += tiles.panel_width) {
-        const int64_t columns = std::min(tiles.panel_width, n - column);
-        const int64_t padded = RoundUp(columns, tiles.lanes);
-        const float* scale = weights.scale() != nullptr ? weights.scale() + column : nullptr;
-        for (int64_t tap = 0; tap < int64_t{height} * width; ++tap) {
-          tiles.pack(bytes + ((tap * k + row) * n + column) * sizeof(float), n, rows, columns, scale,
-                     taps + tap * kStride);
-        }
-        TransformFilterLines({taps, kStride, width * kStride}, width, kRun, down.data(), height, tile.rows,
-                             {half, kStride, width * kStride});
-        float* const target = to + column * k + row * padded;
-        const bool is_whole = rows * padded == kRun;
-        const int64_t stride = is_whole ? matrix : kStride;
-        TransformFilterLines({half, width * kStride, kStride}, tile.rows, kRun, across.data(), width, tile.columns,
-                             {is_whole ? target : taps, tile.columns * stride, stride});
-        for (int64_t point = 0; !is_whole && point < points; ++point) {
-          std::copy_n(taps + point * kStride, rows * padded, target + point * matrix);
+// Transforms a few rows of one panel at a time, so that what is written for a point is contiguous.
+class FilterTransformer {
+ public:
+  FilterTransformer(const RawWeights& weights, WinogradTile tile, float* to)
+      : weights_(weights),
+        tile_(tile),
+        height_(static_cast<int>(weights.shape()[0])),
+        width_(static_cast<int>(weights.shape()[1])),
+        k_(weights.shape()[2]),
+        n_(weights.shape()[3]),
+        to_(to) {}
+
+  void Run() const {
+    const int64_t band = kRun / tiles_.panel_width;
+    const int64_t points = int64_t{tile_.rows} * tile_.columns;
+    ParallelFor(CeilDiv(k_, band), static_cast<double>(band * n_ * points), [&](int64_t begin, int64_t end) {
+      std::vector<float> runs(points * kStride * kPanels);
+      for (int64_t row = begin * band; row < end * band; row += band) {
+        for (int64_t column = 0; column < n_; column += kPanels * tiles_.panel_width) {
+          TransformBlock(row, std::min(band, k_ - row), column, runs.data());
         }
       }
+    });
+  }
+
+ private:
+  static constexpr int64_t kRun = 4 * kMaxPanelWidth;
+  static constexpr int64_t kStride = kRun + kLineFloats;
+  static constexpr int64_t kPanels = 8;  // Taps lie far apart, so each is read for several panels at once.
+
+  void TransformBlock(int64_t row, int64_t rows, int64_t first, float* runs) const {
+    const int64_t panel = tiles_.panel_width;
+    const int64_t end = std::min(n_, first + kPanels * panel);
+    const int64_t points = int64_t{tile_.rows} * tile_.columns;
+    const auto runs_of = [&](int64_t column) { return runs + (column - first) / panel * points * kStride; };
+    for (int64_t tap = 0; tap < int64_t{height_} * width_; ++tap) {
+      for (int64_t column = first; column < end; column += panel) {
+        tiles_.pack(weights_.data() + (tap * k_ + row) * n_ + column, n_, rows, std::min(panel, n_ - column),
+                    weights_.scale() != nullptr ? weights_.scale() + column : nullptr, runs_of(column) + tap * kStride);
+      }
     }
-  });
-}
+    const int64_t matrix = PackedSize(k_, n_);
+    alignas(64) float half[kMaxPoints * kMaxPoints * kStride];
+    for (int64_t column = first; column < end; column += panel) {
+      float* const own = runs_of(column);
+      const int64_t padded = RoundUp(std::min(panel, n_ - column), tiles_.lanes);
+      float* const target = to_ + column * k_ + row * padded;
+      const bool is_whole = rows * padded == kRun;
+      const int64_t stride = is_whole ? matrix : kStride;
+      TransformFilterLines({own, kStride, width_ * kStride}, width_, kRun, down_.data(), height_, tile_.rows,
+                           {half, kStride, width_ * kStride});
+      TransformFilterLines({half, width_ * kStride, kStride}, tile_.rows, kRun, across_.data(), width_, tile_.columns,
+                           {is_whole ? target : own, tile_.columns * stride, stride});
+      for (int64_t point = 0; !is_whole && point < points; ++point) {
+        std::copy_n(own + point * kStride, rows * padded, target + point * matrix);
+      }
+    }
+  }
+
+  const TileKernels& tiles_ = Tiles();
+  const RawWeights& weights_;
+  WinogradTile tile_;
+  int height_;
+  int width_;
+  int64_t k_;
+  int64_t n_;
+  float* to_;
+  Factors down_ = FilterFactors(tile_.rows, height_);
+  Factors across_ = FilterFactors(tile_.columns, width_);
+};
 
 }  // namespace
 
@@ -91,7 +121,7 @@ std::optional<WinogradTile> ChooseWinogradTile(const WindowGeometry& geometry) {
   double least = ProductCycles(geometry.taps(), geometry.batch * geometry.output_pixels(), k, n);
   if (least < kLeastCycles) return {};
   // For one channel of one point, on the way in or out. Part of it is moving the data, which wider vectors do not help.
-  const double transform_cycles = Knob("TC", 30) / 100.0 + 3.0 / static_cast<double>(VectorWidth());
+  const double transform_cycles = 0.3 + 3.0 / static_cast<double>(VectorWidth());
   std::optional<WinogradTile> best;
   constexpr WinogradTile kBySize[] = {{1, 4}, {4, 1}, {1, 6}, {6, 1}, {1, 8}, {8, 1}, {4, 4}, {4, 6},
                                       {6, 4}, {4, 8}, {8, 4}, {6, 6}, {6, 8}, {8, 6}, {8, 8}};
@@ -113,7 +143,7 @@ std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, Wi
   const int64_t count =
       CheckedMul(int64_t{tile.rows} * tile.columns, PackedSize(weights.shape()[2], weights.shape()[3]));
   return weights.Packed(fmt::format("Winograd {}x{}", tile.rows, tile.columns), count,
-                        [&](float* to) { TransformFilter(weights, tile, to); });
+                        [&](float* to) { FilterTransformer(weights, tile, to).Run(); });
 }
 
 }  // namespace tfmini::tuned

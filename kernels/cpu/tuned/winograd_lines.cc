@@ -162,6 +162,7 @@ void FilterLines(const Lines<const float>& from, int64_t lines, int64_t count, c
       for (int64_t c = 0; c < count; c += kVectors * kMaxLanes) {
         Floats sums[kVectors] = {Splat(0), Splat(0), Splat(0), Splat(0)};
         for (int64_t tap = 0; tap < taps; ++tap) {
+          if (factors[point * taps + tap] == 0) continue;
           const Floats factor = Splat(factors[point * taps + tap]);
           const float* source = from.data + line * from.line_stride + tap * from.stride + c;
           TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v)
