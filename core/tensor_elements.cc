@@ -96,6 +96,7 @@ bool AreIdentical(const Tensor& a, const Tensor& b) {
 }
 
 int64_t IntAt(const Tensor& tensor, int64_t index) {
+  if (tensor.dtype() == DType::kInt32) return tensor.data<int32_t>()[index];
   int64_t value = 0;
   Dispatch(kIntTypes + TypeList<bool>(), tensor.dtype(),
            [&]<class T>() { value = static_cast<int64_t>(+tensor.data<T>()[index]); });

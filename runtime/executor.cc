@@ -6,7 +6,6 @@
 #include "core/arena.h"
 #include "core/shared_cache.h"
 #include "registry/epilogue.h"
-#include "runtime/devices/device_kernels.h"
 #include "runtime/devices/module.h"
 #include "runtime/kernels.h"
 #include "runtime/plugins/op_names.h"
@@ -50,10 +49,10 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
   for (const Program::Step step : program_.steps) steps_.push_back(MakeStep(graph[step.node]));
 }
 
-Executor::Step Executor::MakeStep(const Node& node) const try {
+Executor::Step Executor::MakeStep(const Node& node) try {
   const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.cache);
-  if (node.on_device) return {MakeDeviceStep(view, setting_.backends), node.types, setting_.stream};
-  return {KernelChoice(view, setting_.backends), node.types, nullptr};
+  auto& [kernel, output_types] = kernels_.For(node, view, setting_.backends);
+  return {kernel, output_types, node.on_device ? setting_.stream : nullptr};
 } catch (...) {
   RethrowWithContext(StepLabel(node));
 }

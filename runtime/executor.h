@@ -3,8 +3,8 @@
 #include <memory>
 #include <vector>
 
-#include "registry/kernel_choice.h"
 #include "runtime/plan/plan.h"
+#include "runtime/step_kernels.h"
 
 namespace tfmini {
 
@@ -32,12 +32,12 @@ class Executor {
 
  private:
   struct Step {
-    KernelChoice kernel;
+    KernelChoice& kernel;
     std::span<const DType> output_types;
     Stream* stream;
   };
 
-  Step MakeStep(const Node& node) const;
+  Step MakeStep(const Node& node);
   Tensor DeviceConstant(const Tensor& value);
   Tensor Placed(const Tensor& feed, size_t index, DType dtype) const;
   void Deliver(const Tensor& value, Tensor& result) const;
@@ -58,6 +58,7 @@ class Executor {
   const Program& program_;
   Setting setting_;
   std::vector<std::shared_ptr<const Tensor>> device_constants_;
+  StepKernels kernels_;
   std::vector<Step> steps_;
   std::vector<Tensor> slots_;
   std::vector<KernelContext::Input> operands_;

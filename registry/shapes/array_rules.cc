@@ -116,6 +116,13 @@ void Split(RuleContext& context) {
   context.SetAll(shape);
 }
 
+void Partwise(RuleContext& context) {
+  for (int i = 2; i < context.num_inputs(); ++i) {
+    if (context.ShapeOf(i) != Shape()) return;
+  }
+  context.Set(0, context.ShapeOf(1));
+}
+
 void SplitV(RuleContext& context) {
   Shape shape = context.Dims(0);
   const int axis = NormalizeAxis(context.Int(2), shape.rank());
@@ -305,6 +312,7 @@ void AddArrayRules(ShapeRules& rules) {
   rules.Add("ConcatV2", Concat);
   rules.Add("Split", Split);
   rules.Add("SplitV", SplitV);
+  rules.Add("_Partwise", Partwise);
   rules.Add("Slice", Slice);
   rules.Add("StridedSlice", StridedSlice);
   rules.Add("GatherV2", Gather);

@@ -29,6 +29,17 @@ void FoldConstants(Graph& graph, const KernelTable& kernels);
 // Removes the branches that a constant predicate rules out. Returns whether it changed anything.
 bool FoldBranches(Graph& graph);
 
+// Moves the ops that lie between a transpose to channels-first and one back onto the channels-last images, where that
+// leaves no more transposes than before. Returns whether it changed anything; it leaves work for Simplify and folding.
+bool SinkTransposes(Graph& graph);
+
+// Makes one node of a Split, the same arithmetic with scalars on each part, and a ConcatV2 of the results.
+void MergePartwiseOps(Graph& graph);
+
+// After placement, on the host: a Where takes in the Reshape and Cast that make it a list of indices, and the slices
+// of a matrix's single columns become one node.
+void MergeHostSteps(Graph& graph);
+
 // Makes equal nodes one.
 void ShareEqualNodes(Graph& graph);
 

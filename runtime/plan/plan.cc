@@ -20,7 +20,12 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
   }
   AlignConstants(graph, cache);
   if (enabled.simplify) Simplify(graph);
+  if (enabled.simplify && SinkTransposes(graph)) {
+    if (enabled.fold) FoldConstants(graph, kernels);
+    Simplify(graph);
+  }
   if (enabled.share) ShareEqualNodes(graph);
+  if (enabled.simplify) MergePartwiseOps(graph);
   if (enabled.fuse) {
     FusePadding(graph);
     FuseEpilogues(graph);
@@ -69,6 +74,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   if (key.optimizations.blocks && key.optimizations.tuned && !model.kernels().Find(kSeparableBlockOp).empty()) {
     FuseBlocks(plan.graph);
   }
+  if (key.optimizations.simplify) MergeHostSteps(plan.graph);
   plan.program = MakeProgram(plan.graph);
   return plan;
 }

@@ -40,8 +40,19 @@ void FillRows(const char* from, char* to, CellAxis rows, int64_t row_bytes) {
   }
 }
 
+using Words = uint32_t __attribute__((vector_size(kVectorBytes)));
+
+// Picks four of the eight words of `a` and `b`.
+template <uint32_t... kPicks>
+Words Shuffled(Words a, Words b) {
+#ifdef __clang__
+  return __builtin_shufflevector(a, b, kPicks...);
+#else
+  return __builtin_shuffle(a, b, Words{kPicks...});
+#endif
+}
+
 void TransposeFourByFour(const char* from, int64_t from_stride, char* to, int64_t to_stride) {
-  using Words = uint32_t __attribute__((vector_size(kVectorBytes)));
   const auto load = [&](int i) {
     Words words;
     std::memcpy(&words, from + i * from_stride, sizeof words);
@@ -49,12 +60,12 @@ void TransposeFourByFour(const char* from, int64_t from_stride, char* to, int64_
   };
   const auto store = [&](int i, Words words) { std::memcpy(to + i * to_stride, &words, sizeof words); };
   const Words a = load(0), b = load(1), c = load(2), d = load(3);
-  const Words ab_low = {a[0], b[0], a[1], b[1]}, ab_high = {a[2], b[2], a[3], b[3]};
-  const Words cd_low = {c[0], d[0], c[1], d[1]}, cd_high = {c[2], d[2], c[3], d[3]};
-  store(0, Words{ab_low[0], ab_low[1], cd_low[0], cd_low[1]});
-  store(1, Words{ab_low[2], ab_low[3], cd_low[2], cd_low[3]});
-  store(2, Words{ab_high[0], ab_high[1], cd_high[0], cd_high[1]});
-  store(3, Words{ab_high[2], ab_high[3], cd_high[2], cd_high[3]});
+  const Words ab_low = Shuffled<0, 4, 1, 5>(a, b), ab_high = Shuffled<2, 6, 3, 7>(a, b);
+  const Words cd_low = Shuffled<0, 4, 1, 5>(c, d), cd_high = Shuffled<2, 6, 3, 7>(c, d);
+  store(0, Shuffled<0, 1, 4, 5>(ab_low, cd_low));
+  store(1, Shuffled<2, 3, 6, 7>(ab_low, cd_low));
+  store(2, Shuffled<0, 1, 4, 5>(ab_high, cd_high));
+  store(3, Shuffled<2, 3, 6, 7>(ab_high, cd_high));
 }
 
 // Needs four rows and four columns. The last block of each axis overlaps the one before it.

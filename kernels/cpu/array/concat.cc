@@ -5,6 +5,7 @@
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/register.h"
 #include "kernels/cpu/array/shape.h"
+#include "kernels/cpu/array/split.h"
 #include "kernels/cpu/array/strided_copy.h"
 #include "registry/array_spec.h"
 
@@ -60,6 +61,21 @@ Tensor Part(const Tensor& input, int axis, int64_t begin, const Shape& shape, Ar
   Tensor part = AllocateTensor(input.dtype(), shape, arena);
   StridedCopy({rows, size / rows}, input, {offset, {input.size() / rows, 1}}, part, {0, {size / rows, 1}});
   return part;
+}
+
+// Sets each output to an equal share of `input` along `axis`. Single columns come from one transposition.
+void OutputEqualParts(KernelContext& context, const Tensor& input, int axis, const Shape& shape) {
+  const int count = context.num_outputs();
+  const int64_t size = shape.num_elements();
+  if (size == 0) {
+    for (int i = 0; i < count; ++i) context.Allocate(i, shape);
+  } else if (size == DimProduct(input.shape(), 0, axis)) {
+    const Tensor columns = Transposed(ViewOf(input, {size, count}), {1, 0}, context.arena());
+    for (int i = 0; i < count; ++i) context.SetOutput(i, ViewOf(columns, shape, i * size));
+  } else {
+    const int64_t share = input.dim(axis) / count;
+    for (int i = 0; i < count; ++i) context.SetOutput(i, Part(input, axis, i * share, shape, context.arena()));
+  }
 }
 
 void ConcatV2(KernelContext& context) {
@@ -126,32 +142,19 @@ class Unpack : public Kernel {
     const int axis = NormalizeAxis(axis_, input.rank());
     const int count = context.num_outputs();
     if (input.dim(axis) != count) Fail("axis {} of shape {} must have size {}", axis, input.shape(), count);
-    const Shape shape = WithAxisRemoved(input.shape(), axis);
-    for (int i = 0; i < count; ++i) context.SetOutput(i, Part(input, axis, i, shape, context.arena()));
+    OutputEqualParts(context, input, axis, WithAxisRemoved(input.shape(), axis));
   }
 
  private:
   int64_t axis_;
 };
 
-void SplitBy(KernelContext& context, const Tensor& input, int axis, FunctionRef<int64_t(int)> size_of) {
-  Shape shape = input.shape();
-  int64_t begin = 0;
-  for (int i = 0; i < context.num_outputs(); ++i) {
-    shape[axis] = size_of(i);
-    context.SetOutput(i, Part(input, axis, begin, shape, context.arena()));
-    begin += shape[axis];
-  }
-}
-
 void Split(KernelContext& context) {
   const Tensor& input = context.input(1);
-  const int axis = NormalizeAxis(ScalarInt(context.input(0), "the axis"), input.rank());
-  const int count = context.num_outputs();
-  if (count == 0 || input.dim(axis) % count != 0) {
-    Fail("axis {} of shape {} does not split into {} equal parts", axis, input.shape(), count);
-  }
-  SplitBy(context, input, axis, [size = input.dim(axis) / count](int /*part*/) { return size; });
+  const int axis = EqualSplitAxis(context.input(0), input, context.num_outputs());
+  Shape shape = input.shape();
+  shape[axis] /= context.num_outputs();
+  OutputEqualParts(context, input, axis, shape);
 }
 
 void SplitV(KernelContext& context) {
@@ -174,10 +177,24 @@ void SplitV(KernelContext& context) {
   if (rest < 0 || (rest > 0 && unknown < 0)) {
     Fail("the sizes add up to {}, which does not fit axis {} of shape {}", sum, axis, input.shape());
   }
-  SplitBy(context, input, axis, [&](int i) { return i == unknown ? rest : IntAt(sizes, i); });
+  Shape shape = input.shape();
+  int64_t begin = 0;
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    shape[axis] = i == unknown ? rest : IntAt(sizes, i);
+    context.SetOutput(i, Part(input, axis, begin, shape, context.arena()));
+    begin += shape[axis];
+  }
 }
 
 }  // namespace
+
+int EqualSplitAxis(const Tensor& axis, const Tensor& input, int count) {
+  const int normal = NormalizeAxis(ScalarInt(axis, "the axis"), input.rank());
+  if (count == 0 || input.dim(normal) % count != 0) {
+    Fail("axis {} of shape {} does not split into {} equal parts", normal, input.shape(), count);
+  }
+  return normal;
+}
 
 void RegisterConcatKernels(KernelTable& kernels) {
   kernels.Add("ConcatV2", ConcatV2);

@@ -1,11 +1,55 @@
 #include <algorithm>
 #include <numeric>
 
+#include "core/mapped.h"
+#include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/indexing.h"
 #include "kernels/cpu/array/register.h"
 
 namespace tfmini {
 namespace {
+
+template <class Index>
+bool CountsUp(const Index* indices, int64_t count) {
+  if (indices[count - 1] != count - 1) return false;
+  Index differences = 0;
+  for (Index i = 0; i < static_cast<Index>(count - 1); ++i) differences |= indices[i] ^ i;
+  return differences == 0;
+}
+
+// A gather along the first axis by a vector, with none of the set-up that the general one needs. Returns false if
+// the general one is better, or has a fault to report.
+template <class Index>
+bool PickRows(KernelContext& context) {
+  constexpr int64_t kMostBytes = 65536;  // Beyond this, threads pay.
+  const Tensor& params = context.input(0);
+  const auto* indices = context.input(1).data<Index>();
+  const int64_t count = context.input(1).size();
+  const int64_t limit = params.dim(0);
+  if (count == limit && (count == 0 || CountsUp(indices, count))) {
+    context.SetOutput(0, context.TakeInput(0));
+    return true;
+  }
+  Shape shape = params.shape();
+  shape[0] = count;
+  if (count == 0) {
+    context.Allocate(0, shape);
+    return true;
+  }
+  if (count == 1 || params.size() == 0 || IsMapped(params)) return false;
+  const AnyCell cell{params.dtype(), params.size() / limit * ElementBytes(params)};
+  if (count > kMostBytes / cell.bytes) return false;
+  char* target = BytesOf(context.Allocate(0, shape));
+  int64_t done = 0;
+  DispatchCell(cell, [&, source = BytesOf(params), bytes = cell.bytes](auto copy) {
+    int64_t i = 0;
+    for (; i < count && indices[i] >= 0 && indices[i] < limit; ++i) {
+      copy(source + indices[i] * bytes, target + i * bytes);
+    }
+    done = i;
+  });
+  return done == count;
+}
 
 class GatherV2 : public Kernel {
  public:
@@ -13,6 +57,12 @@ class GatherV2 : public Kernel {
 
   void Run(KernelContext& context) override {
     const int64_t axis = ScalarInt(context.input(2), "the axis");
+    if (axis == 0 && batch_dims_ == 0 && context.input(0).rank() > 0 && context.input(1).rank() == 1) {
+      const DType type = context.input(1).dtype();
+      if (type == DType::kInt32 ? PickRows<int32_t>(context) : type == DType::kInt64 && PickRows<int64_t>(context)) {
+        return;
+      }
+    }
     context.SetOutput(0, Gathered(context.input(0), context.input(1), axis, batch_dims_, context.arena()));
   }
 

@@ -1,5 +1,7 @@
 // Ops that find positions.
 #include <algorithm>
+#include <cstring>
+#include <numeric>
 
 #include "core/threads.h"
 #include "kernels/cpu/array/register.h"
@@ -17,33 +19,62 @@ Tensor NonZero(const Tensor& input, const KernelContext& context) {
   return mask;
 }
 
+int64_t CountSet(const uint8_t* flag, int64_t size) {
+  constexpr int64_t kBlock = 240;  // Whole vectors, and few enough to count in a byte.
+  int64_t count = 0;
+  for (int64_t first = 0; first < size; first += kBlock) {
+    uint8_t in_block = 0;
+    for (int64_t i = first, end = std::min(first + kBlock, size); i < end; ++i) in_block += flag[i] != 0 ? 1 : 0;
+    count += in_block;
+  }
+  return count;
+}
+
+// Lists the `count` flags that are set.
+template <class Index>
+void ListSet(const uint8_t* flag, int64_t size, int64_t count, Index* positions) {
+  if (count == size) return std::iota(positions, positions + count, Index{0});
+  constexpr int64_t kWord = sizeof(uint64_t);
+  for (int64_t i = 0, found = 0; found < count;) {
+    uint64_t word = 1;
+    if (i + kWord <= size) std::memcpy(&word, flag + i, kWord);
+    const int64_t end = i + kWord;
+    // Without a branch to mispredict: each position is written, and kept only if it is set.
+    for (; word != 0 && i < end && found < count; ++i) {
+      positions[found] = static_cast<Index>(i);
+      found += flag[i] != 0 ? 1 : 0;
+    }
+    i = end;
+  }
+}
+
+template <class Index>
+void ListCoordinates(const uint8_t* flag, const Shape& shape, Index* next) {
+  const int rank = shape.rank();
+  const int64_t width = shape[rank - 1];
+  Shape outer = FilledShape(rank - 1, 0);
+  for (int64_t first = 0, size = shape.num_elements(); first < size; first += width) {
+    for (int64_t i = 0; i < width; ++i) {
+      if (flag[first + i] == 0) continue;
+      for (const int64_t index : outer) *next++ = static_cast<Index>(index);
+      *next++ = static_cast<Index>(i);
+    }
+    for (int axis = rank - 2; axis >= 0 && ++outer[axis] == shape[axis]; --axis) outer[axis] = 0;
+  }
+}
+
+// _FlatWhere gives the rows of the result end to end, as int32 or int64.
+template <bool kFlat>
 void Where(KernelContext& context) {
   const Tensor mask = NonZero(context.input(0), context);
   const auto* flag = static_cast<const uint8_t*>(mask.raw_data());
-  const int64_t size = mask.size();
-  const int rank = mask.rank();
-  int64_t count = 0;
-  for (int64_t i = 0; i < size; ++i) count += flag[i] != 0 ? 1 : 0;
-  int64_t* next = context.Allocate(0, {count, rank}).data<int64_t>();
-  if (count == 0 || rank == 0) return;
-  if (rank == 1) {
-    // Without a branch to mispredict: each position is written, and kept only if it is set.
-    for (int64_t i = 0, found = 0; found < count; ++i) {
-      next[found] = i;
-      found += flag[i] != 0 ? 1 : 0;
-    }
-    return;
-  }
-  const int64_t width = mask.dim(rank - 1);
-  Shape outer = FilledShape(rank - 1, 0);
-  for (int64_t first = 0; first < size; first += width) {
-    for (int64_t i = 0; i < width; ++i) {
-      if (flag[first + i] == 0) continue;
-      for (const int64_t index : outer) *next++ = index;
-      *next++ = i;
-    }
-    for (int axis = rank - 2; axis >= 0 && ++outer[axis] == mask.dim(axis); --axis) outer[axis] = 0;
-  }
+  const int64_t count = CountSet(flag, mask.size());
+  Tensor& output = context.Allocate(0, kFlat ? Shape{count * mask.rank()} : Shape{count, mask.rank()});
+  if (output.size() == 0) return;
+  Dispatch(kIndexTypes, output.dtype(), [&]<class Index>() {
+    if (mask.rank() == 1) return ListSet(flag, mask.size(), count, output.data<Index>());
+    ListCoordinates(flag, mask.shape(), output.data<Index>());
+  });
 }
 
 void SearchSorted(KernelContext& context, bool after_equals) {
@@ -97,7 +128,9 @@ class InTopK : public Kernel {
 }  // namespace
 
 void RegisterSearchKernels(KernelTable& kernels) {
-  kernels.Add("Where", Where, {.types = kNumberTypes + TypeList<bool>(), .widen = Widen::kHalf});
+  constexpr KernelTraits kWhereTraits{.types = kNumberTypes + TypeList<bool>(), .widen = Widen::kHalf};
+  kernels.Add("Where", Where<false>, kWhereTraits);
+  kernels.Add("_FlatWhere", Where<true>, kWhereTraits);
   kernels.Add("LowerBound", LowerBound, {.types = kRealTypes, .widen = Widen::kHalf});
   kernels.Add("UpperBound", UpperBound, {.types = kRealTypes, .widen = Widen::kHalf});
   kernels.Add<InTopK>("InTopK");

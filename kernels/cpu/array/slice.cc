@@ -1,5 +1,7 @@
 #include "kernels/cpu/array/slice.h"
 
+#include <algorithm>
+
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/register.h"
 #include "kernels/cpu/array/shape.h"
@@ -17,25 +19,83 @@ StridedLayout LayoutOf(const SliceSpec& spec, const Shape& whole) {
   return layout;
 }
 
-void OutputSlice(KernelContext& context, const SliceSpec& spec) {
-  const Tensor& input = context.input(0);
+Tensor Sliced(const Tensor& input, const SliceSpec& spec, Arena* arena) {
   const StridedLayout layout = LayoutOf(spec, input.shape());
   if (spec.IsContiguous(input.shape()) && spec.shape.num_elements() > 0) {
-    context.SetOutput(0, ViewOf(context.TakeInput(0), spec.shape, layout.offset));
-  } else {
-    StridedCopy(spec.extent, input, layout, context.Allocate(0, spec.shape), {0, RowMajorStrides(spec.extent)});
+    return ViewOf(input, spec.shape, layout.offset);
   }
+  Tensor slice = AllocateTensor(input.dtype(), spec.shape, arena);
+  StridedCopy(spec.extent, input, layout, slice, {0, RowMajorStrides(spec.extent)});
+  return slice;
 }
 
 void Slice(KernelContext& context) {
-  OutputSlice(context, ResolveSlice(context.input(0).shape(), context.input(1), context.input(2)));
+  const Tensor& input = context.input(0);
+  context.SetOutput(0, Sliced(input, ResolveSlice(input.shape(), context.input(1), context.input(2)), context.arena()));
 }
+
+// Output i is the Slice of input 0 that begins at [0, columns[i]] and has the size in input 1.
+class SliceColumns : public Kernel {
+ public:
+  explicit SliceColumns(const NodeView& node)
+      : columns_(node.attrs.Ints("columns")), span_(std::ranges::minmax(columns_)) {}
+
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    const Tensor& size = context.input(1);
+    if (TakesMostColumnsWhole(input, size)) {
+      const int64_t rows = input.dim(0);
+      const int64_t count = span_.max - span_.min + 1;
+      Tensor transposed = context.Scratch(input.dtype(), {count, rows});
+      StridedCopy(transposed.shape(), input, {span_.min, {1, input.dim(1)}}, transposed, {0, {rows, 1}});
+      const Shape shape{rows, 1};
+      for (int i = 0; i < context.num_outputs(); ++i) {
+        context.SetOutput(i, ViewOf(transposed, shape, (columns_[i] - span_.min) * rows));
+      }
+      return;
+    }
+    Tensor begin = context.Scratch(DType::kInt64, {2});
+    for (int i = 0; i < context.num_outputs(); ++i) {
+      std::ranges::copy(Shape{0, columns_[i]}, begin.data<int64_t>());
+      context.SetOutput(i, Sliced(input, ResolveSlice(input.shape(), begin, size), context.arena()));
+    }
+  }
+
+ private:
+  bool TakesMostColumnsWhole(const Tensor& input, const Tensor& size) const {
+    if (input.rank() != 2 || input.size() == 0 || size.shape() != Shape{2} || IntAt(size, 1) != 1) return false;
+    return (IntAt(size, 0) == -1 || IntAt(size, 0) == input.dim(0)) && span_.min >= 0 && span_.max < input.dim(1) &&
+           span_.max - span_.min < 2 * std::ssize(columns_);
+  }
+
+  std::vector<int64_t> columns_;
+  std::ranges::min_max_result<int64_t> span_;
+};
 
 class StridedSlice : public StridedSliceKernel {
  public:
-  using StridedSliceKernel::StridedSliceKernel;
+  explicit StridedSlice(const NodeView& node) : StridedSliceKernel(node), index_(ConstantIndex(node)) {}
 
-  void Run(KernelContext& context) override { OutputSlice(context, Resolve(context, context.input(0).shape())); }
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    if (index_ >= 0 && input.rank() == 1 && index_ < input.size()) {
+      context.SetOutput(0, ViewOf(context.TakeInput(0), {}, index_));
+    } else {
+      context.SetOutput(0, Sliced(input, Resolve(context, input.shape()), context.arena()));
+    }
+  }
+
+ private:
+  // The i of x[i], which is how graphs read a dimension from a shape. Negative for any other slice.
+  static int64_t ConstantIndex(const NodeView& node) {
+    const SliceMasks masks(node.attrs);
+    const auto is_single = [](const Tensor* bound) { return bound != nullptr && bound->shape() == Shape{1}; };
+    const bool is_index = masks.shrink_axis == 1 && (masks.ellipsis | masks.new_axis) == 0 &&
+                          std::all_of(node.constants.begin() + 1, node.constants.end(), is_single);
+    return is_index && IntAt(*node.constants[3], 0) > 0 ? IntAt(*node.constants[1], 0) : -1;
+  }
+
+  int64_t index_;
 };
 
 class StridedSliceGrad : public StridedSliceKernel {
@@ -74,6 +134,7 @@ void AssignSlice(Tensor& target, const SliceSpec& spec, const Tensor& value, Are
 
 void RegisterSliceKernels(KernelTable& kernels) {
   kernels.Add("Slice", Slice);
+  kernels.Add<SliceColumns>("_SliceColumns");
   kernels.Add<StridedSlice>("StridedSlice");
   kernels.Add<StridedSliceGrad>("StridedSliceGrad");
   kernels.Add<TensorStridedSliceUpdate>("TensorStridedSliceUpdate");

@@ -7,6 +7,7 @@
 
 #include "core/cast.h"
 #include "core/threads.h"
+#include "kernels/cpu/array/bucket_sorter.h"
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/register.h"
 
@@ -42,7 +43,8 @@ void MakeKeys(const Tensor& input, int64_t row, std::span<Key> keys) {
   });
 }
 
-// Calls select(row, keys) for each row of the last axis, on several threads. `keys` may be reordered.
+// Calls select(row, keys) for each row of the last axis, on several threads. `keys` may be reordered, and
+// as many spare ones follow them.
 template <class Key, class Select>
 void SelectWith(const Tensor& input, const KernelContext& context, Select select) {
   const int64_t width = input.dim(input.rank() - 1);
@@ -50,10 +52,10 @@ void SelectWith(const Tensor& input, const KernelContext& context, Select select
   const int64_t rows = input.size() / width;
   // The type only gives the memory the size and alignment of a key.
   Tensor scratch =
-      context.Scratch(sizeof(Key) == 8 ? DType::kUInt64 : DType::kComplex128, {rows > 1 ? MaxThreads() : 1, width});
+      context.Scratch(sizeof(Key) == 8 ? DType::kUInt64 : DType::kComplex128, {rows > 1 ? MaxThreads() : 1, 2, width});
   ParallelFor(rows, 8.0 * static_cast<double>(width), [&](int64_t begin, int64_t end) {
     const int thread = end - begin == rows ? 0 : ThreadIndex();
-    const std::span<Key> keys(static_cast<Key*>(scratch.raw_data()) + thread * width, width);
+    const std::span<Key> keys(static_cast<Key*>(scratch.raw_data()) + thread * 2 * width, width);
     for (int64_t row = begin; row < end; ++row) {
       MakeKeys(input, row, keys);
       select(row, keys);
@@ -87,6 +89,16 @@ void SelectByHeap(std::span<Key> keys, int64_t k) {
     heap[k - 1] = key;
     std::push_heap(heap, heap + k, std::greater());
   }
+}
+
+// Moves the k largest keys to the front, in order.
+void SortByBuckets(std::span<uint64_t> keys, int64_t k) {
+  const std::span<uint64_t> spare(keys.data() + keys.size(), keys.size());
+  std::ranges::transform(keys, spare.begin(), std::bit_not());
+  BucketSorter sorter;
+  sorter.Reset(spare, keys.data());
+  sorter.SortFirst(k);
+  std::ranges::transform(keys.first(k), keys.begin(), std::bit_not());
 }
 
 class TopKV2 : public Kernel {
@@ -124,6 +136,8 @@ class TopKV2 : public Kernel {
     const int64_t width = std::ssize(keys);
     if (k < width && (!sorted_ || k < width / kFewOf)) {
       SelectByHeap(keys, k);
+    } else if constexpr (sizeof(Key) == 8) {
+      return SortByBuckets(keys, k);
     } else {
       std::nth_element(keys.data(), keys.data() + k, keys.data() + width, std::greater());
     }

@@ -6,6 +6,8 @@
 #include <span>
 #include <vector>
 
+#include "kernels/cpu/array/bucket_sorter.h"
+
 namespace tfmini {
 
 struct Box {
@@ -22,6 +24,12 @@ struct Box {
 // The boxes that have been selected so far.
 class KeptBoxes {
  public:
+  static constexpr int kLanes = 32;
+  // Laid out for SIMD. Unused lanes have no area, so they overlap nothing.
+  struct Block {
+    std::array<float, kLanes> top, left, bottom, right, area;
+  };
+
   void Clear() { size_ = 0; }
   int64_t size() const { return size_; }
 
@@ -29,12 +37,6 @@ class KeptBoxes {
   bool AddUnlessOverlapping(const Box& box, float threshold);
 
  private:
-  static constexpr int kLanes = 8;
-  // Laid out for SIMD. Unused lanes have no area, so they overlap nothing.
-  struct Block {
-    std::array<float, kLanes> top, left, bottom, right, area;
-  };
-
   std::vector<Block> blocks_;
   int64_t size_ = 0;
 };
@@ -49,12 +51,11 @@ class Ranking {
   int32_t Pop();
 
  private:
-  void SortMore();
-
-  std::vector<uint64_t> keys_;  // Ascending in the order of the ranking, with the index in the low half.
+  // Ascending in the order of the ranking, with the index in the low half. The sorted ones come first.
+  std::vector<uint64_t> keys_;
   int64_t next_ = 0;
-  int64_t sorted_ = 0;
   int64_t end_ = 0;
+  BucketSorter sorter_;
 };
 
 struct ScoredBox {

@@ -4,10 +4,14 @@
 #include <limits>
 
 #include "core/threads.h"
+#include "kernels/cpu/math/rows.h"
+#include "kernels/cpu/nn/channel_math.h"
 #include "kernels/cpu/nn/register.h"
 
 namespace tfmini {
 namespace {
+
+constexpr double kCyclesPerElement = 0.5;
 
 struct Layout {
   explicit Layout(const Tensor& x) {
@@ -21,18 +25,31 @@ struct Layout {
       Fail("{} has shape {}, but x has {} channels", what, tensor.shape(), channels);
   }
 
-  // For each channel, the sum over the rows of term(position, channel).
-  template <class Term>
-  Tensor SumRows(const KernelContext& context, const Term& term) const {
+  // For each channel, a sum over the rows. sum_block(first_row, count, sums) gives that of a few rows in float32.
+  Tensor SumBlocks(const KernelContext& context, FunctionRef<void(int64_t, int64_t, float*)> sum_block) const {
+    constexpr int64_t kBlockRows = 32;
+    const int64_t blocks = CeilDiv(rows, kBlockRows);
+    Tensor parts = context.Scratch(DType::kFloat32, {blocks, channels});
+    auto* part = parts.data<float>();
+    ParallelFor(blocks, kCyclesPerElement * kBlockRows * channels, [&](int64_t begin, int64_t end) {
+      for (int64_t block = begin; block < end; ++block) {
+        sum_block(block * kBlockRows, std::min(kBlockRows, rows - block * kBlockRows), part + block * channels);
+      }
+    });
     Tensor sums = context.Scratch(DType::kFloat64, {channels});
     ZeroElements(sums);
     auto* sum = sums.data<double>();
-    ParallelFor(channels, 2.0 * rows, [&](int64_t begin, int64_t end) {
-      for (int64_t row = 0; row < rows; ++row) {
-        for (int64_t c = begin; c < end; ++c) sum[c] += term(row * channels + c, c);
-      }
-    });
+    for (int64_t block = 0; block < blocks; ++block, part += channels) {
+      for (int64_t c = 0; c < channels; ++c) sum[c] += part[c];
+    }
     return sums;
+  }
+
+  Tensor SumRows(const KernelContext& context, const float* x) const {
+    const ReductionRows add = SimdReduction(SimdOperator::kAdd);
+    return SumBlocks(context, [&](int64_t first, int64_t count, float* sums) {
+      add.columns(x + first * channels, sums, count, channels, channels);
+    });
   }
 
   // Sets each element of `output` to value(position, channel).
@@ -103,10 +120,11 @@ class BatchNorm : public BatchNormBase {
       for (int64_t c = 0; c < layout.channels; ++c) values[c] = static_cast<float>(sums.data<double>()[c] / divisor);
       return values;
     };
-    const Tensor sums = layout.SumRows(context, [=](int64_t i, int64_t /*c*/) { return x[i]; });
+    const Tensor sums = layout.SumRows(context, x);
     const float* mean = store(kUsedMean, sums, rows);
-    const Tensor squares =
-        layout.SumRows(context, [=](int64_t i, int64_t c) { return (x[i] - mean[c]) * (x[i] - mean[c]); });
+    const Tensor squares = layout.SumBlocks(context, [&](int64_t first, int64_t count, float* block_sums) {
+      SumSquaredDeviations(x + first * layout.channels, mean, count, layout.channels, block_sums);
+    });
     store(kUsedVariance, squares, rows);
     UpdateAverage(context.input(kMean), store(kRunningMean, sums, rows));
     // The running variance is the unbiased estimate.
@@ -129,8 +147,11 @@ class BatchNorm : public BatchNormBase {
     Tensor gains = context.Scratch(DType::kFloat32, {layout.channels});
     auto* gain = gains.data<float>();
     for (int64_t c = 0; c < layout.channels; ++c) gain[c] = InverseDeviation(variance[c]) * scale[c];
-    layout.Fill(context.AllocateOrReuse(kY, context.input(kX).shape(), {kX}).data<float>(),
-                [=](int64_t i, int64_t c) { return (x[i] - mean[c]) * gain[c] + offset[c]; });
+    auto* y = context.AllocateOrReuse(kY, context.input(kX).shape(), {kX}).data<float>();
+    ParallelFor(layout.rows, kCyclesPerElement * layout.channels, [&](int64_t begin, int64_t end) {
+      const int64_t first = begin * layout.channels;
+      NormalizeChannels(x + first, {mean, gain, offset}, end - begin, layout.channels, y + first);
+    });
   }
 
   float average_factor_;
@@ -153,8 +174,13 @@ class BatchNormGrad : public BatchNormBase {
     const auto* dy = context.input(kGradient).data<float>();
     const auto* x = context.input(kX).data<float>();
     const auto* mean = context.input(kMean).data<float>();
-    const Tensor sums = layout.SumRows(context, [=](int64_t i, int64_t /*c*/) { return dy[i]; });
-    const Tensor moments = layout.SumRows(context, [=](int64_t i, int64_t c) { return dy[i] * (x[i] - mean[c]); });
+    const Tensor sums = layout.SumRows(context, dy);
+    const Tensor moments = layout.SumBlocks(context, [&](int64_t first, int64_t count, float* block_sums) {
+      std::fill_n(block_sums, layout.channels, 0.0F);
+      for (int64_t at = first * layout.channels; count-- > 0; at += layout.channels) {
+        for (int64_t c = 0; c < layout.channels; ++c) block_sums[c] += dy[at + c] * (x[at + c] - mean[c]);
+      }
+    });
 
     auto* scale_gradient = context.Allocate(1, {layout.channels}).data<float>();
     auto* offset_gradient = context.Allocate(2, {layout.channels}).data<float>();

@@ -1,0 +1,34 @@
+#include "runtime/step_kernels.h"
+
+#include <algorithm>
+
+#include "runtime/devices/device_kernels.h"
+
+namespace tfmini {
+namespace {
+
+// Faster kernels, and those of the ops that passes make, keep what they have prepared for their own step's shapes.
+bool MayShare(const Node& node, const KernelTable& kernels, HostBackends backends) {
+  const auto is_faster = [backends](const KernelTable::Entry& entry) {
+    return entry.traits.backend != Backend::kCpu && backends.Allow(entry.traits.backend);
+  };
+  return !node.stateful && !node.op.starts_with('_') && std::ranges::none_of(kernels.Find(node.op), is_faster);
+}
+
+}  // namespace
+
+StepKernels::Entry& StepKernels::For(const Node& node, const NodeView& view, HostBackends backends) {
+  const auto make = [&]() -> Entry& {
+    entries_.push_back({node.on_device ? MakeDeviceStep(view, backends) : KernelChoice(view, backends), node.types});
+    return entries_.back();
+  };
+  if (node.on_device || !MayShare(node, view.kernels, backends)) return make();
+  auto& [like, entry] = latest_[{node.op, view.input_types, view.constants}];
+  if (like == nullptr || like->types != node.types || like->attrs != node.attrs) {
+    entry = &make();
+    like = &node;
+  }
+  return *entry;
+}
+
+}  // namespace tfmini
