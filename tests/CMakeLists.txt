@@ -9,7 +9,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
-foreach(suite core registry io importers kernels runtime cli gpu plugins)
+foreach(suite allocations core registry io importers kernels runtime cli gpu plugins)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   if(sources)
     add_executable(${suite}_test ${sources})
