@@ -5,11 +5,18 @@
 #include "core/errors.h"
 
 namespace tfmini {
+namespace {
+
+size_t PlaceOfPort(Edge edge) { return static_cast<size_t>(int64_t{edge.port} - Edge::kNodeItself); }
+
+bool IsMerge(std::string_view op) { return op == "Merge" || op == "RefMerge"; }
+
+}  // namespace
 
 std::string Node::Label() const { return NodeLabel(name, op); }
 
 NodeId Graph::Add(Node node) {
-  nodes_.push_back(std::move(node));
+  nodes_.push_back(std::make_unique<Node>(std::move(node)));
   return size() - 1;
 }
 
@@ -24,7 +31,7 @@ Edge Graph::AddConst(std::string name, Tensor value, std::vector<Edge> after) {
 }
 
 DType Graph::TypeOf(Edge edge) const {
-  const std::vector<DType>& types = nodes_[edge.node].types;
+  const std::vector<DType>& types = nodes_[edge.node]->types;
   return static_cast<size_t>(edge.port) < types.size() ? types[edge.port] : DType::kInvalid;
 }
 
@@ -38,7 +45,7 @@ std::vector<DType> Graph::InputTypes(const Node& node) const {
 const Tensor* Graph::ConstantAt(Edge edge) const {
   constexpr int kLongestChain = 256;  // Keeps a pass linear on a graph that is one long chain.
   for (int hop = 0; hop < kLongestChain; ++hop) {
-    const Node& node = nodes_[Resolve(edge).node];
+    const Node& node = *nodes_[Resolve(edge).node];
     if (node.is_const()) return &node.value;
     if (!ForwardsInput(node)) break;
     edge = node.inputs[0];
@@ -48,12 +55,18 @@ const Tensor* Graph::ConstantAt(Edge edge) const {
 
 void Graph::Redirect(Edge from, Edge to) {
   to = Resolve(to);
-  if (to != from) redirections_[from] = to;
+  if (to == from) return;
+  redirections_.resize(nodes_.size());
+  std::vector<Edge>& ports = redirections_[from.node];
+  ports.resize(std::max(ports.size(), PlaceOfPort(from) + 1));
+  ports[PlaceOfPort(from)] = to;
 }
 
 Edge Graph::Resolve(Edge edge) const {
-  for (auto next = redirections_.find(edge); next != redirections_.end(); next = redirections_.find(edge)) {
-    edge = next->second;
+  while (static_cast<size_t>(edge.node) < redirections_.size()) {
+    const std::vector<Edge>& ports = redirections_[edge.node];
+    if (PlaceOfPort(edge) >= ports.size() || ports[PlaceOfPort(edge)].node < 0) break;
+    edge = ports[PlaceOfPort(edge)];
   }
   return edge;
 }
@@ -73,7 +86,7 @@ std::vector<NodeId> Graph::NeededInOrder() const {
     stack.emplace_back(roots[r], 0);
     while (!stack.empty()) {
       const auto [id, next] = stack.back();
-      const Node& node = nodes_[id];
+      const Node& node = *nodes_[id];
       if (next == node.inputs.size() + node.after.size()) {
         marks[id] = Mark::kDone;
         order.push_back(id);
@@ -83,11 +96,11 @@ std::vector<NodeId> Graph::NeededInOrder() const {
       ++stack.back().second;
       const bool is_data = next < node.inputs.size();
       const NodeId source = (is_data ? node.inputs[next] : node.after[next - node.inputs.size()]).node;
-      if (is_data && (node.op == "Merge" || node.op == "RefMerge") && IsNextIteration(nodes_[source])) {
+      if (is_data && IsMerge(node.op) && IsNextIteration(*nodes_[source])) {
         roots.push_back(source);
       } else if (marks[source] == Mark::kOpen) {
         Fail(ErrorCode::kInvalidModel, "{} depends on itself, by way of '{}', in a cycle that is no while loop",
-             nodes_[source].Label(), node.name);
+             nodes_[source]->Label(), node.name);
       } else if (marks[source] == Mark::kNew) {
         marks[source] = Mark::kOpen;
         stack.emplace_back(source, 0);
@@ -99,9 +112,9 @@ std::vector<NodeId> Graph::NeededInOrder() const {
 
 void Graph::Prune() {
   const auto for_each_edge = [this](const auto& change) {
-    for (Node& node : nodes_) {
-      std::ranges::for_each(node.inputs, change);
-      std::ranges::for_each(node.after, change);
+    for (const std::unique_ptr<Node>& node : nodes_) {
+      std::ranges::for_each(node->inputs, change);
+      std::ranges::for_each(node->after, change);
     }
     std::ranges::for_each(fetches, change);
     std::ranges::for_each(targets, change);
@@ -110,7 +123,7 @@ void Graph::Prune() {
   redirections_.clear();
 
   std::vector<NodeId> renumbered(nodes_.size(), -1);
-  std::deque<Node> kept;
+  std::vector<std::unique_ptr<Node>> kept;
   for (const NodeId id : NeededInOrder()) {
     renumbered[id] = static_cast<NodeId>(kept.size());
     kept.push_back(std::move(nodes_[id]));
@@ -118,9 +131,10 @@ void Graph::Prune() {
   nodes_ = std::move(kept);
   for_each_edge([&renumbered](Edge& edge) { edge.node = renumbered[edge.node]; });
   for (NodeId& feed : feeds) feed = renumbered[feed];
-  for (Node& node : nodes_) {
-    std::sort(node.after.begin(), node.after.end());
-    node.after.erase(std::unique(node.after.begin(), node.after.end()), node.after.end());
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    std::vector<Edge>& after = node->after;
+    std::sort(after.begin(), after.end());
+    after.erase(std::unique(after.begin(), after.end()), after.end());
   }
 }
 
@@ -129,9 +143,9 @@ std::vector<int> Graph::CountUses() const {
   const auto count = [&](const std::vector<Edge>& edges) {
     for (const Edge edge : edges) ++uses[Resolve(edge).node];
   };
-  for (const Node& node : nodes_) {
-    count(node.inputs);
-    count(node.after);
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    count(node->inputs);
+    count(node->after);
   }
   count(fetches);
   count(targets);

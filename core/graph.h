@@ -3,8 +3,8 @@
 
 #include <compare>
 #include <cstdint>
-#include <deque>
 #include <map>
+#include <memory>
 #include <string>
 #include <vector>
 
@@ -50,8 +50,8 @@ class Graph {
   NodeId Add(Node node);
   Edge AddConst(std::string name, Tensor value, std::vector<Edge> after = {});
 
-  Node& operator[](NodeId id) { return nodes_[id]; }
-  const Node& operator[](NodeId id) const { return nodes_[id]; }
+  Node& operator[](NodeId id) { return *nodes_[id]; }
+  const Node& operator[](NodeId id) const { return *nodes_[id]; }
   NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
 
   // Invalid where the producer has no such output, or has not been checked yet.
@@ -82,8 +82,9 @@ class Graph {
  private:
   std::vector<NodeId> NeededInOrder() const;
 
-  std::deque<Node> nodes_;
-  std::map<Edge, Edge> redirections_;
+  std::vector<std::unique_ptr<Node>> nodes_;
+  // By node, then by port from kNodeItself on. Either list may end early, and an edge without a node is none.
+  std::vector<std::vector<Edge>> redirections_;
 };
 
 inline bool IsSwitch(const Node& node) { return node.op == "Switch" || node.op == "_SwitchN"; }

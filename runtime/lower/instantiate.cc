@@ -7,6 +7,26 @@
 namespace tfmini {
 namespace {
 
+// The value of a Const that a check could neither refuse, complete nor remark on. Else nothing. Half of a frozen
+// graph's nodes are such, and they need no attrs.
+Tensor PlainValue(const NodeDef& def) {
+  const auto is_control = [](const std::string& input) { return input.starts_with('^'); };
+  if (def.op != "Const" || !std::ranges::all_of(def.inputs, is_control)) return {};
+  const StoredTensor* stored = nullptr;
+  DType dtype = DType::kInvalid;
+  for (const auto& [name, attr] : def.attrs) {
+    if (name == "value" && !attr.is_list && attr.kind == Attr::Kind::kTensor) {
+      stored = attr.tensors.data();
+    } else if (name == "dtype" && !attr.is_list && attr.kind == Attr::Kind::kType) {
+      dtype = static_cast<DType>(attr.ints[0]);
+    } else if (!name.starts_with('_')) {
+      return {};
+    }
+  }
+  const bool whole = stored != nullptr && stored->fault.empty() && stored->values.shape() == stored->shape;
+  return whole && stored->values.dtype() == dtype ? stored->values : Tensor();
+}
+
 // The nodes of one graph or function, added on first mention and connected from a work list.
 class Scope {
  public:
@@ -17,7 +37,10 @@ class Scope {
   NodeId Need(int32_t position) {
     if (ids_[position] < 0) {
       const NodeDef& def = nodes_[position];
-      ids_[position] = graph_.Add({.name = prefix_ + def.name, .op = def.op, .attrs = AttrsOf(def)});
+      std::string name = prefix_.empty() ? def.name : prefix_ + def.name;
+      Tensor value = PlainValue(def);
+      ids_[position] = value.has_value() ? graph_.AddConst(std::move(name), std::move(value)).node
+                                         : graph_.Add({.name = std::move(name), .op = def.op, .attrs = AttrsOf(def)});
       pending_.push_back(position);
     }
     return ids_[position];
@@ -28,6 +51,7 @@ class Scope {
       const int32_t position = pending_.back();
       pending_.pop_back();
       Node& node = graph_[ids_[position]];
+      if (!node.is_const()) node.inputs.reserve(nodes_[position].inputs.size());
       try {
         for (const std::string& input : nodes_[position].inputs) {
           Resolve(input, input.starts_with('^') ? node.after : node.inputs);

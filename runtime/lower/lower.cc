@@ -82,7 +82,7 @@ void TypeFeedsOf(const Node& node, const std::vector<DType>& input_types, const 
 void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
-    if (!node.types.empty()) continue;  // A feed or a constant that lowering made.
+    if (!node.types.empty()) continue;  // A feed, or a constant that is complete.
     try {
       for (const Edge input : node.inputs) {
         if (input.node < id) RequirePort(graph, input);

@@ -1,5 +1,5 @@
 #include <algorithm>
-#include <unordered_map>
+#include <bit>
 
 #include "core/tensors.h"
 #include "runtime/passes/passes.h"
@@ -23,7 +23,7 @@ size_t Hash(const Node& node) {
   for (const std::vector<Edge>* edges : {&node.inputs, &node.after}) {
     for (const Edge edge : *edges) hash = (hash * 1000003 + edge.node) * 31 + edge.port;
   }
-  return hash;
+  return hash ^ hash >> 29;
 }
 
 bool AreEqual(const Node& a, const Node& b) {
@@ -34,21 +34,27 @@ bool AreEqual(const Node& a, const Node& b) {
 }  // namespace
 
 void ShareEqualNodes(Graph& graph) {
-  std::unordered_map<size_t, std::vector<NodeId>> seen;
+  // A hash table whose buckets are lists of nodes, by way of `next`.
+  std::vector<NodeId> buckets(std::bit_ceil(2 * static_cast<size_t>(graph.size())), -1);
+  std::vector<NodeId> next(graph.size());
+  std::vector<size_t> hashes(graph.size());
   bool changed = false;
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
     if (!CanShare(graph, node)) continue;
     for (Edge& edge : node.inputs) edge = graph.Resolve(edge);
     for (Edge& edge : node.after) edge = graph.Resolve(edge);
-    std::vector<NodeId>& similar = seen[Hash(node)];
-    const auto twin = std::ranges::find_if(similar, [&](NodeId other) { return AreEqual(graph[other], node); });
-    if (twin == similar.end()) {
-      if (similar.size() < kMostComparisons) similar.push_back(id);
+    hashes[id] = Hash(node);
+    NodeId& bucket = buckets[hashes[id] & (buckets.size() - 1)];
+    NodeId twin = bucket;
+    int compared = 0;
+    for (; twin >= 0 && (hashes[twin] != hashes[id] || !AreEqual(graph[twin], node)); twin = next[twin]) ++compared;
+    if (twin < 0) {
+      if (compared < kMostComparisons) next[id] = std::exchange(bucket, id);
       continue;
     }
     for (int32_t port = Edge::kNodeItself; port < std::ssize(node.types); ++port) {
-      graph.Redirect({id, port}, {*twin, port});
+      graph.Redirect({id, port}, {twin, port});
     }
     changed = true;
   }
