@@ -7,6 +7,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstring>
+#include <mutex>
 #include <system_error>
 
 #include "core/mapped_file.h"
@@ -37,6 +38,11 @@ const MappedFile* FileOf(const Tensor& tensor) {
   return static_cast<const MappedStorage*>(storage)->file.get();
 }
 
+bool AreSameVersion(const struct stat& a, const struct stat& b) {
+  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && a.st_size == b.st_size &&
+         a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
+}
+
 std::string_view BytesOf(const Tensor& tensor) {
   return {static_cast<const char*>(tensor.raw_data()), tensor.byte_size()};
 }
@@ -44,6 +50,13 @@ std::string_view BytesOf(const Tensor& tensor) {
 }  // namespace
 
 std::shared_ptr<const MappedFile> MappedFile::Map(std::string path, int descriptor, const struct stat& status) {
+  static std::mutex mutex;
+  static std::vector<std::weak_ptr<const MappedFile>> mapped;
+  const std::scoped_lock lock(mutex);
+  std::erase_if(mapped, [](const auto& entry) { return entry.expired(); });
+  for (const std::weak_ptr<const MappedFile>& entry : mapped) {
+    if (auto file = entry.lock(); file && AreSameVersion(file->status_, status)) return file;
+  }
   std::shared_ptr<MappedFile> file(new MappedFile(std::move(path), status));
   file->descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
   if (file->descriptor_ < 0) return nullptr;
@@ -51,6 +64,7 @@ std::shared_ptr<const MappedFile> MappedFile::Map(std::string path, int descript
   const void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
   if (memory == MAP_FAILED) return nullptr;
   file->bytes_ = {static_cast<const char*>(memory), size};
+  mapped.push_back(file);
   return file;
 }
 
@@ -98,10 +112,7 @@ void MappedFile::Release(std::string_view part) const {
 
 void MappedFile::RequireUnchanged() const {
   struct stat now {};
-  if (fstat(descriptor_, &now) != 0 || now.st_size != status_.st_size || now.st_mtim.tv_sec != status_.st_mtim.tv_sec ||
-      now.st_mtim.tv_nsec != status_.st_mtim.tv_nsec) {
-    FailChanged();
-  }
+  if (fstat(descriptor_, &now) != 0 || !AreSameVersion(now, status_)) FailChanged();
 }
 
 void MappedFile::FailChanged() const {

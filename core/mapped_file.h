@@ -13,7 +13,8 @@ namespace tfmini {
 // A regular file, mapped for reading and kept open. Each `part` is a range of its bytes. Safe for threads.
 class MappedFile : public std::enable_shared_from_this<MappedFile> {
  public:
-  // Null if the system cannot map it. The descriptor stays the caller's.
+  // Null if the system cannot map it. The descriptor stays the caller's. A file that is mapped already is shared, since
+  // an old saver opens its checkpoint once for each variable.
   static std::shared_ptr<const MappedFile> Map(std::string path, int descriptor, const struct stat& status);
   MappedFile(const MappedFile&) = delete;
   MappedFile& operator=(const MappedFile&) = delete;

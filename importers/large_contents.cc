@@ -10,6 +10,7 @@ namespace tfmini {
 namespace {
 
 constexpr size_t kLargeBytes = 4096;
+constexpr size_t kReservedBytes = size_t{16} << 20;
 // How much of a mapped file is passed before its pages are given back.
 constexpr ptrdiff_t kReleaseBytes = ptrdiff_t{4} << 20;
 // A varint may be padded, so a length can be filled in once it is known.
@@ -61,6 +62,7 @@ class Slimmer {
   Slimmer(const FileBytes& file, LargeContents& contents) : contents_(contents), kept_from_(file.bytes.data()) {}
 
   std::string Run(std::string_view bytes, Part part) && {
+    slim_.reserve(std::min(bytes.size(), kReservedBytes));
     CopyFields(bytes, part);
     ReleaseUpTo(bytes.data() + bytes.size());
     return std::move(slim_);

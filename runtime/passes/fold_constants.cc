@@ -14,6 +14,8 @@ namespace {
 // A result that is larger than this, and much larger than its inputs, is cheaper to compute than to hold.
 constexpr size_t kSmallResultBytes = size_t{16} << 20;
 constexpr size_t kMostGrowth = 8;
+// More are gathered in one node, or each constant of a chain would inherit those of all before it.
+constexpr size_t kMostControlInputs = 16;
 
 // These never touch the elements of their first input, which may therefore stay in a mapped file.
 constexpr std::string_view kShapeOps[] = {"Reshape", "Squeeze", "ExpandDims", "Shape", "Size", "Rank"};
@@ -67,6 +69,10 @@ void FoldConstants(Graph& graph, const KernelTable& kernels) {
     for (const Edge input : node.inputs) KeepContextOf(graph, input, after);
     std::sort(after.begin(), after.end());
     after.erase(std::unique(after.begin(), after.end()), after.end());
+    if (after.size() > kMostControlInputs) {
+      const NodeId ready = graph.Add({.name = node.name + "/ready", .op = "NoOp", .after = std::move(after)});
+      after = {{ready, Edge::kNodeItself}};
+    }
     for (int32_t port = 0; port < std::ssize(outputs); ++port) {
       const std::string name = port == 0 ? node.name : fmt::format("{}/output_{}", node.name, port);
       const Edge constant = graph.AddConst(name, std::move(outputs[port]), after);

@@ -1,8 +1,10 @@
 // Weights that stay in the model's file: which do, that answers agree, and what happens when the file changes.
 #include "core/mapped.h"
 
+#include <cmath>
 #include <fstream>
 
+#include "core/files.h"
 #include "core/variable.h"
 #include "importers/checkpoint/crc32c.h"
 #include "registry/epilogue.h"
@@ -74,11 +76,6 @@ class Mapped : public FolderTest {
     return names;
   }
 
-  static Names IfTuned(const std::string& name) {
-    const bool tuned = BuiltInKernels().Find("MatMul").front().traits.backend == Backend::kTuned;
-    return tuned ? Names{name} : Names();
-  }
-
   void ExpectAnswersAtEveryOffset(const Names& fetches) const {
     const Ran plain = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"all"}});
     for (size_t shift = 0; shift < 4; ++shift) {
@@ -101,13 +98,13 @@ class Mapped : public FolderTest {
 TEST_F(Mapped, OnlyTablesAndTunedWeightsStayInTheFile) {
   EXPECT_THAT(LeftInFile({"rows"}), ElementsAre("table"));
   EXPECT_THAT(LeftInFile({"rows"}, {"all"}), ElementsAre("table"));
-  EXPECT_EQ(LeftInFile({"product"}), IfTuned("w"));
+  EXPECT_THAT(LeftInFile({"product"}), ElementsAre("w"));
   EXPECT_THAT(LeftInFile({"product"}, {"tuned"}), ElementsAre());
   EXPECT_THAT(LeftInFile({"rows", graph_.Add("same", "Identity", {"table"})}, {"all"}), ElementsAre());
   graph_.Add("left", "MatMul", {"w", "x"}, {{"transpose_a", Attr::Bool(true)}, {"transpose_b", Attr::Bool(true)}});
   EXPECT_THAT(LeftInFile({"product", "left"}), ElementsAre());
   graph_.Add("flat", "Reshape", {"table", graph_.Const(Ints({64, -1}))});
-  EXPECT_EQ(LeftInFile({graph_.Add("wide", "MatMul", {"x", "flat"})}), IfTuned("flat"));
+  EXPECT_THAT(LeftInFile({graph_.Add("wide", "MatMul", {"x", "flat"})}), ElementsAre("flat"));
   ExpectAnswersAtEveryOffset({"rows", "product", "wide"});
   ExpectAnswersAtEveryOffset({"rows", "same", "product", "left"});
 }
@@ -150,6 +147,12 @@ TEST_F(Mapped, BytesAreNotNeededAfterLoading) {
   const Model model = Model::FromBytes(bytes.data(), bytes.size());
   std::ranges::fill(bytes, '\0');
   EXPECT_TRUE(AreIdentical(RunModel(model, {}, {"table"}).outputs[0], table_));
+}
+
+TEST_F(Mapped, AFileIsMappedOnce) {
+  const FileBytes first = ReadFile(Save());
+  EXPECT_EQ(ReadFile(Path("graph.pb")).mapping, first.mapping);
+  EXPECT_NE(ReadFile(Save()).mapping, first.mapping);
 }
 
 TEST_F(Mapped, AFileMayBeReplacedOrRemoved) {
@@ -210,6 +213,24 @@ TEST_F(Mapped, AlignedVariablesStayInTheCheckpoint) {
     Write("ckpt.data-00000-of-00001", std::string(offset + table_.byte_size(), '\0'));
     EXPECT_THAT(Warnings(Model::Load(Save())), Says("checksum does not match"));
   }
+}
+
+TEST_F(Mapped, AChainOfFoldedConstantsKeepsItsChecksInLinearSpace) {
+  constexpr int kLength = 200;
+  std::string value = "w";
+  for (int i = 0; i < kLength; ++i) {
+    const std::string number = std::to_string(i);
+    graph_.Add("check" + number, "CheckNumerics", {i == 0 ? "x" : "rows"},
+               {{"message", Attr::String("check " + number)}});
+    value = graph_.Add("neg" + number, "Neg", {value, "^check" + number});
+  }
+  const Model::Impl model(ImportPath(Save(), {}), {});
+  const Plan plan = MakePlan(model, {model.FindAll({"x", "at"}, {value}, {})});
+  for (NodeId id = 0; id < plan.graph.size(); ++id) EXPECT_LT(plan.graph[id].after.size(), 20);
+  EXPECT_EQ(plan.program.steps.size(), kLength + 1);
+  ExpectAnswersAtEveryOffset({value});
+  feeds_[0].second = Floats({NAN});
+  EXPECT_THAT(RunError(graph_, feeds_, {value}), Says("check 0"));
 }
 
 }  // namespace
