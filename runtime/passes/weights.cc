@@ -60,7 +60,6 @@ void ApplyScale(Graph& graph, Node& node) {
   const Edge weights = node.inputs[1];
   KeepContextOf(graph, weights, node.after);
   node.inputs[1] = graph.AddConst(node.name + "/weights", Scaled(*graph.ConstantAt(weights), *layout, epilogue.scale));
-  graph[node.inputs[1].node].on_device = graph[weights.node].on_device;
   epilogue.scale.clear();
   epilogue.WriteTo(node.attrs);
 }

@@ -25,8 +25,9 @@ std::optional<WeightLayout> LayoutOfWeights(const Graph& graph, const Node& node
 // GatherV2. Plans share the copies through `cache`.
 void AlignConstants(Graph& graph, SharedCache& cache);
 
-// After placement: applies Epilogue::scale and copies mapped constants to the heap, wherever a kernel needs that. Only
-// the host's GatherV2 and, if `tuned`, the tuned kernels of Conv2D and MatMul take theirs as they are.
+// Applies Epilogue::scale and copies mapped constants to the heap, wherever a kernel needs that. Only the host's
+// GatherV2 and, if `tuned`, the tuned kernels of Conv2D and MatMul take theirs as they are. The weights that it scales
+// are host constants, so a plan for a device needs it before placement too.
 void SettleWeights(Graph& graph, const KernelTable& kernels, bool tuned, SharedCache& cache);
 
 }  // namespace tfmini

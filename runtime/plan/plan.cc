@@ -67,6 +67,8 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   plan.results_on_device = key.results_on_device;
   plan.device_feeds.resize(plan.graph.feeds.size());
   if (plan.uses_device) {
+    // Placement makes the device's kernels, which take no raw weights.
+    SettleWeights(plan.graph, model.kernels(), /*tuned=*/false, model.cache());
     const Regions regions = ChooseRegions(plan.graph, model.kernels(), key.target);
     plan.device_feeds = InsertCopies(plan.graph, regions, key.results_on_device);
   }
