@@ -43,14 +43,26 @@ endif()
 enable_language(CUDA)
 find_package(CUDAToolkit REQUIRED)
 
+# The tile kernels use instructions that only sm_90a has, which is the same card as sm_90. Tests link them too.
+file(GLOB tile_sources CONFIGURE_DEPENDS products/tiles*.cu)
+set(tile_architectures ${CMAKE_CUDA_ARCHITECTURES})
+list(TRANSFORM tile_architectures REPLACE "^90-real$" "90a-real")
+list(TRANSFORM tile_architectures REPLACE "^90$" "90a-real;90-virtual")
+add_library(tfmini_gpu_tiles STATIC ${tile_sources})
+set_target_properties(tfmini_gpu_tiles PROPERTIES CUDA_ARCHITECTURES "${tile_architectures}")
+target_include_directories(tfmini_gpu_tiles PRIVATE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_compile_options(tfmini_gpu_tiles PRIVATE -Xcompiler=-Wall,-Wextra)
+target_link_libraries(tfmini_gpu_tiles PUBLIC CUDA::cudart_static)
+
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.cc *.cu)
+list(REMOVE_ITEM sources ${tile_sources})
 add_library(tfmini_gpu MODULE ${sources})
 set_target_properties(tfmini_gpu PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(tfmini_gpu SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_compile_options(tfmini_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
-target_link_libraries(tfmini_gpu PRIVATE tfmini_registry CUDA::cudart_static CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
+target_link_libraries(tfmini_gpu PRIVATE tfmini_registry tfmini_gpu_tiles CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
 target_link_options(tfmini_gpu PRIVATE
   LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(backend.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_VERSION="${PROJECT_VERSION}")

@@ -14,6 +14,8 @@ namespace {
 class CudaBackend final : public GpuBackend {
  public:
   CudaBackend() {
+    RegisterProductKernels(kernels_);
+    RegisterSlidingKernels(kernels_);
     RegisterCudnnKernels(kernels_);
     RegisterCublasKernels(kernels_);
     RegisterCudaKernels(kernels_);

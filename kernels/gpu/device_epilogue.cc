@@ -1,7 +1,6 @@
 #include "kernels/gpu/device_epilogue.h"
 
-#include <algorithm>
-
+#include "kernels/gpu/cuda/epilogue.h"
 #include "kernels/gpu/operands.h"
 
 namespace tfmini::gpu {
@@ -11,16 +10,21 @@ bool IsBiasOf(const Tensor& bias, const Shape& result) { return bias.size() == r
 
 }  // namespace
 
-DeviceEpilogue::DeviceEpilogue(const NodeView& node) : spec_(Epilogue::Of(node.attrs)) {
-  if (spec_.activation.empty()) return;
-  const auto* name = std::ranges::find(kEpilogueActivations, spec_.activation);
-  if (name == std::end(kEpilogueActivations)) Fail("'{}' is no activation of an epilogue", spec_.activation);
-  activation_ = static_cast<EpilogueActivation>(1 + (name - kEpilogueActivations));
+DeviceEpilogue::DeviceEpilogue(const NodeView& node)
+    : spec_(Epilogue::Of(node.attrs)), activation_(ActivationOf(spec_.activation)) {
+  if (!spec_.activation.empty() && activation_ == Activation::kNone) {
+    Fail("'{}' is no activation of an epilogue", spec_.activation);
+  }
 }
 
 bool DeviceEpilogue::HasPlainSums(const KernelContext& context, const Shape& result) const {
-  return bias() >= 0 && IsBiasOf(context.input(bias()), result) &&
+  return (bias() < 0 || IsBiasOf(context.input(bias()), result)) &&
          (residual() < 0 || context.input(residual()).shape() == result);
+}
+
+Finish DeviceEpilogue::Into(const KernelContext& context, Tensor& result) const {
+  const auto floats = [&](int i) { return i < 0 ? nullptr : static_cast<const float*>(context.input(i).raw_data()); };
+  return {static_cast<float*>(result.raw_data()), floats(bias()), floats(residual()), activation_, spec_.alpha};
 }
 
 Tensor DeviceEpilogue::Apply(const KernelContext& context, Tensor result) const {
@@ -45,7 +49,7 @@ Tensor DeviceEpilogue::Activate(const KernelContext& context, Tensor result) con
 
 void DeviceEpilogue::Launch(const KernelContext& context, Tensor& result, const Tensor& bias,
                             const Tensor& residual) const {
-  if (!bias.has_value() && !residual.has_value() && activation_ == EpilogueActivation::kNone) return;
+  if (!bias.has_value() && !residual.has_value() && activation_ == Activation::kNone) return;
   Check(LaunchEpilogue(StreamOf(context), {.element_size = static_cast<int>(DTypeSize(result.dtype())),
                                            .values = result.raw_data(),
                                            .count = result.size(),

@@ -1,12 +1,12 @@
 #pragma once
 
-#include "kernels/gpu/cuda/epilogue.h"
 #include "kernels/gpu/gpu.h"
+#include "kernels/gpu/products/window.h"
 #include "registry/epilogue.h"
 
 namespace tfmini::gpu {
 
-// A fused node's bias, residual and activation, for where the library does not do them as it goes.
+// A fused node's bias, residual and activation.
 class DeviceEpilogue {
  public:
   explicit DeviceEpilogue(const NodeView& node);
@@ -14,12 +14,16 @@ class DeviceEpilogue {
   // Input numbers, or -1.
   int bias() const { return spec_.bias; }
   int residual() const { return spec_.residual; }
-  EpilogueActivation activation() const { return activation_; }
+  Activation activation() const { return activation_; }
 
-  // Whether there is a bias and the sums are simple enough for a library: any residual has the result's shape.
+  // Whether the sums are simple enough to be made as a result is stored: nothing broadcasts but the bias.
   bool HasPlainSums(const KernelContext& context, const Shape& result) const;
 
-  // Both overwrite `result`, which nothing else may share. A residual can broadcast it to a larger shape.
+  // For a float32 result with plain sums.
+  Finish Into(const KernelContext& context, Tensor& result) const;
+
+  // For what a library does not do as it goes. Both overwrite `result`, which nothing else may share. A residual can
+  // broadcast it to a larger shape.
   Tensor Apply(const KernelContext& context, Tensor result) const;
   Tensor Activate(const KernelContext& context, Tensor result) const;
 
@@ -27,7 +31,7 @@ class DeviceEpilogue {
   void Launch(const KernelContext& context, Tensor& result, const Tensor& bias, const Tensor& residual) const;
 
   Epilogue spec_;
-  EpilogueActivation activation_ = EpilogueActivation::kNone;
+  Activation activation_;
 };
 
 }  // namespace tfmini::gpu

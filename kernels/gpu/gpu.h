@@ -27,8 +27,14 @@ inline KernelTraits Traits(std::string_view name, TypeSet types, uint64_t host_i
   return {.types = types, .backend = Backend::kGpu, .name = name, .on_device = true, .host_inputs = host_inputs};
 }
 
+void RegisterProductKernels(KernelTable& kernels);
+void RegisterSlidingKernels(KernelTable& kernels);
 void RegisterCudnnKernels(KernelTable& kernels);
 void RegisterCublasKernels(KernelTable& kernels);
 void RegisterCudaKernels(KernelTable& kernels);
+
+// The libraries' kernels that tfmini's own are timed against.
+Prepared MakeCudnnConvolution(const NodeView& node);
+Prepared MakeCublasMatMul(const NodeView& node);
 
 }  // namespace tfmini::gpu

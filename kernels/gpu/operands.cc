@@ -11,8 +11,7 @@ const void* Factor(DType dtype, bool one) {
   return &kFloats[one];
 }
 
-Tensor AlignedInput(const KernelContext& context, int i) {
-  const Tensor& input = context.input(i);
+Tensor Aligned(const KernelContext& context, const Tensor& input) {
   if (reinterpret_cast<uintptr_t>(input.raw_data()) % kLibraryAlignment == 0) return input;
   Tensor copy = context.Scratch(input.dtype(), input.shape());
   context.stream()->Copy(input.raw_data(), copy.raw_data(), input.byte_size());

@@ -16,8 +16,9 @@ inline bool FitsInt(const Shape& shape) { return shape.num_elements() <= std::nu
 // The factor 1 or 0, as the libraries take it for tensors of this type.
 const void* Factor(DType dtype, bool one);
 
-// Input `i`, or a copy of it if it is a view that does not start at a multiple of kLibraryAlignment.
-Tensor AlignedInput(const KernelContext& context, int i);
+// The tensor, or a copy of it if it is a view that does not start at a multiple of kLibraryAlignment.
+Tensor Aligned(const KernelContext& context, const Tensor& input);
+inline Tensor AlignedInput(const KernelContext& context, int i) { return Aligned(context, context.input(i)); }
 
 Tensor Workspace(const KernelContext& context, size_t bytes);
 

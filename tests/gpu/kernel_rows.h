@@ -124,7 +124,8 @@ MatMul ? [1,67] =[67,21] > AddV2 [2,33,21]
 BatchMatMulV2 {[2,3,9,33] [2,3,33,7]|[5,9,33] =[33,7]|[9,33] [5,33,7]|[0,9,3] [0,3,7]|[2,9,0] [2,0,7]}
 BatchMatMulV2 [5,33,33] same adj_x={false|true} adj_y={false|true}
 BatchMatMulV2 ? {[2,1,9,33] [1,3,33,7]|[70001,2,3] [70001,3,2]}
-BatchMatMulV3 [5,9,33] [5,33,7] Tout=f32
+BatchMatMulV2 [5,9,33] {=[1,1,33,7]|=[5,33,7]|=[7,33] adj_y=true|=[9,7] adj_x=true}
+BatchMatMulV3 [5,9,33] {[5,33,7]|=[33,7]} Tout=f32
 )"},
     {"convolutions", 1e-4, R"(
 Conv2D [2,10,13,3] {=|}[3,4,3,5] strides={1,1,1,1|1,2,3,1} padding={SAME|VALID}
@@ -141,6 +142,8 @@ Conv2D {[2,9,7,8] =[1,1,8,16]|[0,9,7,8] =[1,1,8,16]} strides=1,1,1,1 padding=SAM
 DepthwiseConv2dNative [2,10,13,5] {=|}[3,3,5,{1|3}] strides={1,1,1,1|1,2,2,1} padding=SAME
 DepthwiseConv2dNative {[2,12,13,32]|[0,12,13,32]} =[3,2,32,1] strides=1,1,1,1 dilations=1,2,2,1 padding=VALID
 DepthwiseConv2dNative [2,10,13,8] =[3,3,8,2] strides=1,2,2,1 padding=SAME > BiasAdd =[16] {> Relu6|> AddV2 [2,5,7,16]}
+DepthwiseConv2dNative {[2,9,7,24]|[3,131,127,24]} ={[3,3,24,1]|[5,5,24,1]} strides=1,{1,1|2,2|3,3},1 padding={SAME|VALID}
+DepthwiseConv2dNative [2,67,65,32] =[3,3,32,1] strides=1,1,1,1 padding=SAME > BiasAdd =[32] > AddV2 [2,67,65,32] > Tanh
 Conv2DBackpropInput (2,10,13,5) {=|}[3,3,5,4] {[2,5,7,4] padding=SAME|[2,4,6,4] padding=VALID} strides=1,2,2,1
 Conv2DBackpropInput (2,9,9,5) =[3,2,5,4] [2,9,9,4] strides=1,1,1,1 dilations=1,2,3,1 padding=SAME
 Conv2DBackpropInput {(2,9,9,6) =[3,3,3,4] [2,9,9,4]|(0,9,9,3) =[3,3,3,4] [0,9,9,4]} strides=1,1,1,1 padding=SAME

@@ -4,6 +4,7 @@
 #include "core/lru_cache.h"
 #include "kernels/gpu/cublas/gemm.h"
 #include "kernels/gpu/device_epilogue.h"
+#include "kernels/gpu/weights.h"
 #include "registry/matmul_spec.h"
 
 namespace tfmini::gpu {
@@ -13,7 +14,7 @@ constexpr size_t kMostPlans = 16;
 
 class MatMul : public Kernel {
  public:
-  explicit MatMul(const NodeView& node) : spec_(MatMulSpec::Parse(node)), epilogue_(node) {}
+  explicit MatMul(const NodeView& node) : spec_(MatMulSpec::Parse(node)), epilogue_(node), b_(node) {}
 
   const char* Prepare(const KernelContext& context) override {
     dims_ = spec_.Dims(context.input(0).shape(), context.input(1).shape());
@@ -40,54 +41,56 @@ class MatMul : public Kernel {
   GemmSizes Sizes() const { return {dims_.m, dims_.n, dims_.k, spec_.transpose_a, spec_.transpose_b}; }
 
   // cuBLAS takes one step from matrix to matrix, so an operand that repeats along only some axes is written out.
-  Tensor Operand(const KernelContext& context, int i) const {
-    const Tensor& input = context.input(i);
+  Tensor Operand(const KernelContext& context, const Tensor& input) const {
     const Shape matrix = SubShape(input.shape(), input.rank() - 2, input.rank());
     if (input.size() == matrix.num_elements()) return input;
     return Broadcast(context, input, Concatenated(dims_.batch, matrix));
   }
 
-  void Multiply(const KernelContext& context, Tensor& result) const {
+  void Multiply(const KernelContext& context, Tensor& result) {
     GemmSizes sizes = Sizes();
-    const Tensor b = Operand(context, 1);
+    const Tensor b = Operand(context, b_.OnCard(context));
     // Matrices that all meet the same b are the rows of one.
     if (b.size() == sizes.k * sizes.n && !sizes.transpose_a) sizes.m = result.size() / sizes.n;
-    Gemm(context, sizes, Operand(context, 0), b, result);
+    Gemm(context, sizes, Operand(context, context.input(0)), b, result);
   }
 
   // Returns false, having done nothing, unless cuBLASLt can add the bias and the residual as it goes.
   bool MultiplyAndAdd(const KernelContext& context, Tensor& result) {
-    if (!epilogue_.HasPlainSums(context, dims_.output) || dims_.n == 1 || dims_.k == 1) return false;
+    if (epilogue_.bias() < 0 || dims_.n == 1 || dims_.k == 1) return false;
+    if (!epilogue_.HasPlainSums(context, dims_.output)) return false;
     BiasedGemm& plan = plans_.Get({dims_.m, dims_.n, dims_.k}, [&] { return BiasedGemm(context, Sizes()); });
     if (!plan.is_possible()) return false;
     const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
-    plan.Run(context, AlignedInput(context, 0), AlignedInput(context, 1), AlignedInput(context, epilogue_.bias()),
-             residual, result);
+    plan.Run(context, AlignedInput(context, 0), Aligned(context, b_.OnCard(context)),
+             AlignedInput(context, epilogue_.bias()), residual, result);
     return true;
   }
 
   MatMulSpec spec_;
   DeviceEpilogue epilogue_;
+  Weights b_;
   LruCache<std::array<int64_t, 3>, BiasedGemm> plans_{kMostPlans};
   MatMulDims dims_;  // Of the last inputs.
   bool fused_ = false;
 };
 
-Prepared MakeMatMul(const NodeView& node) {
+}  // namespace
+
+Prepared MakeCublasMatMul(const NodeView& node) {
   const DType dtype = node.output_types[0];
   if (node.input_types[0] != dtype || node.input_types[1] != dtype) return Decline("the types are mixed");
   return std::make_unique<MatMul>(node);
 }
 
-}  // namespace
-
 void RegisterCublasKernels(KernelTable& kernels) {
   KernelTraits traits = Traits("cublas matmul", kLibraryTypes);
-  kernels.Add("MatMul", MakeMatMul, traits);
-  kernels.Add(FusedOp("MatMul"), MakeMatMul, traits);
-  kernels.Add("BatchMatMulV2", MakeMatMul, traits);
+  traits.packed_inputs = 1 << Weights::kInput;
+  kernels.Add("MatMul", MakeCublasMatMul, traits);
+  kernels.Add(FusedOp("MatMul"), MakeCublasMatMul, traits);
+  kernels.Add("BatchMatMulV2", MakeCublasMatMul, traits);
   traits.type_attr = "Tout";
-  kernels.Add("BatchMatMulV3", MakeMatMul, traits);
+  kernels.Add("BatchMatMulV3", MakeCublasMatMul, traits);
 }
 
 }  // namespace tfmini::gpu

@@ -1,5 +1,6 @@
 #include <cuda_fp16.h>
 
+#include "kernels/gpu/cuda/activation.cuh"
 #include "kernels/gpu/cuda/epilogue.h"
 
 namespace tfmini::gpu {
@@ -8,29 +9,8 @@ namespace {
 constexpr int kThreads = 256;
 constexpr int64_t kMostBlocks = 1 << 16;
 
-// The comparisons are such that a NaN passes through.
-template <class T>
-__device__ T Activate(EpilogueActivation activation, T alpha, T x) {
-  switch (activation) {
-    case EpilogueActivation::kRelu:
-      return x < 0 ? T{0} : x;
-    case EpilogueActivation::kRelu6:
-      return x < 0 ? T{0} : x > 6 ? T{6} : x;
-    case EpilogueActivation::kLeakyRelu:
-      return x > 0 ? x : x * alpha;
-    case EpilogueActivation::kElu:
-      return x < 0 ? expm1(x) : x;
-    case EpilogueActivation::kSigmoid:
-      return 1 / (1 + exp(-x));
-    case EpilogueActivation::kTanh:
-      return tanh(x);
-    default:
-      return x;
-  }
-}
-
 template <class T, class Sum>
-__global__ void Finish(const EpilogueLaunch launch) {
+__global__ void FinishInPlace(const EpilogueLaunch launch) {
   auto* values = static_cast<T*>(launch.values);
   const auto* bias = static_cast<const T*>(launch.bias);
   const auto* residual = static_cast<const T*>(launch.residual);
@@ -43,7 +23,7 @@ __global__ void Finish(const EpilogueLaunch launch) {
     auto x = static_cast<Sum>(values[i]);
     if (bias != nullptr) x += static_cast<Sum>(bias[channel]);
     if (residual != nullptr) x += static_cast<Sum>(residual[i]);
-    values[i] = static_cast<T>(Activate<Sum>(launch.activation, launch.alpha, x));
+    values[i] = static_cast<T>(Activate<Sum>(x, launch.activation, launch.alpha));
   }
 }
 
@@ -54,9 +34,9 @@ cudaError_t LaunchEpilogue(cudaStream_t stream, const EpilogueLaunch& launch) {
   if (launch.channels < 1 || launch.channels > INT32_MAX) return cudaErrorInvalidValue;
   const int64_t needed = (launch.count + kThreads - 1) / kThreads;
   const auto blocks = static_cast<unsigned>(needed < kMostBlocks ? needed : kMostBlocks);
-  const auto kernel = launch.element_size == 2   ? Finish<__half, float>
-                      : launch.element_size == 4 ? Finish<float, float>
-                                                 : Finish<double, double>;
+  const auto kernel = launch.element_size == 2   ? FinishInPlace<__half, float>
+                      : launch.element_size == 4 ? FinishInPlace<float, float>
+                                                 : FinishInPlace<double, double>;
   kernel<<<blocks, kThreads, 0, stream>>>(launch);
   return cudaGetLastError();
 }

@@ -4,10 +4,9 @@
 
 #include <cstdint>
 
-namespace tfmini::gpu {
+#include "registry/activation.h"
 
-// After kNone, in the order of kEpilogueActivations.
-enum class EpilogueActivation : uint8_t { kNone, kRelu, kRelu6, kLeakyRelu, kElu, kSigmoid, kTanh };
+namespace tfmini::gpu {
 
 // values[i] = activation(values[i] + bias[i % channels] + residual[i]), in place.
 struct EpilogueLaunch {
@@ -17,7 +16,7 @@ struct EpilogueLaunch {
   const void* bias;  // May be null.
   int64_t channels;
   const void* residual;  // May be null.
-  EpilogueActivation activation;
+  Activation activation;
   float alpha;
 };
 

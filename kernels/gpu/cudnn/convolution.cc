@@ -1,13 +1,13 @@
 // Convolutions and their transposes, with or without an epilogue.
 #include "core/lru_cache.h"
-#include "core/shared_cache.h"
 #include "kernels/gpu/cudnn/convolution_plan.h"
 #include "kernels/gpu/device_epilogue.h"
+#include "kernels/gpu/weights.h"
 
 namespace tfmini::gpu {
 namespace {
 
-constexpr int kFilter = 1;
+constexpr int kFilter = Weights::kInput;
 constexpr size_t kMostPlans = 16;
 
 // From TensorFlow's [taps..., in_channels / groups, out_channels] to cuDNN's, which has the last axis first.
@@ -24,8 +24,7 @@ class Convolution : public Kernel {
         depthwise_(node.op.starts_with("Depthwise")),
         transposed_(node.op.find("BackpropInput") != std::string::npos),
         epilogue_(node),
-        constant_filter_(node.constants[kFilter] != nullptr ? *node.constants[kFilter] : Tensor()),
-        cache_(node.cache) {}
+        filter_(node) {}
 
   const char* Prepare(const KernelContext& context) override {
     plan_ = nullptr;
@@ -80,8 +79,8 @@ class Convolution : public Kernel {
   Tensor Forward(const KernelContext& context) {
     const Tensor filter = Filter(context);
     const Tensor input = plan_->Padded(context, AlignedInput(context, 0));
-    const bool relu = epilogue_.activation() == EpilogueActivation::kRelu;
-    if ((relu || epilogue_.activation() == EpilogueActivation::kNone) &&
+    const bool relu = epilogue_.activation() == Activation::kRelu;
+    if ((relu || epilogue_.activation() == Activation::kNone) && epilogue_.bias() >= 0 &&
         epilogue_.HasPlainSums(context, geometry_.output_shape)) {
       const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
       Tensor result =
@@ -94,33 +93,25 @@ class Convolution : public Kernel {
 
   Tensor Filter(const KernelContext& context) {
     const int64_t out_channels = geometry_.out_channels;
-    if (!constant_filter_.has_value()) {
-      const Tensor& filter = context.input(kFilter);
+    const Tensor& filter = context.input(kFilter);
+    if (!filter_.is_constant()) {
       Tensor packed = context.Scratch(filter.dtype(), {filter.size()});
       PackFilter(context, filter, out_channels, packed);
       return packed;
     }
-    if (!packed_filter_) {
-      Device& device = context.stream()->device();
-      const std::string form = fmt::format("cudnn filter of {} outputs on gpu:{}", out_channels, device.ordinal());
-      packed_filter_ = cache_->Get<Tensor>(constant_filter_, form, [&] {
-        Tensor packed = device.Allocate(constant_filter_.dtype(), {constant_filter_.size()});
-        PackFilter(context, constant_filter_, out_channels, packed);
-        // Other sessions' streams do not wait for this one.
-        Check(cudaStreamSynchronize(StreamOf(context)), "packing a filter");
-        return packed;
-      });
-    }
-    return *packed_filter_;
+    const auto form = [&] { return fmt::format("cudnn filter of {} outputs", out_channels); };
+    return filter_.Packed(context, form, [&](const Tensor& constant) {
+      Tensor packed = context.stream()->device().Allocate(constant.dtype(), {constant.size()});
+      PackFilter(context, constant, out_channels, packed);
+      return packed;
+    });
   }
 
   WindowSpec spec_;
   bool depthwise_;
   bool transposed_;
   DeviceEpilogue epilogue_;
-  Tensor constant_filter_;
-  SharedCache* cache_;
-  std::shared_ptr<const Tensor> packed_filter_;
+  Weights filter_;
   LruCache<Key, Choice> choices_{kMostPlans};
 
   // For the last inputs. There is no plan if a tensor is empty.
@@ -131,14 +122,16 @@ class Convolution : public Kernel {
 
 }  // namespace
 
+Prepared MakeCudnnConvolution(const NodeView& node) { return std::make_unique<Convolution>(node); }
+
 void RegisterCudnnConvolution(KernelTable& kernels) {
   for (const std::string_view op :
        {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3DBackpropInputV2"}) {
     const bool takes_sizes = op.find("BackpropInput") != std::string_view::npos;
     KernelTraits traits = Traits("cudnn convolution", kLibraryTypes, takes_sizes ? 1 : 0);
     traits.packed_inputs = 1 << kFilter;
-    kernels.Add<Convolution>(op, traits);
-    if (std::ranges::count(kEpilogueBases, op) > 0) kernels.Add<Convolution>(FusedOp(op), traits);
+    kernels.Add(op, MakeCudnnConvolution, traits);
+    if (std::ranges::count(kEpilogueBases, op) > 0) kernels.Add(FusedOp(op), MakeCudnnConvolution, traits);
   }
 }
 

@@ -1,0 +1,212 @@
+// Convolutions and matmuls with constant weights, on the tile kernels.
+#include <algorithm>
+#include <bit>
+
+#include "kernels/gpu/device/stream.h"
+#include "kernels/gpu/device_epilogue.h"
+#include "kernels/gpu/products/tile_chooser.h"
+#include "kernels/gpu/products/window_of.h"
+#include "kernels/gpu/weights.h"
+
+namespace tfmini::gpu {
+namespace {
+
+// Makes the library's kernel for a node when it is to be timed, so that its form of the weights goes with it.
+class Rival {
+ public:
+  Rival(const NodeView& node, KernelFactory factory)
+      : factory_(factory),
+        name_(node.name),
+        op_(node.op),
+        attrs_(node.attrs),
+        inputs_(node.input_types.size()),
+        weights_(*node.constants[Weights::kInput]),
+        kernels_(node.kernels),
+        cache_(node.cache) {}
+
+  std::unique_ptr<Kernel> Make() const {
+    NodeView node = {name_, op_,      attrs_, std::vector(inputs_, DType::kFloat32), {DType::kFloat32},
+                     {},    kernels_, cache_};
+    node.constants.resize(inputs_);
+    node.constants[Weights::kInput] = &weights_;
+    return factory_(node).kernel;
+  }
+
+ private:
+  KernelFactory factory_;
+  std::string name_;
+  std::string op_;
+  AttrMap attrs_;
+  size_t inputs_;
+  Tensor weights_;
+  const KernelTable& kernels_;
+  SharedCache* cache_;
+};
+
+class Product : public Kernel {
+ public:
+  const char* Prepare(const KernelContext& context) final {
+    if (const char* declined = Resolve(context)) return declined;
+    if (!epilogue_.HasPlainSums(context, shape_)) return kNoPlainSums;
+    precision_ = CudaStream::Of(context).precision();
+    if (!is_unfit_) Choose(context);
+    if (!is_unfit_ && choice_.declined == nullptr && Packed(context).has_value()) return nullptr;
+    if (!has_run_) weights_.Drop();
+    return is_unfit_ ? "a weight is not finite at this precision" : choice_.declined;
+  }
+
+  void Run(KernelContext& context) final {
+    has_run_ = true;
+    Launch(context, choice_.tiling, context.Allocate(0, shape_));
+  }
+
+  std::string Detail() const final {
+    if (!has_run_) return {};
+    const TileShape tile = TileShapeAt(precision_, choice_.tiling.shape);
+    const char* factors = precision_ == Precision::kFp32 ? "3xtf32" : precision_ == Precision::kTf32 ? "tf32" : "fp16";
+    return fmt::format("{} {}x{}, {} stages, split {}, {}", factors, tile.rows, tile.columns, tile.stages,
+                       choice_.tiling.split, choice_.timed ? "timed" : "by rule");
+  }
+
+ protected:
+  Product(const NodeView& node, KernelFactory library, bool transposed)
+      : epilogue_(node),
+        weights_(node),
+        transposed_(transposed),
+        rival_(node, library),
+        chooser_(std::bit_cast<int>(std::array<uint8_t, 4>{library == MakeCublasMatMul, epilogue_.bias() >= 0,
+                                                           epilogue_.residual() >= 0,
+                                                           static_cast<uint8_t>(epilogue_.activation())})) {}
+
+  // Sets the two below, or says why it declines.
+  virtual const char* Resolve(const KernelContext& context) = 0;
+
+  std::optional<Window> window_;
+  Shape shape_;
+
+ private:
+  void Choose(const KernelContext& context) {
+    std::unique_ptr<Kernel> library;
+    const auto run_tiles = [&](const Tiling& tiling) {
+      if (!Packed(context).has_value()) return false;
+      Tensor result = context.Scratch(DType::kFloat32, shape_);
+      Launch(context, tiling, result);
+      return true;
+    };
+    const auto run_library = [&] {
+      if (!library) library = rival_.Make();
+      Tensor result;
+      constexpr DType kTypes[] = {DType::kFloat32};
+      KernelContext nested = context.Nested(context.inputs(), &result, kTypes);
+      if (library->Prepare(nested) != nullptr) return false;
+      library->Run(nested);
+      return true;
+    };
+    choice_ = chooser_.Choose(context, *window_, {run_tiles, run_library});
+  }
+
+  // Has no value if the weights are unfit.
+  const Tensor& Packed(const KernelContext& context) {
+    const auto form = [&] { return fmt::format("tiles {} {}", static_cast<int>(precision_), transposed_); };
+    const Tensor& packed =
+        weights_.Packed(context, form, [&](const Tensor& constant) { return Pack(context, constant); });
+    is_unfit_ = !packed.has_value();
+    return packed;
+  }
+
+  Tensor Pack(const KernelContext& context, const Tensor& constant) const {
+    Stream& stream = *context.stream();
+    const Tensor plain = OnDevice(constant, stream);
+    const WeightMatrix matrix = {static_cast<const float*>(plain.raw_data()), window_->depth(), window_->out_channels,
+                                 transposed_};
+    Tensor packed = stream.device().Allocate(DType::kInt8, {matrix.PackedBytes(precision_)});
+    Tensor flag = context.Scratch(DType::kInt32, {});
+    stream.Zero(flag.raw_data(), flag.byte_size());
+    Check(LaunchPackWeights(StreamOf(context), precision_, matrix, packed.raw_data(),
+                            static_cast<int32_t*>(flag.raw_data())),
+          "launching the packing of weights");
+    // Not by Download, which would report another node's fault as this one's.
+    Check(cudaStreamSynchronize(StreamOf(context)), "packing weights");
+    int32_t unfit = 0;
+    stream.device().Copy(flag.raw_data(), &unfit, sizeof unfit);
+    return unfit != 0 ? Tensor() : packed;
+  }
+
+  void Launch(const KernelContext& context, const Tiling& tiling, Tensor& result) {
+    const TileProduct product = {*window_, static_cast<const float*>(context.input(0).raw_data()),
+                                 Packed(context).raw_data(), epilogue_.Into(context, result)};
+    Check(LaunchTiles(StreamOf(context), precision_, tiling, product), "launching a tiled product");
+  }
+
+  DeviceEpilogue epilogue_;
+  Weights weights_;
+  bool transposed_;
+  Rival rival_;
+  TileChooser chooser_;
+  Precision precision_ = Precision::kFp32;
+  TileChoice choice_;  // For the last inputs.
+  bool is_unfit_ = false;
+  bool has_run_ = false;
+};
+
+class Convolution final : public Product {
+ public:
+  explicit Convolution(const NodeView& node) : Product(node, MakeCudnnConvolution, false), spec_(node.attrs, 2) {}
+
+ private:
+  const char* Resolve(const KernelContext& context) override {
+    const WindowGeometry geometry = spec_.Convolution(context.input(0).shape(), context.input(1).shape());
+    if (geometry.groups != 1) return "the channels are grouped";
+    shape_ = geometry.output_shape;
+    window_ = WindowOf(geometry);
+    return window_ ? nullptr : kNoWindow;
+  }
+
+  WindowSpec spec_;
+};
+
+class MatMul final : public Product {
+ public:
+  MatMul(const NodeView& node, const MatMulSpec& spec)
+      : Product(node, MakeCublasMatMul, spec.transpose_b), spec_(spec) {}
+
+ private:
+  const char* Resolve(const KernelContext& context) override {
+    const MatMulDims dims = spec_.Dims(context.input(0).shape(), context.input(1).shape());
+    if (dims.b_batch.num_elements() != 1) return "the weights are a batch of matrices";
+    shape_ = dims.output;
+    window_ = WindowOf(dims);
+    return window_ ? nullptr : kNoWindow;
+  }
+
+  MatMulSpec spec_;
+};
+
+Prepared MakeProduct(const NodeView& node) {
+  if (std::ranges::count(node.input_types, DType::kFloat32) != std::ssize(node.input_types)) {
+    return Decline("the types are mixed");
+  }
+  const Tensor* weights = node.constants[Weights::kInput];
+  if (weights == nullptr) return Decline("the weights are not constant");
+  if (weights->size() >= kMostWindowElements) return Decline("the weights are too large for 32-bit positions");
+  if (BaseOp(node.op) == "Conv2D") return std::make_unique<Convolution>(node);
+  const MatMulSpec spec = MatMulSpec::Parse(node);
+  if (spec.transpose_a) return Decline("the first factor is transposed");
+  return std::make_unique<MatMul>(node, spec);
+}
+
+}  // namespace
+
+void RegisterProductKernels(KernelTable& kernels) {
+  KernelTraits traits = Traits("tiled product", {DType::kFloat32});
+  traits.packed_inputs = 1 << Weights::kInput;
+  for (const std::string_view op : {"Conv2D", "MatMul"}) {
+    kernels.Add(op, MakeProduct, traits);
+    kernels.Add(FusedOp(op), MakeProduct, traits);
+  }
+  kernels.Add("BatchMatMulV2", MakeProduct, traits);
+  traits.type_attr = "Tout";
+  kernels.Add("BatchMatMulV3", MakeProduct, traits);
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,82 @@
+// Depthwise convolutions with constant filters, and poolings, in two dimensions.
+#include "kernels/gpu/device_epilogue.h"
+#include "kernels/gpu/products/sliding.h"
+#include "kernels/gpu/products/window_of.h"
+#include "kernels/gpu/weights.h"
+
+namespace tfmini::gpu {
+namespace {
+
+const float* FloatsOf(const Tensor& tensor) { return static_cast<const float*>(tensor.raw_data()); }
+
+class Depthwise : public Kernel {
+ public:
+  explicit Depthwise(const NodeView& node) : spec_(node.attrs, 2), epilogue_(node), filter_(node) {}
+
+  const char* Prepare(const KernelContext& context) override {
+    const WindowGeometry geometry = spec_.Depthwise(context.input(0).shape(), context.input(1).shape());
+    shape_ = geometry.output_shape;
+    window_ = WindowOf(geometry);
+    if (!window_) return kNoWindow;
+    return epilogue_.HasPlainSums(context, shape_) ? nullptr : kNoPlainSums;
+  }
+
+  void Run(KernelContext& context) override {
+    Check(LaunchDepthwise(StreamOf(context), *window_, FloatsOf(context.input(0)), FloatsOf(filter_.OnCard(context)),
+                          epilogue_.Into(context, context.Allocate(0, shape_))),
+          "launching a depthwise convolution");
+  }
+
+ private:
+  WindowSpec spec_;
+  DeviceEpilogue epilogue_;
+  Weights filter_;
+  std::optional<Window> window_;  // Of the last inputs.
+  Shape shape_;
+};
+
+Prepared MakeDepthwise(const NodeView& node) {
+  if (node.constants[Weights::kInput] == nullptr) return Decline("the filter is not constant");
+  return std::make_unique<Depthwise>(node);
+}
+
+class Pool : public Kernel {
+ public:
+  explicit Pool(const NodeView& node)
+      : spec_(node.attrs, 2), pooling_(node.op == "MaxPool" ? Pooling::kMax : Pooling::kAverage) {}
+
+  const char* Prepare(const KernelContext& context) override {
+    if (spec_.channel_window() != 1) return "the window spans channels";
+    const WindowGeometry geometry = spec_.Pooling(context.input(0).shape());
+    if (geometry.taps() > kMostTaps) return "the window is too large for one thread";
+    shape_ = geometry.output_shape;
+    window_ = WindowOf(geometry);
+    return window_ ? nullptr : kNoWindow;
+  }
+
+  void Run(KernelContext& context) override {
+    Check(LaunchPooling(StreamOf(context), pooling_, *window_, FloatsOf(context.input(0)),
+                        static_cast<float*>(context.Allocate(0, shape_).raw_data())),
+          "launching a pooling");
+  }
+
+ private:
+  static constexpr int64_t kMostTaps = 256;
+
+  WindowSpec spec_;
+  Pooling pooling_;
+  std::optional<Window> window_;  // Of the last inputs.
+  Shape shape_;
+};
+
+}  // namespace
+
+void RegisterSlidingKernels(KernelTable& kernels) {
+  KernelTraits traits = Traits("cuda depthwise", {DType::kFloat32});
+  traits.packed_inputs = 1 << Weights::kInput;
+  kernels.Add("DepthwiseConv2dNative", MakeDepthwise, traits);
+  kernels.Add(FusedOp("DepthwiseConv2dNative"), MakeDepthwise, traits);
+  for (const char* op : {"MaxPool", "AvgPool"}) kernels.Add<Pool>(op, Traits("cuda pooling", {DType::kFloat32}));
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <optional>
+
+#include "kernels/gpu/products/window.h"
+#include "registry/matmul_spec.h"
+#include "registry/window_spec.h"
+
+namespace tfmini::gpu {
+
+// These give nothing, for the reason kNoWindow, where a Window cannot describe the shapes.
+std::optional<Window> WindowOf(const WindowGeometry& geometry);  // With two spatial dimensions.
+std::optional<Window> WindowOf(const MatMulDims& dims);          // With one matrix b.
+inline constexpr char kNoWindow[] = "a tensor is empty, or too large for 32-bit positions";
+
+inline constexpr char kNoPlainSums[] = "the bias or the residual does not have the result's shape";
+
+}  // namespace tfmini::gpu
