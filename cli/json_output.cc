@@ -129,7 +129,11 @@ Json BenchmarkJson(const Benchmark& timed) {
 }
 
 Json OpTimeJson(const OpTime& time) {
-  return {{"op", time.op}, {"backend", time.backend}, {"calls", time.calls}, {"total_ms", time.total_ms}};
+  return {{"op", time.op},
+          {"backend", time.backend},
+          {"calls", time.calls},
+          {"total_ms", time.total_ms},
+          {"device_ms", time.device_ms}};
 }
 
 Json MessageJson(const Message& message) {
@@ -192,7 +196,7 @@ std::string TraceJson(const std::vector<StepInfo>& steps, const std::vector<Step
                     {"tid", 1},
                     {"ts", event.start_us},
                     {"dur", event.duration_us},
-                    {"args", {{"nodes", step.nodes}, {"kernel", step.kernel}}}});
+                    {"args", {{"nodes", step.nodes}, {"kernel", step.kernel}, {"device_us", event.device_us}}}});
   }
   return text + "\n]}\n";
 }

@@ -51,14 +51,21 @@ std::string BenchmarkText(const Benchmark& timed) {
 
 std::string ProfileText(const std::vector<OpTime>& times, const std::string& trace) {
   double total_ms = 0;
-  for (const OpTime& time : times) total_ms += time.total_ms;
+  double device_ms = 0;
+  for (const OpTime& time : times) {
+    total_ms += time.total_ms;
+    device_ms += time.device_ms;
+  }
   Table table = {{"op", "on", "calls", "ms", "share"}};
+  if (device_ms > 0) table[0].emplace_back("device ms");
   for (const OpTime& time : times) {
     table.push_back({time.op, time.backend, std::to_string(time.calls), fmt::format("{:.3f}", time.total_ms),
                      fmt::format("{:.1f}%", total_ms > 0 ? 100 * time.total_ms / total_ms : 0)});
+    if (device_ms > 0) table.back().push_back(fmt::format("{:.3f}", time.device_ms));
   }
-  return fmt::format("Time by op, {:.3f} ms in all; the trace is in {}\n{}", total_ms, Escaped(trace),
-                     TableText(table, "llrrr"));
+  const std::string on_device = device_ms > 0 ? fmt::format(" and {:.3f} on the device", device_ms) : "";
+  return fmt::format("Time by op, {:.3f} ms in all{}; the trace is in {}\n{}", total_ms, on_device, Escaped(trace),
+                     TableText(table, "llrrrr"));
 }
 
 }  // namespace

@@ -68,6 +68,7 @@ std::vector<OpTime> TimeByOp(const std::vector<StepInfo>& steps, std::vector<Ste
     OpTime& total = totals.try_emplace({step.op, step.backend}, OpTime{step.op, step.backend}).first->second;
     ++total.calls;
     total.total_ms += event.duration_us / 1000;
+    total.device_ms += event.device_us / 1000;
     // The midpoint is safe from rounding where one step ends as the next starts.
     while (!running.empty() && running.back().end_us <= event.start_us + event.duration_us / 2) running.pop_back();
     if (!running.empty()) running.back().total->total_ms -= event.duration_us / 1000;

@@ -42,6 +42,7 @@ struct OpTime {
   std::string backend;
   int64_t calls = 0;
   double total_ms = 0;
+  double device_ms = 0;
 };
 
 // The slowest first. A step that holds others, such as a loop, counts without them.

@@ -13,6 +13,11 @@ int Tensor::device() const { return on_device() ? DeviceStorageOf(*this)->device
 
 Tensor Tensor::ToHost() const { return OnHost(*this, nullptr, nullptr); }
 
+bool Overlap(const Tensor& a, const Tensor& b) {
+  const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.raw_data()); };
+  return a.on_device() == b.on_device() && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
+}
+
 void CopyAcross(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count, Stream* stream) {
   if (count == 0) return;
   const size_t element = DTypeSize(to.dtype());
@@ -25,10 +30,10 @@ void CopyAcross(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_
   if (stream == nullptr && target_storage != nullptr) stream = target_storage->stream;
   if (stream == nullptr) {
     (source_storage != nullptr ? source_storage : target_storage)->device->Copy(source, target, bytes);
-  } else if (source_storage == nullptr) {
-    stream->Upload(source, target, bytes);
-  } else if (target_storage == nullptr) {
-    stream->Download(source, target, bytes);
+  } else if (source_storage == nullptr || target_storage == nullptr) {
+    const Transfer transfer{source_storage == nullptr ? Transfer::Way::kUp : Transfer::Way::kDown, source, target,
+                            bytes};
+    stream->Send({&transfer, 1});
   } else {
     stream->Copy(source, target, bytes);
   }

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
+#include "core/function_ref.h"
 #include "tfmini/devices.h"
 #include "tfmini/tensor.h"
 
@@ -36,6 +38,25 @@ class Device {
   virtual std::unique_ptr<Stream> NewStream(const StreamOptions& options) = 0;
 };
 
+struct Transfer {
+  enum class Way : uint8_t { kUp, kDown, kWithin };
+  Way way;
+  const void* from;
+  void* to;
+  size_t bytes;
+};
+
+// Work that a stream has recorded. It is used while that stream is entered, and does not outlive it.
+class Recording {
+ public:
+  virtual ~Recording() = default;
+  virtual size_t launches() const = 0;
+  // False, for good, once something that it may refer to is gone.
+  virtual bool IsCurrent() const = 0;
+  // Queues the work. What it leaves in its memory lasts until the Send that must follow.
+  virtual void Replay() = 0;
+};
+
 // One session's queue of work on a card, with its pool of memory, staging buffers and library handles.
 // One thread at a time uses it, between Enter and Leave. It outlives the tensors of its pool.
 class Stream {
@@ -51,16 +72,27 @@ class Stream {
   // Uninitialised pooled memory, aligned to 256 bytes. Once released it may be reused by later work on this stream.
   virtual Tensor Allocate(DType dtype, const Shape& shape) = 0;
 
-  // All in stream order. Download has filled `to` when it returns. Upload is done with `from` by then too, unless that
-  // is pinned: then it is read in place, until the next wait or the last Leave.
-  virtual void Upload(const void* from, void* to, size_t bytes) = 0;
-  virtual void Download(const void* from, void* to, size_t bytes) = 0;
+  // Queues copies that do not depend on each other. Downloads have arrived when it returns, after one wait. It is done
+  // with what it uploads by then too, unless that is pinned: then until FinishUploads or the last Leave.
+  virtual void Send(std::span<const Transfer> transfers) = 0;
+  virtual void FinishUploads() noexcept = 0;
+  // In stream order. One side of the copy may be on another card.
   virtual void Copy(const void* from, void* to, size_t bytes) = 0;
   virtual void Zero(void* data, size_t bytes) = 0;
 
-  // Waits for the queued work. Like Download, it throws the Error, with the node's name, for a fault that a kernel met
-  // in the data, such as an index out of range; the stream stays usable.
+  // Waits for the queued work. Like a download, it throws the Error, with the node's name, for a fault that a kernel
+  // met in the data, such as an index out of range; the stream stays usable.
   virtual void Synchronize() = 0;
+
+  // Records what `work` queues, in place of doing it. The memory that it allocates belongs to all recordings, and is
+  // not to be kept. Throws Error if the work waits for the device or cannot be recorded; the stream stays usable.
+  virtual std::unique_ptr<Recording> Record(FunctionRef<void()> work) = 0;
+
+  // Waits for what `work` queues, and returns how many microseconds the device took for it.
+  virtual double Time(FunctionRef<void()> work) = 0;
+
+  // Tells a step that copies to the host to pass its input on, since whoever set this sends all such values together.
+  bool postpones_downloads = false;
 };
 
 // The storage of every tensor on a device. Its kind is kArena for a stream's pool, and kHeap for Device::Allocate.
@@ -72,6 +104,9 @@ struct DeviceStorage : detail::Storage {
 
 // Null for a tensor on the host. A tensor without elements is always on the host, and serves for either.
 const DeviceStorage* DeviceStorageOf(const Tensor& tensor);
+
+// Whether the two share any bytes.
+bool Overlap(const Tensor& a, const Tensor& b);
 
 // CopyElements for plain data, where one or both tensors are on a device. It goes through `stream` if given, else
 // through the stream whose pool holds one of them, else it blocks.

@@ -6,6 +6,10 @@
 
 namespace tfmini {
 
+// How many entries all caches have forgotten on this thread. The GPU module has its own count, by which it learns that
+// recorded work may refer to a plan that is gone.
+inline thread_local uint64_t lru_evictions = 0;
+
 // A small map that forgets the entry which was used longest ago.
 template <class Key, class Value>
 class LruCache {
@@ -19,6 +23,7 @@ class LruCache {
     if (entry == entries_.end()) {
       Value value = make();
       if (entries_.size() >= capacity_) {
+        ++lru_evictions;
         entries_.erase(std::ranges::min_element(entries_, {}, [](const auto& other) { return other.second.used; }));
       }
       entry = entries_.emplace(key, Entry{std::move(value), 0}).first;

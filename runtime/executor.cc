@@ -23,11 +23,6 @@ std::string StepLabel(const Node& node) {
   return label;
 }
 
-bool Overlap(const Tensor& a, const Tensor& b) {
-  const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.raw_data()); };
-  return a.on_device() == b.on_device() && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
-}
-
 }  // namespace
 
 Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
@@ -47,6 +42,7 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
   for (const NodeId feed : graph.feeds) feed_shapes_.push_back(graph[feed].attrs.GetShape("shape"));
   steps_.reserve(program_.steps.size());
   for (const Program::Step step : program_.steps) steps_.push_back(MakeStep(graph[step.node]));
+  if (!plan_->stretches.empty()) replayer_.emplace(*plan_, Registers{slots_, flags_}, *setting.stream, setting.arena);
 }
 
 Executor::Step Executor::MakeStep(const Node& node) try {
@@ -68,7 +64,8 @@ void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& result
   const ScopedStream entered(setting_.stream);
   try {
     Feed(feeds);
-    events != nullptr ? Execute<true>(events) : Execute<false>(nullptr);
+    const auto count = static_cast<int32_t>(program_.instructions.size());
+    events != nullptr ? Execute<true>(0, count, results, events) : Execute<false>(0, count, results, nullptr);
     Fetch(results);
     if (setting_.stream != nullptr && setting_.waits) setting_.stream->Synchronize();
   } catch (...) {
@@ -114,6 +111,7 @@ void Executor::Deliver(const Tensor& value, Tensor& result) const {
   }
   if (result.raw_data() == value.raw_data()) return;
   if (value.on_device() || result.on_device()) return CopyAcross(value, 0, result, 0, value.size(), setting_.stream);
+  if (setting_.stream != nullptr && IsBorrowed(result)) setting_.stream->FinishUploads();  // It may hold a feed.
   CopyElements(value, 0, result, 0, value.size());
 }
 
@@ -138,25 +136,28 @@ void Executor::Feed(const std::vector<Tensor>& feeds) {
 }
 
 template <bool kTimed>
-void Executor::Execute(std::vector<StepEvent>* events) {
+void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
   using Clock = std::chrono::steady_clock;
   using Microseconds = std::chrono::duration<double, std::micro>;
   [[maybe_unused]] const Clock::time_point start = kTimed ? Clock::now() : Clock::time_point();
   const Instruction* const first = program_.instructions.data();
-  const Instruction* const end = first + program_.instructions.size();
-  const Instruction* at = first;
+  const Instruction* const end = first + to;
+  const Instruction* at = first + from;
   try {
     while (at != end) {
       const Instruction* next = at + 1;
       switch (at->kind) {
         case Kind::kKernel:
           if constexpr (kTimed) {
-            const Clock::time_point before = Clock::now();
-            RunKernel(*at);
-            if (Stream* stream = steps_[at->argument].stream) stream->Synchronize();
-            const Microseconds duration = Clock::now() - before;
-            events->push_back(
-                {static_cast<size_t>(at->argument), Microseconds(before - start).count(), duration.count()});
+            StepEvent& event = events->emplace_back(StepEvent{static_cast<size_t>(at->argument)});
+            const auto run = [&] {
+              event.start_us = Microseconds(Clock::now() - start).count();
+              RunKernel(*at);
+              event.duration_us = Microseconds(Clock::now() - start).count() - event.start_us;
+            };
+            Stream* const stream = steps_[at->argument].stream;
+            stream != nullptr ? void(event.device_us = stream->Time(run)) : run();
+            event.duration_us = std::max(event.duration_us, event.device_us);
           } else {
             RunKernel(*at);
           }
@@ -193,11 +194,18 @@ void Executor::Execute(std::vector<StepEvent>* events) {
             Fail(ErrorCode::kInvalidModel, "its loop ended without giving it a value");
           }
           break;
+        case Kind::kStretch:
+          if constexpr (!kTimed) {
+            const auto interpret = [&](int32_t begin, int32_t stop) { Execute<false>(begin, stop, results, nullptr); };
+            next = first + replayer_->Run(at->argument, results, interpret);
+          }
+          break;
       }
       for (const Slot slot : at->releases.In(program_.releases)) slots_[slot].Reset();
       at = next;
     }
   } catch (...) {
+    if (at->kind == Kind::kStretch) throw;
     RethrowWithContext(StepLabel(plan_->graph[at->node]));
   }
 }
@@ -294,6 +302,7 @@ std::vector<StepInfo> Executor::Explain() const {
     infos[i].loop_depth = program_.steps[i].loop_depth;
     steps_[i].kernel.Describe(infos[i]);
   }
+  if (replayer_) replayer_->Describe(infos);
   return infos;
 }
 

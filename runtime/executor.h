@@ -1,8 +1,10 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "runtime/devices/replayer.h"
 #include "runtime/plan/plan.h"
 #include "runtime/step_kernels.h"
 
@@ -44,7 +46,7 @@ class Executor {
   void Abandon();
   void Feed(const std::vector<Tensor>& feeds);
   template <bool kTimed>
-  void Execute(std::vector<StepEvent>* events);
+  void Execute(int32_t from, int32_t to, std::vector<Tensor>& results, std::vector<StepEvent>* events);
   void RunKernel(const Instruction& instruction);
   void RunSwitch(const Instruction& instruction);
   void RunMerge(const Instruction& instruction);
@@ -64,6 +66,7 @@ class Executor {
   std::vector<KernelContext::Input> operands_;
   std::vector<int32_t> flags_;
   std::vector<PartialShape> feed_shapes_;
+  std::optional<Replayer> replayer_;
 };
 
 }  // namespace tfmini

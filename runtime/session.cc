@@ -62,10 +62,11 @@ class Session::Impl {
   // Grows whenever a further variable may be written, which can outdate the executors that are in use.
   size_t generation() const { return written_.size(); }
 
-  std::shared_ptr<Executor> ExecutorFor(const Request& request) {
-    std::shared_ptr<Executor>& executor = executors_.Get(request, [&] { return MakeExecutor(request); });
+  std::shared_ptr<Executor> ExecutorFor(const Request& request, std::optional<bool> auto_uses_gpu = std::nullopt) {
+    const auto make = [&] { return MakeExecutor(request, auto_uses_gpu); };
+    std::shared_ptr<Executor>& executor = executors_.Get({request, auto_uses_gpu}, make);
     const auto is_written = [this](const std::string& name) { return written_.contains(name); };
-    if (std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = MakeExecutor(request);
+    if (std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = make();
     return executor;
   }
 
@@ -77,10 +78,10 @@ class Session::Impl {
     RethrowWithContext(fmt::format("GPU {} is not usable", device_.ordinal));
   }
 
-  std::shared_ptr<Executor> MakeExecutor(const Request& request) {
+  std::shared_ptr<Executor> MakeExecutor(const Request& request, std::optional<bool> auto_uses_gpu) {
     const ScopedThreads threads(threads_);
     const std::shared_ptr<const Plan> plan =
-        model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device});
+        model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device, auto_uses_gpu});
     if (plan->uses_device && !stream_) OpenStream();
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
@@ -103,7 +104,7 @@ class Session::Impl {
   std::unique_ptr<Stream> stream_;
   SessionState state_;
   std::set<std::string> written_;
-  LruCache<Request, std::shared_ptr<Executor>> executors_;
+  LruCache<std::pair<Request, std::optional<bool>>, std::shared_ptr<Executor>> executors_;
 };
 
 class Call::Impl {
@@ -116,20 +117,35 @@ class Call::Impl {
   void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
     if (generation_ != session_->generation()) Refresh();
     const ScopedThreads threads(session_->threads());
-    executor_->Run(feeds, results, events);
+    last_ = &ExecutorFor(feeds);
+    last_->Run(feeds, results, events);
   }
 
-  const Executor& executor() const { return *executor_; }
+  const Executor& executor() const { return *last_; }
 
  private:
   void Refresh() {
     executor_ = session_->ExecutorFor(request_);
+    last_ = executor_.get();
+    on_other_device_.reset();
     generation_ = session_->generation();
+  }
+
+  // Under `auto`, the feeds may favour the device that the plan did not expect.
+  Executor& ExecutorFor(const std::vector<Tensor>& feeds) {
+    const Plan& plan = executor_->plan();
+    if (!plan.work.depends_on_feeds()) return *executor_;
+    const bool uses_gpu = plan.work.FavoursGpu(feeds, session_->threads()) && HasUsableGpu();
+    if (uses_gpu == plan.uses_device) return *executor_;
+    if (!on_other_device_) on_other_device_ = session_->ExecutorFor(request_, uses_gpu);
+    return *on_other_device_;
   }
 
   std::shared_ptr<Session::Impl> session_;
   Request request_;
   std::shared_ptr<Executor> executor_;
+  std::shared_ptr<Executor> on_other_device_;
+  Executor* last_ = nullptr;
   size_t generation_ = 0;
 };
 

@@ -19,8 +19,13 @@ class Copy : public Kernel {
 
   void Run(KernelContext& context) override {
     Tensor input = context.TakeInput(0);
-    context.SetOutput(0, to_device_ ? OnDevice(std::move(input), *context.stream())
-                                    : OnHost(std::move(input), context.stream(), context.arena()));
+    Stream& stream = *context.stream();
+    if (to_device_) {
+      context.SetOutput(0, OnDevice(std::move(input), stream));
+    } else {
+      context.SetOutput(
+          0, stream.postpones_downloads ? std::move(input) : OnHost(std::move(input), &stream, context.arena()));
+    }
   }
 
  private:

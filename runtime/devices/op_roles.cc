@@ -44,6 +44,10 @@ bool SelectsByValue(const Node& node) {
          IsOneOf(node.op, {"Where", "ListDiff", "DynamicPartition"});
 }
 
+bool UsesContainer(const Node& node) {
+  return node.op.starts_with("TensorArray") || node.op.find("TensorList") != std::string::npos;
+}
+
 const ContainerOp* FindContainerOp(std::string_view op) {
   const auto* found = std::ranges::find(kContainerOps, op, &ContainerOp::op);
   return found == std::end(kContainerOps) ? nullptr : found;

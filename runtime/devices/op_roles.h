@@ -21,6 +21,9 @@ bool Expands(const Node& node);
 // The size of its result depends on the values of its inputs, and tends to be small.
 bool SelectsByValue(const Node& node);
 
+// It makes, reads or changes a TensorArray or a TensorList.
+bool UsesContainer(const Node& node);
+
 // An op of a TensorArray or a TensorList that only passes elements on or copies them, wherever they are.
 struct ContainerOp {
   std::string_view op;

@@ -21,13 +21,22 @@ struct Regions {
   bool OnDevice(const Graph& graph, Edge edge) const;
 };
 
+// Calls `update` for each node in turn until none changes anything. Only a loop's back edge can call for another round.
+template <class Update>
+void UntilSettled(const Graph& graph, const Update& update) {
+  for (bool changed = true; changed;) {
+    changed = false;
+    for (NodeId id = 0; id < graph.size(); ++id) changed |= update(id);
+  }
+}
+
 // Sets Node::on_device for the steps that run on the GPU, whose module must be loaded. The graph must be pruned.
 Regions ChooseRegions(Graph& graph, const KernelTable& kernels, Target target);
 
 // Adds the copies, and the constants that lie on the device. Returns, for each feed, whether it may come on the device.
 std::vector<bool> InsertCopies(Graph& graph, const Regions& regions, bool results_on_device);
 
-// Whether `auto` should look for a GPU: the graph has enough heavy work, or an op that runs nowhere else.
-bool WantsGpu(const Graph& graph, const KernelTable& kernels);
+// Renumbers the nodes of a graph with its copies so that the device's work lies together, between that of the host.
+void OrderInStages(Graph& graph);
 
 }  // namespace tfmini

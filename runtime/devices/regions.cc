@@ -2,6 +2,7 @@
 
 #include "core/shared_cache.h"
 #include "runtime/devices/device_kernels.h"
+#include "runtime/devices/host_loops.h"
 #include "runtime/devices/op_roles.h"
 #include "runtime/devices/placement.h"
 #include "runtime/kernels.h"
@@ -12,6 +13,8 @@ namespace tfmini {
 namespace {
 
 constexpr int64_t kLargestSmallConstant = 64;
+constexpr size_t kLargestMovedTable = size_t{1} << 30;
+constexpr size_t kFewestClasses = 8;
 
 // What kind of values a node gives. A node's kind is the highest of its inputs', unless its op says otherwise.
 enum class Kind : uint8_t {
@@ -19,19 +22,6 @@ enum class Kind : uint8_t {
   kData,      // Tensor work.
   kSelected,  // The few items that Where or a suppression picked. The host must wait for their number anyway.
 };
-
-// Whether every use of a TensorArray or a TensorList leaves the elements unread.
-bool ContainersCanHoldDeviceValues(const Graph& graph) {
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const Node& node = graph[id];
-    if (node.op.starts_with("TensorArrayGrad")) return false;
-    const auto is_variant = [&graph](Edge edge) { return graph.TypeOf(edge) == DType::kVariant; };
-    if (std::ranges::any_of(node.inputs, is_variant) && !IsStructural(node) && FindContainerOp(node.op) == nullptr) {
-      return false;
-    }
-  }
-  return true;
-}
 
 class RegionFinder {
  public:
@@ -43,33 +33,83 @@ class RegionFinder {
         kinds_(graph.size()),
         device_inputs_(graph.size()),
         device_only_(graph.size()),
-        busy_frames_(frames_.count()) {}
+        heavy_(graph.size()),
+        leads_to_heavy_(graph.size()),
+        per_class_(graph.size()) {}
 
   Regions Find() {
     regions_.gives_device.resize(graph_.size());
-    busy_frames_[kRootFrame] = true;
     for (NodeId id = 0; id < graph_.size(); ++id) {
       AskKernels(id);
-      if (!device_inputs_[id] || !IsHeavy(graph_[id])) continue;
-      for (FrameId frame = frames_.Of(id); !busy_frames_[frame]; frame = frames_[frame].parent)
-        busy_frames_[frame] = true;
+      heavy_[id] = device_inputs_[id] && IsHeavy(graph_[id]);
     }
-    const bool has_busy_loop = std::count(busy_frames_.begin(), busy_frames_.end(), true) > 1;
-    containers_on_device_ = (has_busy_loop || !is_auto_) && ContainersCanHoldDeviceValues(graph_);
-    UntilSettled([this](NodeId id) { return UpdateKind(id); });
-    UntilSettled([this](NodeId id) { return UpdatePlace(id); });
+    const auto update_kind = [this](NodeId id) { return UpdateKind(id); };
+    UntilSettled(graph_, update_kind);
+    const std::vector<bool> picks = FindPicks();
+    loops_.emplace(graph_, frames_, is_auto_, heavy_, picks);
+    FindWorkPerClass(picks);
+    FindWaysToHeavyWork();
+    UntilSettled(graph_, update_kind);
+    UntilSettled(graph_, [this](NodeId id) { return UpdatePlace(id); });
     for (NodeId id = 0; id < graph_.size(); ++id) regions_.wants.push_back(Wants(id));
     return std::move(regions_);
   }
 
  private:
-  // Each update only ever raises a value, and only a loop's back edge can call for another round.
-  template <class Update>
-  void UntilSettled(const Update& update) {
-    for (bool changed = true; changed;) {
-      changed = false;
-      for (NodeId id = 0; id < graph_.size(); ++id) changed |= update(id);
+  // The nodes that select from tensor work, and not just from a shape.
+  std::vector<bool> FindPicks() const {
+    std::vector<bool> picks(graph_.size());
+    const auto is_data = [this](Edge edge) { return kinds_[edge.node] == Kind::kData; };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      picks[id] = SelectsByValue(graph_[id]) && std::ranges::any_of(graph_[id].inputs, is_data);
     }
+    return picks;
+  }
+
+  // Where many light chains from one tensor each end in a selection, one download of that tensor serves them all.
+  void FindWorkPerClass(std::vector<bool> leads_to_pick) {
+    std::vector<size_t> chains(graph_.size());
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      if (heavy_[id] || ReadsShapesOnly(graph_[id])) leads_to_pick[id] = false;
+      if (!leads_to_pick[id]) continue;
+      for (const Edge input : graph_[id].inputs) {
+        leads_to_pick[input.node] = true;
+        ++chains[input.node];
+      }
+    }
+    const auto fans_out = [&](Edge edge) {
+      return chains[edge.node] >= kFewestClasses && kinds_[edge.node] == Kind::kData && !graph_[edge.node].is_const();
+    };
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      const bool splits = node.types.size() >= kFewestClasses && fans_out({id, 0});
+      per_class_[id] = leads_to_pick[id] && !IsStructural(node) && !UsesContainer(node) && !device_only_[id] &&
+                       (splits || std::ranges::any_of(node.inputs, fans_out));
+    }
+  }
+
+  // A huge table is not worth the card's memory.
+  void FindWaysToHeavyWork() {
+    const auto is_huge = [this](Edge edge) {
+      const Tensor* constant = graph_.ConstantAt(edge);
+      return constant != nullptr && constant->byte_size() > kLargestMovedTable;
+    };
+    for (NodeId id = graph_.size() - 1; id >= 0; --id) {
+      const Node& node = graph_[id];
+      if (std::ranges::any_of(node.inputs, is_huge)) leads_to_heavy_[id] = false;
+      const bool fills_container = FindContainerOp(node.op) != nullptr && RunsOnDevice(id);
+      if (!heavy_[id] && !leads_to_heavy_[id] && !fills_container) continue;
+      for (size_t i = 0; i < node.inputs.size(); ++i) {
+        if (CanTakeOnDevice(id, i)) leads_to_heavy_[node.inputs[i].node] = true;
+      }
+    }
+  }
+
+  bool CanTakeOnDevice(NodeId id, size_t i) const {
+    const Node& node = graph_[id];
+    if (const ContainerOp* container = FindContainerOp(node.op)) return container->value_input == static_cast<int>(i);
+    if (device_inputs_[id]) return (*device_inputs_[id])[i] == Place::kDevice;
+    return node.op == "Merge" || (FollowsInput(node) && i == 0);
   }
 
   void AskKernels(NodeId id) try {
@@ -97,17 +137,20 @@ class RegionFinder {
     if (node.is_const()) return node.value.size() > kLargestSmallConstant ? Kind::kData : Kind::kSmall;
     if (node.op == kFeedOp) {
       const PartialShape& shape = node.attrs.GetShape("shape");
-      const int largest_small_rank = (is_auto_ ? 1 : 0) - (gives_floats ? 1 : 0);
+      // A vector of integers may hold the lengths on which a loop's predicate depends.
+      const int largest_small_rank =
+          (is_auto_ || (frames_.count() > 1 && !gives_floats) ? 1 : 0) - (gives_floats ? 1 : 0);
       return shape && shape->rank() <= largest_small_rank ? Kind::kSmall : Kind::kData;
     }
     if (ReadsShapesOnly(node)) return Kind::kSmall;
-    if (node.op.starts_with("TensorArray") || node.op.find("TensorList") != std::string::npos) {
+    if (UsesContainer(node)) {
       const ContainerOp* container = FindContainerOp(node.op);
       const bool reads = container != nullptr && container->value_output >= 0;
-      return reads && IsFloat(node.types[container->value_output]) ? Kind::kData : Kind::kSmall;
+      if (!reads || !IsFloat(node.types[container->value_output])) return Kind::kSmall;
+      return loops_ && loops_->HoldsPickedItems(id) ? Kind::kSelected : Kind::kData;
     }
     if (IsHeavy(node)) return Kind::kData;
-    if (SelectsByValue(node)) return Kind::kSelected;
+    if (SelectsByValue(node) || per_class_[id]) return Kind::kSelected;
     if (FollowsInput(node)) return kinds_[node.inputs[0].node];
     const bool makes_data = Expands(node) || (!device_inputs_[id] && !IsStructural(node));
     Kind kind = makes_data && gives_floats ? Kind::kData : Kind::kSmall;
@@ -123,20 +166,21 @@ class RegionFinder {
     return std::exchange(kinds_[id], kind) != kind;
   }
 
-  bool ContainerIsOnDevice(const Node& node, const ContainerOp& container) const {
-    if (!containers_on_device_) return false;
+  bool ContainerIsOnDevice(NodeId id, const ContainerOp& container) const {
+    const Node& node = graph_[id];
+    if (!loops_->KeepsElementsOnDevice(id)) return false;
     if (container.value_input >= 0) return IsFloat(graph_.TypeOf(node.inputs[container.value_input]));
     return container.value_output >= 0 && IsFloat(node.types[container.value_output]);
   }
 
-  // Under `auto`, light work joins a region that heavy work began, and loops without heavy work stay on the host.
+  // Under `auto`, light work goes to the device only after or ahead of heavy work.
   bool RunsOnDevice(NodeId id) const {
     const Node& node = graph_[id];
-    if (const ContainerOp* container = FindContainerOp(node.op)) return ContainerIsOnDevice(node, *container);
+    if (const ContainerOp* container = FindContainerOp(node.op)) return ContainerIsOnDevice(id, *container);
     if (!device_inputs_[id]) return false;
     if (IsHeavy(node) || device_only_[id]) return true;
-    if (kinds_[id] != Kind::kData) return false;
-    return !is_auto_ || (busy_frames_[frames_.Of(id)] && AnyOnDevice(node.inputs));
+    if (kinds_[id] != Kind::kData || loops_->Contains(frames_.Of(id))) return false;
+    return !is_auto_ || leads_to_heavy_[id] || AnyOnDevice(node.inputs);
   }
 
   bool AnyOnDevice(const std::vector<Edge>& edges) const {
@@ -147,6 +191,9 @@ class RegionFinder {
 
   bool UpdatePlace(NodeId id) {
     Node& node = graph_[id];
+    const bool starts_host_loop =
+        node.op == "Enter" && !IsInvariantEnter(node) && loops_->Contains(frames_.OfOutputs(id));
+    if (starts_host_loop || per_class_[id]) return false;
     if (FollowsInput(node)) return regions_.OnDevice(graph_, node.inputs[0]) && Raise(id);
     if (node.op != "Merge") return (node.on_device = RunsOnDevice(id)) && Raise(id);
     if (!AnyOnDevice(node.inputs)) return false;
@@ -178,8 +225,10 @@ class RegionFinder {
   std::vector<Kind> kinds_;
   std::vector<std::optional<std::vector<Place>>> device_inputs_;  // For the nodes that a device kernel accepts.
   std::vector<bool> device_only_;
-  std::vector<bool> busy_frames_;  // Those with heavy work, in themselves or further in.
-  bool containers_on_device_ = false;
+  std::vector<bool> heavy_;
+  std::vector<bool> leads_to_heavy_;
+  std::vector<bool> per_class_;
+  std::optional<HostLoops> loops_;
   Regions regions_;
 };
 

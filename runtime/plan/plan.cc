@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/threads.h"
 #include "registry/separable_block.h"
 #include "runtime/devices/module.h"
 #include "runtime/model_impl.h"
@@ -62,8 +63,9 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
   Optimize(plan.graph, key.optimizations, model.kernels(), model.cache());
+  if (key.target == Target::kAuto) plan.work = WorkEstimate(plan.graph, model.kernels());
   plan.uses_device = key.target == Target::kGpu ||
-                     (key.target == Target::kAuto && WantsGpu(plan.graph, model.kernels()) && HasUsableGpu());
+                     (key.auto_uses_gpu.value_or(plan.work.FavoursGpu({}, AvailableProcessors())) && HasUsableGpu());
   plan.results_on_device = key.results_on_device;
   plan.device_feeds.resize(plan.graph.feeds.size());
   if (plan.uses_device) {
@@ -77,7 +79,9 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
     FuseBlocks(plan.graph);
   }
   if (key.optimizations.simplify) MergeHostSteps(plan.graph);
+  if (plan.uses_device) OrderInStages(plan.graph);
   plan.program = MakeProgram(plan.graph);
+  if (plan.uses_device && key.optimizations.capture) plan.stretches = MarkStretches(plan.graph, plan.program);
   return plan;
 }
 

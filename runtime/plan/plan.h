@@ -1,10 +1,13 @@
 #pragma once
 
+#include <optional>
 #include <set>
 #include <string>
 #include <vector>
 
 #include "runtime/devices/placement.h"
+#include "runtime/devices/stretch.h"
+#include "runtime/devices/work_estimate.h"
 #include "runtime/lower/lower.h"
 #include "runtime/optimizations.h"
 #include "runtime/passes/passes.h"
@@ -19,6 +22,7 @@ struct PlanKey {
   std::set<std::string> written_variables;  // Those that the session may have changed.
   Target target = Target::kCpu;
   bool results_on_device = false;
+  std::optional<bool> auto_uses_gpu;  // Overrides the choice that `auto` makes before it has seen a feed.
   auto operator<=>(const PlanKey&) const = default;
 };
 
@@ -26,7 +30,9 @@ struct PlanKey {
 struct Plan {
   Graph graph;
   Program program;
+  std::vector<Stretch> stretches;
   std::vector<std::string> fetch_names;
+  WorkEstimate work;  // Only under `auto`.
   bool uses_device = false;
   bool results_on_device = false;
   std::vector<bool> device_feeds;  // Those that may come on the device and stay there.

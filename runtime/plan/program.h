@@ -38,6 +38,7 @@ struct Instruction {
     kIterate,  // Starts an iteration: takes a loop variable's value, which came from the input in flag `argument`.
     kRepeat,   // Goes to instruction `argument` if any of its operands has a value; otherwise the loop is over.
     kRequire,  // Fails unless its operand has a value.
+    kStretch,  // What follows is stretch number `argument`, which may be replayed.
   };
 
   Kind kind;

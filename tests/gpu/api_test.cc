@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "runtime/devices/placement.h"
+#include "runtime/devices/work_estimate.h"
 #include "runtime/kernels.h"
 #include "tests/cli/command_testing.h"
 #include "tests/gpu/gpu_testing.h"
@@ -98,7 +99,8 @@ TEST_F(GpuApi, QueuesItsWorkBehindWhatTheCallersStreamHolds) {
     Call call = Prepare({.device = "gpu", .stream = stream, .results_on_device = results_on_device});
     const Tensor source = input_.ToDevice();
     Tensor feed = Tensor(DType::kFloat32, input_.shape()).ToDevice();
-    std::vector<Tensor> results = call.Run({feed});
+    std::vector<Tensor> results;
+    for (int run = 0; run < 3; ++run) call.Run({feed}, results);  // The next one is a replay.
     // The feed gets its values only after a pause, so work on any other stream would read zeros.
     void (*const pause)(void*) = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
     EXPECT_EQ(Driver("cuLaunchHostFunc", stream, pause, nullptr), 0);
@@ -129,6 +131,38 @@ TEST_F(GpuApi, ThreadsRunOneModelWithASessionEach) {
   std::vector<std::jthread> threads(4);
   for (int seed = 0; seed < 4; ++seed) {
     threads[seed] = std::jthread([&work, seed] { EXPECT_EQ(ErrorOf([&] { work(seed); }), "no error"); });
+  }
+}
+
+TEST_F(GpuApi, RecordingLeavesTheDefaultStreamToOtherThreads) {
+  std::jthread other([](const std::stop_token& stop) {
+    Tensor memory = Floats({1}).ToDevice();
+    void* context = nullptr;
+    ASSERT_EQ(Driver("cuDevicePrimaryCtxRetain", &context, 0), 0);
+    ASSERT_EQ(Driver("cuCtxPushCurrent_v2", context), 0);
+    for (float value = 0; !stop.stop_requested();) {
+      ASSERT_EQ(Driver("cuMemcpyDtoH_v2", &value, memory.raw_data(), sizeof(value)), 0);
+    }
+    EXPECT_EQ(Driver("cuCtxPopCurrent_v2", &context), 0);
+    EXPECT_EQ(Driver("cuDevicePrimaryCtxRelease_v2", 0), 0);
+  });
+  for (int session = 0; session < 10; ++session) {
+    Call call = Prepare(OnGpu());
+    for (int run = 0; run < 4; ++run) EXPECT_EQ(Wrong(call.Run({input_})[0]), "");
+    EXPECT_THAT(call.Explain().back().kernel, HasSubstr("replayed"));
+  }
+}
+
+TEST_F(GpuApi, AProfileHasDeviceTimesForTheCardsStepsAlone) {
+  const bench::SeededModel bert = bench::Bert({.tokens = 9, .layers = 1, .hidden = 48, .vocabulary = 99});
+  Call call = Session(bert.graph.Load(), OnGpu()).Prepare({"input_ids", "input_mask", "segment_ids"}, bert.fetches);
+  const std::vector<Tensor> feeds(3, Tensor(DType::kInt32, {1, 9}));
+  for (int run = 0; run < 4; ++run) call.Run(feeds);
+  const std::vector<StepEvent> events = call.Profile(feeds);
+  const std::vector<StepInfo> steps = call.Explain();
+  EXPECT_EQ(events.size(), steps.size());
+  for (const StepEvent& event : events) {
+    EXPECT_EQ(event.device_us > 0, steps[event.step].backend == "gpu") << Describe(steps[event.step]);
   }
 }
 
@@ -237,8 +271,25 @@ Graph SquarePlusItself(int64_t side) {
 }
 
 TEST(Placement, AutoWantsAGpuOnlyForEnoughWork) {
-  EXPECT_FALSE(WantsGpu(SquarePlusItself(64), BuiltInKernels()));
-  EXPECT_TRUE(WantsGpu(SquarePlusItself(1024), BuiltInKernels()));
+  EXPECT_FALSE(WorkEstimate(SquarePlusItself(64), BuiltInKernels()).FavoursGpu({}, 2));
+  EXPECT_TRUE(WorkEstimate(SquarePlusItself(1024), BuiltInKernels()).FavoursGpu({}, 2));
+  EXPECT_FALSE(WorkEstimate(SquarePlusItself(1024), BuiltInKernels()).depends_on_feeds());
+}
+
+TEST(Placement, AutoWeighsTheFeedsAndTheThreads) {
+  Graph graph = SquarePlusItself(256);
+  graph[0].attrs.Set("shape", Attr::OfShape(Shape{-1, 256}));
+  const Edge weights = graph.AddConst("weights", Tensor(DType::kFloat32, {256, 256}));
+  graph[1].inputs[1] = weights;
+  graph.Prune();
+  const WorkEstimate work(graph, BuiltInKernels());
+  const auto favours_gpu = [&work](int64_t batch, int threads) {
+    return work.FavoursGpu(std::vector{Tensor(DType::kFloat32, {batch, 256})}, threads);
+  };
+  EXPECT_TRUE(work.depends_on_feeds());
+  EXPECT_FALSE(favours_gpu(1, 1));
+  EXPECT_TRUE(favours_gpu(1000, 1));
+  EXPECT_FALSE(favours_gpu(1000, 256));
 }
 
 TEST(Placement, AValueIsCopiedOnceEachWay) {

@@ -151,6 +151,41 @@ TEST_F(GpuPlacement, ATinyModelTakesTheCardOnlyWhenAsked) {
   ExpectOneTripToHost(model, sample, OnGpu());
 }
 
+TEST_F(GpuPlacement, AutoGivesATinyModelsHugeBatchesToTheCard) {
+  const Model model = bench::TinyMlp().graph.Load();
+  Call call = Session(model, {.threads = 2}).Prepare({"input"}, {"output"});
+  std::mt19937 random(1);
+  for (const int64_t batch : {1, 20000, 2, 20000}) {
+    const Tensor x = RandomFloats({batch, 64}, random);
+    const Ran ran{call.Run({x}), call.Explain()};
+    ExpectClose(ran, RunModel(model, {{"input", x}}, {"output"}, {.device = "cpu"}), 1e-4);
+    EXPECT_EQ(std::ranges::count(ran.steps, "gpu", &StepInfo::backend) > 0, batch > 2);
+  }
+}
+
+TEST_F(GpuPlacement, WorkForEachClassFollowsOneDownload) {
+  constexpr int32_t kClasses = 12;
+  GraphBuilder graph;
+  std::mt19937 random(1);
+  graph.Add("logits", "MatMul", {graph.Input("x", DType::kFloat32), graph.Const(RandomFloats({8, kClasses}, random))});
+  graph.Add("scores", "Softmax", {"logits"});
+  std::vector<std::string> parts;
+  for (int32_t label = 0; label < kClasses; ++label) {
+    const std::string name = "class_" + std::to_string(label);
+    graph.Add(name, "Slice", {"scores", graph.Const(Ints({0, label})), graph.Const(Ints({-1, 1}))});
+    graph.Add(name + "/passes", "Greater", {name, graph.Const(Tensor::Scalar(0.2F))});
+    parts.push_back(
+        graph.Add(name + "/kept", "GatherNd", {name, graph.Add(name + "/at", "Where", {name + "/passes"})}));
+  }
+  parts.push_back(graph.Const(Tensor::Scalar(0)));
+  graph.Add("y", "ConcatV2", parts);
+  const NamedTensors feeds = {{"x", RandomFloats({50, 8}, random)}};
+  const Ran ran = graph.Run(feeds, {"y"}, OnGpu());
+  ExpectClose(ran, graph.Run(feeds, {"y"}, {.device = "cpu"}), 1e-4);
+  EXPECT_EQ(ran.StepOf("scores").backend, "gpu");
+  EXPECT_EQ(std::ranges::count_if(ran.steps, LeavesDevice), 1);
+}
+
 // These read the card's free memory, so nothing else may use the card meanwhile.
 using GpuMemory = GpuTest;
 
@@ -174,8 +209,8 @@ TEST_F(GpuMemory, DoesNotGrowOverAThousandRunsWithChangingShapes) {
     convolution.Run({Tensor(DType::kFloat32, {1 + i % 3, 16 + 9 * (i % 5), 48 + i % 2, 8})});
     loop.Run({Tensor(DType::kFloat32, {1 + 17 * (i % 3), 1 + i % 10, 8})});
   };
-  // Every shape twice, since CUDA loads the code for each when it is first needed.
-  for (int i = 0; i < 60; ++i) run(i);
+  // CUDA loads the code for each shape when it is first needed, and a shape is recorded when it repeats.
+  for (int i = 0; i < 300; ++i) run(i % 90 / 3);
   const int64_t before = FreeBytes();
   for (int i = 0; i < 1000; ++i) run(static_cast<int64_t>(random() % 30));
   EXPECT_LE(before - FreeBytes(), kSlack);

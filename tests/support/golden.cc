@@ -124,7 +124,8 @@ std::string CheckCase(const NodeDef& test_case, const std::string& device, OpCou
     std::string why;
     try {
       const bool repeats = optimized && !HasState(ImportBytes(attrs.String("graph"), {}).graph);
-      why = CheckRuns(attrs, options, repeats ? 2 : 1, repeats ? on_gpu : nullptr);
+      const int runs = device == "gpu" ? 4 : 2;  // A GPU replays from the third run on.
+      why = CheckRuns(attrs, options, repeats ? runs : 1, repeats ? on_gpu : nullptr);
     } catch (const Error& error) {
       if (!attrs.Bool("fails") || error.code() == ErrorCode::kInternal) why = error.what();
     }

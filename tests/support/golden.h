@@ -20,7 +20,7 @@ std::vector<GoldenSuite> GoldenSuites();
 // Each node is one case.
 std::vector<NodeDef> ReadSuite(const std::string& path);
 
-// Runs a case with every optimisation, twice, and with none. Returns why it fails, or nothing.
+// Runs a case with every optimisation, several times, and with none. Returns why it fails, or nothing.
 // Only the cases that keep no state, and so can run once more, add to `on_gpu`.
 std::string CheckCase(const NodeDef& test_case, const std::string& device = "auto", OpCounts* on_gpu = nullptr);
 

@@ -1,8 +1,19 @@
 #include "kernels/gpu/device/memory.h"
 
+#include "core/lru_cache.h"
 #include "kernels/gpu/gpu.h"
 
 namespace tfmini::gpu {
+namespace {
+
+thread_local uint64_t frees = 0;
+
+}  // namespace
+
+void FreeDeviceMemory::operator()(void* data) const {
+  ++frees;
+  cudaFree(data);
+}
 
 DeviceMemory TryAllocateDevice(size_t bytes) {
   void* data = nullptr;
@@ -33,13 +44,17 @@ PinnedMemory AllocatePinned(size_t bytes) {
   return PinnedMemory(data);
 }
 
-bool IsPinned(const void* data, size_t bytes) {
-  const auto is_pinned = [](const void* address) {
+void* PinnedAddress(const void* data, size_t bytes) {
+  const auto address_of = [](const void* host) {
     cudaPointerAttributes attributes{};
-    if (cudaPointerGetAttributes(&attributes, address) != cudaSuccess) cudaGetLastError();
-    return attributes.type == cudaMemoryTypeHost;
+    if (cudaPointerGetAttributes(&attributes, host) != cudaSuccess) cudaGetLastError();
+    return attributes.type == cudaMemoryTypeHost ? static_cast<char*>(attributes.devicePointer) : nullptr;
   };
-  return is_pinned(data) && is_pinned(static_cast<const char*>(data) + bytes - 1);
+  char* first = address_of(data);
+  return first != nullptr && address_of(static_cast<const char*>(data) + bytes - 1) == first + bytes - 1 ? first
+                                                                                                         : nullptr;
 }
+
+uint64_t Discards() { return frees + lru_evictions; }
 
 }  // namespace tfmini::gpu

@@ -12,7 +12,7 @@
 namespace tfmini::gpu {
 
 struct FreeDeviceMemory {
-  void operator()(void* data) const { cudaFree(data); }
+  void operator()(void* data) const;
 };
 struct FreePinnedMemory {
   void operator()(void* data) const { cudaFreeHost(data); }
@@ -32,7 +32,10 @@ DeviceMemory AllocateDevice(size_t bytes);
 // Host memory that kernels can reach under the same address.
 PinnedMemory AllocatePinned(size_t bytes);
 
-// Whether a range of host memory, which is not empty, was pinned by anybody.
-bool IsPinned(const void* data, size_t bytes);
+// Where the card reaches a range of host memory, which is not empty. Null unless somebody has pinned it.
+void* PinnedAddress(const void* data, size_t bytes);
+
+// Grows whenever this thread frees a DeviceMemory, or one of the module's LruCaches forgets an entry on it.
+uint64_t Discards();
 
 }  // namespace tfmini::gpu

@@ -22,12 +22,12 @@ Tensor Pool::Allocate(DType dtype, const Shape& shape) {
 size_t Pool::Trim() {
   const auto is_whole = [](const Block* block) { return block->before == nullptr && block->after == nullptr; };
   if (std::ranges::none_of(free_, is_whole)) return 0;
-  Check(cudaStreamSynchronize(static_cast<cudaStream_t>(stream_.handle())), "waiting for the GPU");
+  Check(cudaStreamSynchronize(stream_), "waiting for the GPU");
   size_t bytes = 0;
   for (Block* block : free_) {
     if (!is_whole(block)) continue;
     bytes += block->bytes;
-    block->segment.reset();
+    cudaFree(block->segment.release());  // No kernel's discard.
     spare_.push_back(block);
   }
   std::erase_if(free_, is_whole);
@@ -70,9 +70,9 @@ void Pool::Release(Block* block) noexcept {
 // The idle segments, each too small, are traded for one that is as large as all of them. So growing shapes leave no
 // trail of useless segments, and the pool settles.
 void Pool::AddSegment(size_t bytes) {
-  const ScopedStream entered(&stream_);
+  const ScopedStream entered(&owner_);
   KeepSpareBlock();
-  const size_t given_back = Trim();
+  const size_t given_back = addresses_ == Addresses::kMayGo ? Trim() : 0;
   size_t size = RoundUp(std::max({bytes, given_back, capacity_ / 4}), kPage);
   DeviceMemory memory = TryAllocateDevice(size);
   if (!memory) {
@@ -99,8 +99,8 @@ void Pool::KeepSpareBlock() {
     auto* released = static_cast<Block*>(storage);
     released->pool->Release(released);
   };
-  block.device = &stream_.device();
-  block.stream = &stream_;
+  block.device = &owner_.device();
+  block.stream = &owner_;
   block.pool = this;
   spare_.push_back(&block);
 }

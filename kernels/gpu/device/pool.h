@@ -14,12 +14,19 @@ namespace tfmini::gpu {
 // A released block is free at once, because whatever uses it next is queued behind whatever used it last.
 class Pool {
  public:
-  explicit Pool(Stream& stream) : stream_(stream) {}
+  // Whether growing may free the segments that no tensor uses.
+  enum class Addresses : uint8_t { kMayGo, kStayValid };
+
+  Pool(Stream& owner, cudaStream_t stream, Addresses addresses = Addresses::kMayGo)
+      : owner_(owner), stream_(stream), addresses_(addresses) {}
   Pool(const Pool&) = delete;
   Pool& operator=(const Pool&) = delete;
 
   // The tensor has elements. Only a request that fits no free block calls CUDA.
   Tensor Allocate(DType dtype, const Shape& shape);
+
+  // Gives back the segments that no tensor uses, after the queued work. Returns their bytes.
+  size_t Trim();
 
  private:
   struct Block : DeviceStorage {
@@ -35,15 +42,15 @@ class Pool {
   Block* Take(size_t bytes);
   void Release(Block* block) noexcept;
   void AddSegment(size_t bytes);
-  // Gives back the segments that no tensor uses, after the queued work. Returns their bytes.
-  size_t Trim();
   void KeepSpareBlock();
   Block* PopSpareBlock();
   void Absorb(Block* block, Block* next);
   std::vector<Block*>::iterator FreePosition(size_t bytes, const char* data);
   void MarkFree(Block* block);
 
-  Stream& stream_;
+  Stream& owner_;
+  cudaStream_t stream_;
+  Addresses addresses_;
   size_t capacity_ = 0;
   std::deque<Block> blocks_;
   // These two have room for every block, so that releasing cannot fail.

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/threads.h"
 #include "kernels/gpu/gpu.h"
 
 namespace tfmini::gpu {
@@ -10,58 +11,112 @@ namespace {
 
 // Staging less than this is quicker than asking where it lies.
 constexpr size_t kFewestDirectBytes = 16 << 10;
+// Larger copies go to the copy engines.
+constexpr size_t kMostKernelBytes = 768 << 10;
 
-bool GoesDirectly(const void* host, size_t bytes) { return bytes >= kFewestDirectBytes && IsPinned(host, bytes); }
+// Where the card reaches the host's memory, or null if that needs staging.
+void* DirectAddress(const void* host, size_t bytes) {
+  return bytes >= kFewestDirectBytes ? PinnedAddress(host, bytes) : nullptr;
+}
 
-void Record(cudaEvent_t& event, cudaStream_t stream) {
-  if (event == nullptr) Check(cudaEventCreateWithFlags(&event, cudaEventDisableTiming), "making a CUDA event");
-  Check(cudaEventRecord(event, stream), "recording a CUDA event");
+// One thread copies several times slower than the bus does.
+void CopyOnHost(const void* from, void* to, size_t bytes) {
+  ParallelFor(static_cast<int64_t>(bytes), 0.25, [&](int64_t begin, int64_t end) {
+    std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
+  });
 }
 
 }  // namespace
 
-Staging::~Staging() {
-  for (cudaEvent_t event : drained_) {
-    if (event != nullptr) cudaEventDestroy(event);
+bool Staging::Send(std::span<const Transfer> transfers) {
+  // What a failed call left behind.
+  queued_.count = 0;
+  arrivals_.clear();
+  bool downloads = false;
+  bool uploads_directly = false;
+  for (const Transfer& transfer : transfers) {
+    if (transfer.bytes == 0) continue;
+    if (transfer.way == Transfer::Way::kWithin) {
+      Queue(transfer.from, transfer.to, transfer.bytes);
+    } else if (transfer.way == Transfer::Way::kDown) {
+      downloads = true;
+      Download(transfer);
+    } else if (const void* direct = DirectAddress(transfer.from, transfer.bytes)) {
+      uploads_directly = true;
+      Queue(direct, transfer.to, transfer.bytes);
+    } else {
+      Upload(transfer);
+    }
   }
-  if (host_read_ != nullptr) cudaEventDestroy(host_read_);
+  LaunchQueued();
+  if (downloads) {
+    FinishDownloads();
+  } else if (uploads_directly) {
+    host_read_.Record(stream_);
+    reads_host_ = true;
+  }
+  return downloads;
 }
 
-void Staging::Upload(const void* from, void* to, size_t bytes) {
-  if (GoesDirectly(from, bytes)) {
-    Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyHostToDevice, stream_), "copying to the GPU");
-    Record(host_read_, stream_);
-    reads_host_ = true;
+void Staging::FinishUploads() noexcept {
+  if (std::exchange(reads_host_, false)) cudaEventSynchronize(host_read_.get());
+}
+
+// The card takes each part while the host stages the next.
+void Staging::Upload(const Transfer& transfer) {
+  for (size_t done = 0; done < transfer.bytes; done += kBufferBytes) {
+    const size_t part = std::min(transfer.bytes - done, kBufferBytes);
+    char* room = Take(part);
+    CopyOnHost(static_cast<const char*>(transfer.from) + done, room, part);
+    Queue(room, static_cast<char*>(transfer.to) + done, part);
+  }
+}
+
+void Staging::Download(const Transfer& transfer) {
+  if (void* direct = DirectAddress(transfer.to, transfer.bytes)) return Queue(transfer.from, direct, transfer.bytes);
+  if (transfer.bytes > kBufferBytes) {
+    // The driver overlaps the parts of a large copy by itself.
+    Check(cudaMemcpyAsync(transfer.to, transfer.from, transfer.bytes, cudaMemcpyDeviceToHost, stream_),
+          "copying from the GPU");
     return;
   }
-  for (size_t done = 0; done < bytes; done += kBufferBytes) {
-    const size_t part = std::min(bytes - done, kBufferBytes);
-    char* room = Take(part);
-    std::memcpy(room, static_cast<const char*>(from) + done, part);
-    Check(cudaMemcpyAsync(static_cast<char*>(to) + done, room, part, cudaMemcpyHostToDevice, stream_),
-          "copying to the GPU");
-  }
+  char* room = Take(transfer.bytes);
+  Queue(transfer.from, room, transfer.bytes);
+  arrivals_.push_back({room, transfer.to, transfer.bytes});
 }
 
-void Staging::Download(const void* from, void* to, size_t bytes) {
-  // The driver overlaps the parts of a large copy by itself.
-  void* room = bytes <= kBufferBytes && !GoesDirectly(to, bytes) ? Take(bytes) : to;
-  Check(cudaMemcpyAsync(room, from, bytes, cudaMemcpyDeviceToHost, stream_), "copying from the GPU");
+void Staging::Queue(const void* from, void* to, size_t bytes) {
+  if (bytes > kMostKernelBytes) {
+    return Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying to or from the GPU");
+  }
+  queued_.list[queued_.count++] = {from, to, bytes};
+  if (queued_.count == Copies::kMost) LaunchQueued();
+}
+
+void Staging::LaunchQueued() {
+  if (queued_.count > 0) Check(LaunchCopies(stream_, queued_), "copying to or from the GPU");
+  queued_.count = 0;
+}
+
+void Staging::FinishDownloads() {
   Check(cudaStreamSynchronize(stream_), "waiting for the GPU");
   reads_host_ = false;
-  if (room != to) std::memcpy(to, room, bytes);
-}
-
-void Staging::FinishReadingHost() noexcept {
-  if (std::exchange(reads_host_, false)) cudaEventSynchronize(host_read_);
+  for (const Copies::One& arrival : arrivals_) CopyOnHost(arrival.from, arrival.to, arrival.bytes);
+  arrivals_.clear();
 }
 
 char* Staging::Take(size_t bytes) {
   if (!memory_) memory_ = AllocatePinned(kBuffers * kBufferBytes);
   if (used_ + bytes > kBufferBytes) {
-    Record(drained_[current_], stream_);
+    LaunchQueued();
     const size_t next = (current_ + 1) % kBuffers;
-    if (drained_[next] != nullptr) Check(cudaEventSynchronize(drained_[next]), "waiting for a copy to the GPU");
+    char* const next_start = static_cast<char*>(memory_.get()) + next * kBufferBytes;
+    const auto lies_in_next = [&](const Copies::One& arrival) {
+      return arrival.from >= next_start && arrival.from < next_start + kBufferBytes;
+    };
+    if (std::ranges::any_of(arrivals_, lies_in_next)) FinishDownloads();
+    drained_[current_].Record(stream_);
+    drained_[next].Wait();
     current_ = next;
     used_ = 0;
   }

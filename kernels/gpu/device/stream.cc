@@ -1,5 +1,8 @@
 #include "kernels/gpu/device/stream.h"
 
+#include "kernels/gpu/device/libraries.h"
+#include "kernels/gpu/device/pause.h"
+
 namespace tfmini::gpu {
 
 CudaStream::CudaStream(Device& device, const StreamOptions& options)
@@ -21,6 +24,7 @@ CudaStream::~CudaStream() {
 
 void CudaStream::Enter() {
   if (depth_++ > 0) return;
+  parts_->recorder.StartWatching();
   try {
     current_.emplace(device_.ordinal()).Require();
   } catch (...) {
@@ -31,29 +35,35 @@ void CudaStream::Enter() {
 
 void CudaStream::Leave() noexcept {
   if (--depth_ > 0) return;
-  parts_->staging.FinishReadingHost();
+  FinishUploads();
+  parts_->recorder.StopWatching();
   current_.reset();
 }
 
 Tensor CudaStream::Allocate(DType dtype, const Shape& shape) {
   if (!IsPlainData(dtype)) Fail("a {} tensor cannot be on a GPU", dtype);
-  return shape.num_elements() == 0 ? AllocateTensor(dtype, shape) : parts_->pool.Allocate(dtype, shape);
+  if (shape.num_elements() == 0) return AllocateTensor(dtype, shape);
+  if (is_recording()) return parts_->recorder.Allocate(dtype, shape);
+  try {
+    return parts_->pool.Allocate(dtype, shape);
+  } catch (const Error& error) {
+    const ScopedStream entered(this);
+    if (error.code() != ErrorCode::kResourceExhausted || !parts_->recorder.GiveBack()) throw;
+    return parts_->pool.Allocate(dtype, shape);
+  }
 }
 
-void CudaStream::Upload(const void* from, void* to, size_t bytes) {
+void CudaStream::Send(std::span<const Transfer> transfers) {
+  if (is_recording()) return parts_->recorder.Send(transfers);
   const ScopedStream entered(this);
-  parts_->staging.Upload(from, to, bytes);
-}
-
-void CudaStream::Download(const void* from, void* to, size_t bytes) {
-  if (bytes == 0) return Synchronize();
-  const ScopedStream entered(this);
-  parts_->staging.Download(from, to, bytes);
-  faults().ThrowIfReported();
+  parts_->recorder.NoteSent();
+  if (parts_->staging.Send(transfers)) faults().ThrowIfReported();
 }
 
 void CudaStream::Copy(const void* from, void* to, size_t bytes) {
   if (bytes == 0) return;
+  const Transfer transfer{Transfer::Way::kWithin, from, to, bytes};
+  if (is_recording()) return Send({&transfer, 1});
   const ScopedStream entered(this);
   Check(cudaMemcpyAsync(to, from, bytes, cudaMemcpyDefault, stream_), "copying on the GPU");
 }
@@ -61,13 +71,36 @@ void CudaStream::Copy(const void* from, void* to, size_t bytes) {
 void CudaStream::Zero(void* data, size_t bytes) {
   if (bytes == 0) return;
   const ScopedStream entered(this);
-  Check(cudaMemsetAsync(data, 0, bytes, stream_), "zeroing GPU memory");
+  Check(cudaMemsetAsync(data, 0, bytes, static_cast<cudaStream_t>(handle())), "zeroing GPU memory");
 }
 
 void CudaStream::Synchronize() {
+  if (is_recording()) Recorder::RefuseToWait();
   const ScopedStream entered(this);
   Check(cudaStreamSynchronize(stream_), "waiting for the GPU");
   faults().ThrowIfReported();
+}
+
+std::unique_ptr<Recording> CudaStream::Record(FunctionRef<void()> work) {
+  const ScopedStream entered(this);
+  return parts_->recorder.Record([&] {
+    const RecordedLibraries libraries(*this, stream_);
+    work();
+  });
+}
+
+// The card pauses while the host queues the work, so that the time is not the host's.
+double CudaStream::Time(FunctionRef<void()> work) {
+  constexpr unsigned kPauseMicroseconds = 40;
+  const ScopedStream entered(this);
+  Check(LaunchPause(stream_, kPauseMicroseconds), "launching a pause");
+  parts_->started.Record(stream_);
+  work();
+  parts_->finished.Record(stream_);
+  Synchronize();
+  float milliseconds = 0;
+  Check(cudaEventElapsedTime(&milliseconds, parts_->started.get(), parts_->finished.get()), "timing a step");
+  return 1000.0 * milliseconds;
 }
 
 }  // namespace tfmini::gpu

@@ -6,6 +6,7 @@
 #include "kernels/gpu/device/current_device.h"
 #include "kernels/gpu/device/faults.h"
 #include "kernels/gpu/device/pool.h"
+#include "kernels/gpu/device/recorder.h"
 #include "kernels/gpu/device/staging.h"
 #include "kernels/gpu/gpu.h"
 
@@ -25,16 +26,19 @@ class CudaStream final : public Stream {
   static CudaStream& Of(const KernelContext& context) { return *static_cast<CudaStream*>(context.stream()); }
 
   Device& device() override { return device_; }
-  void* handle() override { return stream_; }
+  void* handle() override { return is_recording() ? parts_->recorder.NextLaunch() : stream_; }
   void Enter() override;
   void Leave() noexcept override;
   Tensor Allocate(DType dtype, const Shape& shape) override;
-  void Upload(const void* from, void* to, size_t bytes) override;
-  void Download(const void* from, void* to, size_t bytes) override;
+  void Send(std::span<const Transfer> transfers) override;
+  void FinishUploads() noexcept override { parts_->staging.FinishUploads(); }
   void Copy(const void* from, void* to, size_t bytes) override;
   void Zero(void* data, size_t bytes) override;
   void Synchronize() override;
+  std::unique_ptr<Recording> Record(FunctionRef<void()> work) override;
+  double Time(FunctionRef<void()> work) override;
 
+  bool is_recording() const { return parts_->recorder.is_recording(); }
   Precision precision() const { return options_.precision; }
   // Whether algorithms must be chosen without timing them.
   bool deterministic() const { return options_.deterministic; }
@@ -44,10 +48,14 @@ class CudaStream final : public Stream {
  private:
   // What must be destroyed while the card is current, and before the stream.
   struct Parts {
-    Parts(Stream& owner, cudaStream_t stream) : pool(owner), staging(stream), faults(stream) {}
+    Parts(Stream& owner, cudaStream_t stream)
+        : pool(owner, stream), staging(stream), recorder(owner, stream, staging), faults(stream) {}
     Pool pool;
     Staging staging;
+    Recorder recorder;
     Faults faults;
+    Event started{cudaEventDefault};
+    Event finished{cudaEventDefault};
     LibraryHandle libraries[static_cast<size_t>(Library::kCount)];
   };
 
