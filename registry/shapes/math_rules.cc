@@ -17,7 +17,7 @@ constexpr std::string_view kShapeKeepingOps =
     "QuantizeAndDequantizeV3 QuantizeAndDequantizeV4 Dequantize AdjustContrastv2 AdjustHue AdjustSaturation RGBToHSV "
     "HSVToRGB DrawBoundingBoxes AsString StringToNumber StringLower StringUpper StringStrip StringLength "
     "StringToHashBucket StringToHashBucketFast StringToHashBucketStrong RegexReplace StaticRegexReplace EncodeBase64 "
-    "DecodeBase64";
+    "DecodeBase64 _GeluTanh _GeluErf _Swish _HardSwish";
 
 constexpr std::string_view kBroadcastingOps =
     "AddV2 Sub Mul Div RealDiv DivNoNan MulNoNan FloorDiv FloorMod Mod TruncateDiv TruncateMod Maximum Minimum Pow "

@@ -43,6 +43,9 @@ void MergeHostSteps(Graph& graph);
 // Makes equal nodes one.
 void ShareEqualNodes(Graph& graph);
 
+// Turns GELU, swish and hard swish, however they are spelled, into the unary ops of registry/epilogue.h.
+void FuseActivations(Graph& graph);
+
 // Turns zero padding in front of a convolution into the convolution's own.
 void FusePadding(Graph& graph);
 

@@ -27,6 +27,7 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
   }
   if (enabled.share) ShareEqualNodes(graph);
   if (enabled.simplify) MergePartwiseOps(graph);
+  if (enabled.patterns) FuseActivations(graph);
   if (enabled.fuse) {
     FusePadding(graph);
     FuseEpilogues(graph);

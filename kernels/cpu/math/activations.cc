@@ -56,6 +56,12 @@ class LeakyReluGrad : public Kernel {
   float alpha_;
 };
 
+// Only passes make these ops, and only of float32.
+template <SimdFunction kFunction>
+Prepared MakeFusedActivation(const NodeView& /*node*/) {
+  return MakeUnaryKernel(SimdRow(kFunction), 2);
+}
+
 void RegisterGradients(KernelTable& kernels) {
   constexpr BinaryHints kCheap{.shapes = InputShapes::kEqual};
   constexpr BinaryHints kSlow{.cost = 20, .shapes = InputShapes::kEqual};
@@ -102,6 +108,11 @@ void RegisterActivationKernels(KernelTable& kernels) {
   AddUnary<UnaryHints{5, kSoftplus}>(kernels, "Softplus", kFloatTypes,
                                      [](auto x) { return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x))); });
   AddUnary<UnaryHints{2}>(kernels, "Softsign", kFloatTypes, [](auto x) { return x / (std::abs(x) + 1); });
+  constexpr KernelTraits kFloat32{.types = {DType::kFloat32}};
+  kernels.Add("_GeluTanh", MakeFusedActivation<kGeluTanh>, kFloat32);
+  kernels.Add("_GeluErf", MakeFusedActivation<kGeluErf>, kFloat32);
+  kernels.Add("_Swish", MakeFusedActivation<kSwish>, kFloat32);
+  kernels.Add("_HardSwish", MakeFusedActivation<kHardSwish>, kFloat32);
   RegisterGradients(kernels);
 }
 

@@ -48,6 +48,10 @@ enum class SimdFunction : uint8_t {
   kSoftplus,
   kSqrt,
   kTanh,
+  kGeluTanh,
+  kGeluErf,
+  kSwish,
+  kHardSwish,
 };
 enum class SimdOperator : uint8_t { kNone, kAdd, kSub, kMul, kDiv, kMin, kMax, kSquaredDifference, kLeakyRelu };
 

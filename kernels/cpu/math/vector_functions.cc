@@ -32,9 +32,10 @@ void Map(const void* input, void* output, int64_t n) {
 
 // In the order of SimdFunction.
 const UnaryRow* FunctionTable() {
-  static constexpr UnaryRow kTable[] = {nullptr,      Map<Elu>,      Map<Erf>,  Map<Erfc>,  Map<Exp>,   Map<Floor>,
-                                        Map<Log>,     Map<Log1p>,    Map<Relu>, Map<Relu6>, Map<Rsqrt>, Map<Selu>,
-                                        Map<Sigmoid>, Map<Softplus>, Map<Sqrt>, Map<Tanh>};
+  static constexpr UnaryRow kTable[] = {nullptr,    Map<Elu>,      Map<Erf>,     Map<Erfc>,     Map<Exp>,
+                                        Map<Floor>, Map<Log>,      Map<Log1p>,   Map<Relu>,     Map<Relu6>,
+                                        Map<Rsqrt>, Map<Selu>,     Map<Sigmoid>, Map<Softplus>, Map<Sqrt>,
+                                        Map<Tanh>,  Map<GeluTanh>, Map<GeluErf>, Map<Swish>,    Map<HardSwish>};
   return kTable;
 }
 

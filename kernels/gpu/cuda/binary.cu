@@ -1,5 +1,4 @@
-#include "kernels/gpu/cuda/binary.h"
-#include "kernels/gpu/cuda/elements.cuh"
+#include "kernels/gpu/cuda/common_functions.cuh"
 
 namespace tfmini::gpu {
 namespace {
@@ -20,19 +19,6 @@ __device__ uint3 Locate(const BroadcastLayout& layout, uint32_t i) {
 }
 
 // clang-format off
-template <class T>
-__device__ T Common(BinaryOp op, T a, T b) {
-  switch (op) {
-    case BinaryOp::kAdd: return Plus(a, b);
-    case BinaryOp::kSub: return Minus(a, b);
-    case BinaryOp::kMul: return Times(a, b);
-    case BinaryOp::kMinimum: return Smaller(a, b);
-    case BinaryOp::kMaximum: return Larger(a, b);
-    case BinaryOp::kSquaredDifference: return Times(Minus(a, b), Minus(a, b));
-    default: return a / b;
-  }
-}
-
 template <class T>
 __device__ T CompareOrCommon(BinaryOp op, T a, T b) {
   switch (op) {

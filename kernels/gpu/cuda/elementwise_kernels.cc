@@ -243,6 +243,8 @@ void RegisterUnary(KernelTable& kernels) {
       {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan}, {"Sinh", kSinh}, {"Cosh", kCosh},
       {"Asinh", kAsinh}, {"Acosh", kAcosh}, {"Atanh", kAtanh}, {"IsNan", kIsNan}, {"IsInf", kIsInf},
       {"IsFinite", kIsFinite}});
+  kAddOps(kernels, {DType::kFloat32}, {
+      {"_GeluTanh", kGeluTanh}, {"_GeluErf", kGeluErf}, {"_Swish", kSwish}, {"_HardSwish", kHardSwish}});
   // clang-format on
   kAddOps(kernels, kIntElements, {{"Invert", kInvert}});
   kAddOps(kernels, {DType::kBool}, {{"LogicalNot", kLogicalNot}});

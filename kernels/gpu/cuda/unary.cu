@@ -1,48 +1,15 @@
-#include "kernels/gpu/cuda/elements.cuh"
-#include "kernels/gpu/cuda/unary.h"
+#include "kernels/gpu/cuda/common_functions.cuh"
 
 namespace tfmini::gpu {
 namespace {
 
-constexpr double kSeluScale = 1.0507009873554805;
-constexpr double kSeluScaleTimesAlpha = 1.7580993408473768;
-
 // clang-format off
-template <class T>
-__device__ T Common(UnaryOp op, T alpha, T x) {
-  switch (op) {
-    case UnaryOp::kRelu: return Larger(x, T(0));
-    case UnaryOp::kRelu6: return Smaller(Larger(x, T(0)), T(6));
-    case UnaryOp::kLeakyRelu: return x > 0 ? x : x * alpha;
-    case UnaryOp::kSigmoid: {
-      const T e = exp(-fabs(x));
-      return (x < 0 ? e : 1) / (1 + e);
-    }
-    case UnaryOp::kTanh: return tanh(x);
-    case UnaryOp::kErf: return erf(x);
-    case UnaryOp::kExp: return exp(x);
-    case UnaryOp::kSqrt: return sqrt(x);
-    case UnaryOp::kRsqrt: return 1 / sqrt(x);
-    case UnaryOp::kSquare: return x * x;
-    case UnaryOp::kNeg: return -x;
-    default: return fabs(x);
-  }
-}
-
 template <class T>
 __device__ T Apply(UnaryOp op, T alpha, T x) {
   switch (op) {
-    case UnaryOp::kElu: return x < 0 ? expm1(x) : x;
-    case UnaryOp::kSelu: return x < 0 ? T(kSeluScaleTimesAlpha) * expm1(x) : T(kSeluScale) * x;
-    case UnaryOp::kSoftplus: return Larger(x, T(0)) + log1p(exp(-fabs(x)));
     case UnaryOp::kSoftsign: return x / (fabs(x) + 1);
-    case UnaryOp::kErfc: return erfc(x);
     case UnaryOp::kExpm1: return expm1(x);
-    case UnaryOp::kLog: return log(x);
-    case UnaryOp::kLog1p: return log1p(x);
-    case UnaryOp::kReciprocal: return 1 / x;
     case UnaryOp::kSign: return isnan(x) ? x : T((x > 0) - (x < 0));
-    case UnaryOp::kFloor: return floor(x);
     case UnaryOp::kCeil: return ceil(x);
     case UnaryOp::kRound: return rint(x);
     case UnaryOp::kSin: return sin(x);

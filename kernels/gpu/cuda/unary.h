@@ -8,9 +8,10 @@ namespace tfmini::gpu {
 // clang-format off
 enum class UnaryOp : uint8_t {
   // Those that networks apply to whole activations have a vectorised float32 kernel.
-  kRelu, kRelu6, kLeakyRelu, kSigmoid, kTanh, kErf, kExp, kSqrt, kRsqrt, kSquare, kNeg, kAbs,
+  kRelu, kRelu6, kLeakyRelu, kSigmoid, kTanh, kErf, kExp, kSqrt, kRsqrt, kSquare, kNeg, kElu, kSelu, kSoftplus, kErfc,
+  kLog, kLog1p, kReciprocal, kFloor, kGeluTanh, kGeluErf, kSwish, kHardSwish, kAbs,
   kLastCommon = kAbs,
-  kElu, kSelu, kSoftplus, kSoftsign, kErfc, kExpm1, kLog, kLog1p, kReciprocal, kSign, kFloor, kCeil, kRound,
+  kSoftsign, kExpm1, kSign, kCeil, kRound,
   kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kAsinh, kAcosh, kAtanh, kIsNan, kIsInf, kIsFinite,
   kLogicalNot, kInvert, kOne,
 };
