@@ -28,14 +28,16 @@ int64_t MatMulDims::MatrixOfB(int64_t index) const { return SourceMatrix(batch, 
 
 MatMulSpec MatMulSpec::Parse(const NodeView& node) {
   const AttrMap& attrs = node.attrs;
-  if (attrs.Has("transpose_a")) return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b"), false};
+  if (attrs.Has("transpose_a"))
+    return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b"), false, attrs.Has(kAnyRankAttr)};
   return {attrs.Bool("adj_x"), attrs.Bool("adj_y"), true};
 }
 
 MatMulDims MatMulSpec::Dims(const Shape& a, const Shape& b) const {
   const int rank = std::max(a.rank(), b.rank());
-  if (std::min(a.rank(), b.rank()) < 2 || (rank > 2 && !batched)) {
-    Fail("the inputs have shapes {} and {}, but must have {}2 dimensions", a, b, batched ? "at least " : "");
+  if (std::min(a.rank(), b.rank()) < 2 || (rank > 2 && !batched && !any_rank)) {
+    Fail("the inputs have shapes {} and {}, but must have {}2 dimensions", a, b,
+         batched || any_rank ? "at least " : "");
   }
   MatMulDims dims;
   dims.m = a[a.rank() - (transpose_a ? 1 : 2)];
@@ -44,6 +46,12 @@ MatMulDims MatMulSpec::Dims(const Shape& a, const Shape& b) const {
   if (const int64_t rows = b[b.rank() - (transpose_b ? 1 : 2)]; rows != dims.k) {
     Fail("cannot multiply {}{} by {}{}: {} columns meet {} rows", a, transpose_a ? " transposed" : "", b,
          transpose_b ? " transposed" : "", dims.k, rows);
+  }
+  if (any_rank) {
+    dims.m = DimProduct(a, 0, a.rank() - 1);
+    dims.output = a;
+    dims.output[a.rank() - 1] = dims.n;
+    return dims;
   }
   if (rank > 2) {
     dims.a_batch = PaddedBatch(a, rank);

@@ -17,10 +17,10 @@ Attr PackParts(std::vector<Node> parts) {
   return packed;
 }
 
-std::vector<Node> UnpackParts(const Attr& packed) {
+std::vector<Node> UnpackParts(const std::vector<FunctionAttr>& packed) {
   std::vector<Node> parts;
-  parts.reserve(packed.functions.size());
-  for (const auto& [op, attrs] : packed.functions) {
+  parts.reserve(packed.size());
+  for (const auto& [op, attrs] : packed) {
     Node part{.name = attrs->String("+name"), .op = op, .attrs = *attrs, .types = attrs->Types("+types")};
     const std::vector<int64_t>& inputs = attrs->Ints("+inputs");
     for (size_t i = 0; i < inputs.size(); i += 2) {

@@ -17,7 +17,7 @@ inline constexpr NodeId kOuterInput = -1;
 
 // Keeps each part's name, op, inputs, attrs, types and value. The attr is cheap to copy.
 Attr PackParts(std::vector<Node> parts);
-std::vector<Node> UnpackParts(const Attr& packed);
+std::vector<Node> UnpackParts(const std::vector<FunctionAttr>& packed);
 
 // Null unless the edge comes from a constant part.
 inline const Tensor* ConstantPart(const std::vector<Node>& parts, Edge edge) {

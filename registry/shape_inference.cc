@@ -4,6 +4,7 @@
 
 #include "core/tensors.h"
 #include "registry/epilogue.h"
+#include "registry/parts.h"
 #include "registry/shapes/facts.h"
 
 namespace tfmini {
@@ -47,6 +48,40 @@ void Normalize(DType dtype, Fact& fact) {
   if (!fits || std::ranges::none_of(fact.values, &MaybeInt::has_value)) fact.values.clear();
 }
 
+void Apply(const Node& node, const std::vector<const Fact*>& inputs, std::vector<Fact>& outputs);
+
+Fact FactOfParts(const std::vector<Node>& parts, const std::vector<const Fact*>& outer) {
+  std::vector<std::vector<Fact>> facts;
+  for (const Node& part : parts) {
+    std::vector<const Fact*> inputs;
+    for (const Edge edge : part.inputs)
+      inputs.push_back(edge.node == kOuterInput ? outer[edge.port] : &facts[edge.node][edge.port]);
+    std::vector<Fact> outputs(part.types.size(), part.is_const() ? FactOf(part.value) : Fact());
+    Apply(part, inputs, outputs);
+    for (size_t port = 0; port < outputs.size(); ++port) Normalize(part.types[port], outputs[port]);
+    facts.push_back(std::move(outputs));
+  }
+  return facts.back()[0];
+}
+
+void Apply(const Node& node, const std::vector<const Fact*>& inputs, std::vector<Fact>& outputs) {
+  if (node.attrs.Has(kPartsAttr)) {
+    outputs[0] = FactOfParts(UnpackParts(node.attrs.Functions(kPartsAttr)), inputs);
+    return;
+  }
+  const ShapeRules::Rule rule = Rules().Find(BaseOp(node.op));
+  if (rule == nullptr) return;
+  RuleContext context(node, inputs, outputs);
+  try {
+    rule(context);
+    if (const int residual = Epilogue::Of(node.attrs).residual; residual >= 0) {
+      context.Set(0, Broadcast(context.output(0).shape, context.ShapeOf(residual)));
+    }
+  } catch (const std::exception&) {
+    if (BaseOp(node.op) != node.op) context.SetAll(std::nullopt);
+  }
+}
+
 // A sweep assumes of each loop variable what has held for it so far. If what comes round every loop fits the
 // assumptions, they hold in all iterations, by induction; otherwise they are widened for another sweep.
 class Inference {
@@ -84,25 +119,12 @@ class Inference {
     } else if (node.op == "Merge") {
       outputs.back().shape = Shape();
       outputs[0] = Merged(id);
-    } else if (const ShapeRules::Rule rule = Rules().Find(BaseOp(node.op))) {
-      Apply(rule, id);
+    } else {
+      inputs_.clear();
+      for (const Edge input : node.inputs) inputs_.push_back(&FactAt(input, id));
+      Apply(node, inputs_, outputs);
     }
     for (size_t port = 0; port < outputs.size(); ++port) Normalize(node.types[port], outputs[port]);
-  }
-
-  void Apply(ShapeRules::Rule rule, NodeId id) {
-    const Node& node = graph_[id];
-    inputs_.clear();
-    for (const Edge input : node.inputs) inputs_.push_back(&FactAt(input, id));
-    RuleContext context(node, inputs_, facts_[id]);
-    try {
-      rule(context);
-      if (const int residual = Epilogue::Of(node.attrs).residual; residual >= 0) {
-        context.Set(0, Broadcast(context.output(0).shape, context.ShapeOf(residual)));
-      }
-    } catch (const std::exception&) {
-      if (BaseOp(node.op) != node.op) context.SetAll(std::nullopt);
-    }
   }
 
   Fact Merged(NodeId id) {

@@ -24,6 +24,9 @@ namespace tfmini {
 void RegisterCpuKernels(KernelTable& kernels) {
   RegisterControlKernels(kernels);
   RegisterFusedKernels(kernels);
+  RegisterAttentionKernels(kernels);
+  RegisterChainKernels(kernels);
+  RegisterLayerNormKernels(kernels);
   RegisterRandomKernels(kernels);
   RegisterImageKernels(kernels);
   RegisterMathKernels(kernels);

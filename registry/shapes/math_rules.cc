@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "registry/matmul_spec.h"
 #include "registry/shapes/facts.h"
 
 namespace tfmini {
@@ -99,8 +100,9 @@ void Range(RuleContext& context) {
 }
 
 void MatMul(RuleContext& context) {
-  const int64_t rows = context.Dims(0, 2)[context.attrs.Bool("transpose_a") ? 1 : 0];
-  context.Set(0, Shape{rows, context.Dims(1, 2)[context.attrs.Bool("transpose_b") ? 0 : 1]});
+  const Shape a = context.attrs.Has(kAnyRankAttr) ? context.Dims(0) : context.Dims(0, 2);
+  const Shape rows = WithAxisRemoved(a, context.attrs.Bool("transpose_a") ? 0 : NormalizeAxis(-1, a.rank()));
+  context.Set(0, Concatenated(rows, {context.Dims(1, 2)[context.attrs.Bool("transpose_b") ? 0 : 1]}));
 }
 
 void BatchMatMul(RuleContext& context) {

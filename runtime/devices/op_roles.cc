@@ -25,9 +25,9 @@ constexpr ContainerOp kContainerOps[] = {
 }  // namespace
 
 bool IsHeavy(const Node& node) {
-  return IsOneOf(BaseOp(node.op),
-                 {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3DBackpropInputV2", "MatMul",
-                  "BatchMatMulV2", "BatchMatMulV3", "CudnnRNN", "CudnnRNNV2", "CudnnRNNV3", "CropAndResize"});
+  return IsOneOf(BaseOp(node.op), {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput",
+                                   "Conv3DBackpropInputV2", "MatMul", "BatchMatMulV2", "BatchMatMulV3", "CudnnRNN",
+                                   "CudnnRNNV2", "CudnnRNNV3", "CropAndResize", "_Attention"});
 }
 
 bool FollowsInput(const Node& node) {

@@ -81,6 +81,7 @@ class Chain {
     }
     fused_.after.insert(fused_.after.end(), node.after.begin(), node.after.end());
     fused_.absorbed.push_back(node.name);
+    fused_.absorbed.insert(fused_.absorbed.end(), node.absorbed.begin(), node.absorbed.end());
     tail_ = next;
     return true;
   }

@@ -46,6 +46,26 @@ void ShareEqualNodes(Graph& graph);
 // Turns GELU, swish and hard swish, however they are spelled, into the unary ops of registry/epilogue.h.
 void FuseActivations(Graph& graph);
 
+// Turns layer and RMS normalisations into one node each; see registry/layer_norm_spec.h.
+void FuseLayerNorms(Graph& graph);
+// Its first step: writes out the batch norms that Keras 2 uses for that as means and arithmetic.
+void RespellBatchNormsOfRows(Graph& graph);
+
+// Turns the products of a tensor's last axes with constant weights into MatMuls, which may then be of any rank.
+void ExposeDenseLayers(Graph& graph);
+// Moves a Reshape that follows such a MatMul past the bias and the activation, so that FuseEpilogues finds them.
+void SinkReshapes(Graph& graph);
+
+// Makes one MatMul and a Split of the two or three that project one tensor to queries, keys and values. It copies their
+// weights.
+void MergeProjections(Graph& graph);
+
+// Turns attention into one node; see registry/attention_spec.h.
+void FuseAttention(Graph& graph, bool for_gpu);
+
+// Turns connected element-wise ops into one node each; see registry/chain_spec.h.
+void FuseChains(Graph& graph);
+
 // Turns zero padding in front of a convolution into the convolution's own.
 void FusePadding(Graph& graph);
 

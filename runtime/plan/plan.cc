@@ -19,6 +19,7 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
     FoldConstants(graph, kernels);
     if (!FoldBranches(graph)) break;
   }
+  if (enabled.patterns) ExposeDenseLayers(graph);
   AlignConstants(graph, cache);
   if (enabled.simplify) Simplify(graph);
   if (enabled.simplify && SinkTransposes(graph)) {
@@ -27,11 +28,22 @@ void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& k
   }
   if (enabled.share) ShareEqualNodes(graph);
   if (enabled.simplify) MergePartwiseOps(graph);
-  if (enabled.patterns) FuseActivations(graph);
+  if (enabled.patterns) {
+    FuseActivations(graph);
+    FuseLayerNorms(graph);
+    SinkReshapes(graph);
+  }
   if (enabled.fuse) {
     FusePadding(graph);
     FuseEpilogues(graph);
   }
+}
+
+// These come once the device is known, so the estimate that chooses it sees plain products.
+void FuseForTarget(Graph& graph, const OptimizationSet& enabled, bool uses_device) {
+  if (enabled.patterns && uses_device) MergeProjections(graph);
+  if (enabled.patterns) FuseAttention(graph, uses_device);
+  if (enabled.chains) FuseChains(graph);
 }
 
 // One line for each remark, whichever ops it was made about.
@@ -67,6 +79,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   if (key.target == Target::kAuto) plan.work = WorkEstimate(plan.graph, model.kernels());
   plan.uses_device = key.target == Target::kGpu ||
                      (key.auto_uses_gpu.value_or(plan.work.FavoursGpu({}, AvailableProcessors())) && HasUsableGpu());
+  FuseForTarget(plan.graph, key.optimizations, plan.uses_device);
   plan.results_on_device = key.results_on_device;
   plan.device_feeds.resize(plan.graph.feeds.size());
   if (plan.uses_device) {

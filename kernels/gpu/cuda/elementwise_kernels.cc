@@ -1,10 +1,9 @@
 // Element-wise arithmetic, comparisons, activations, casts and selections.
 #include <algorithm>
 
-#include "kernels/gpu/cuda/binary.h"
+#include "kernels/gpu/cuda/elementwise_ops.h"
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
-#include "kernels/gpu/cuda/unary.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -222,60 +221,17 @@ class OpMaker : public KernelMaker {
 };
 
 template <class K, class Op>
-void AddOps(KernelTable& kernels, TypeSet types, std::initializer_list<std::pair<const char*, Op>> ops) {
-  for (const auto& [name, op] : ops) {
+void AddOps(KernelTable& kernels, const std::vector<NamedOp<Op>>& ops) {
+  for (const auto& [name, op, types] : ops) {
     kernels.Add(name, std::make_shared<const OpMaker<K, Op>>(op), Traits("cuda", types));
   }
-}
-
-void RegisterUnary(KernelTable& kernels) {
-  using enum UnaryOp;
-  constexpr auto kAddOps = AddOps<Unary, UnaryOp>;
-  // clang-format off
-  kAddOps(kernels, kRealElements, {
-      {"Relu", kRelu}, {"Relu6", kRelu6}, {"Square", kSquare}, {"Neg", kNeg}, {"Abs", kAbs}, {"Sign", kSign},
-      {"Round", kRound}});
-  kAddOps(kernels, kFloatElements, {
-      {"LeakyRelu", kLeakyRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}, {"Elu", kElu}, {"Selu", kSelu},
-      {"Softplus", kSoftplus}, {"Softsign", kSoftsign}, {"Erf", kErf}, {"Erfc", kErfc}, {"Exp", kExp},
-      {"Expm1", kExpm1}, {"Log", kLog}, {"Log1p", kLog1p}, {"Sqrt", kSqrt}, {"Rsqrt", kRsqrt},
-      {"Reciprocal", kReciprocal}, {"Floor", kFloor}, {"Ceil", kCeil}, {"Rint", kRound}, {"Sin", kSin}, {"Cos", kCos},
-      {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan}, {"Sinh", kSinh}, {"Cosh", kCosh},
-      {"Asinh", kAsinh}, {"Acosh", kAcosh}, {"Atanh", kAtanh}, {"IsNan", kIsNan}, {"IsInf", kIsInf},
-      {"IsFinite", kIsFinite}});
-  kAddOps(kernels, {DType::kFloat32}, {
-      {"_GeluTanh", kGeluTanh}, {"_GeluErf", kGeluErf}, {"_Swish", kSwish}, {"_HardSwish", kHardSwish}});
-  // clang-format on
-  kAddOps(kernels, kIntElements, {{"Invert", kInvert}});
-  kAddOps(kernels, {DType::kBool}, {{"LogicalNot", kLogicalNot}});
-  kAddOps(kernels, kOrderedElements, {{"OnesLike", kOne}});
-}
-
-void RegisterBinary(KernelTable& kernels) {
-  using enum BinaryOp;
-  constexpr auto kAddOps = AddOps<Binary, BinaryOp>;
-  // clang-format off
-  kAddOps(kernels, kRealElements, {
-      {"AddV2", kAdd}, {"Sub", kSub}, {"Mul", kMul}, {"Minimum", kMinimum}, {"Maximum", kMaximum},
-      {"SquaredDifference", kSquaredDifference}, {"Div", kDiv}, {"RealDiv", kDiv}, {"FloorMod", kFloorMod},
-      {"Mod", kTruncateMod}, {"TruncateMod", kTruncateMod}, {"Pow", kPow}, {"Less", kLess}, {"LessEqual", kLessEqual},
-      {"Greater", kGreater}, {"GreaterEqual", kGreaterEqual}});
-  kAddOps(kernels, kFloatElements, {
-      {"DivNoNan", kDivNoNan}, {"MulNoNan", kMulNoNan}, {"Xdivy", kXdivy}, {"Xlogy", kXlogy}, {"Xlog1py", kXlog1py},
-      {"Atan2", kAtan2}});
-  // clang-format on
-  // TensorFlow rounds the quotient of 16-bit floats before it takes the whole part, which is left to the CPU.
-  kAddOps(kernels, kIntElements | kFloatTypes, {{"FloorDiv", kFloorDiv}, {"TruncateDiv", kTruncateDiv}});
-  kAddOps(kernels, kOrderedElements, {{"Equal", kEqual}, {"NotEqual", kNotEqual}});
-  kAddOps(kernels, kIntElements, {{"BitwiseAnd", kAnd}, {"BitwiseOr", kOr}, {"BitwiseXor", kXor}});
-  kAddOps(kernels, {DType::kBool}, {{"LogicalAnd", kAnd}, {"LogicalOr", kOr}});
 }
 
 }  // namespace
 
 void RegisterElementwiseKernels(KernelTable& kernels) {
-  RegisterUnary(kernels);
-  RegisterBinary(kernels);
+  AddOps<Unary>(kernels, UnaryOps());
+  AddOps<Binary>(kernels, BinaryOps());
   const KernelTraits reals = Traits("cuda", kRealElements);
   kernels.Add<BiasAdd>("BiasAdd", reals);
   kernels.Add<AddN>("AddN", reals);

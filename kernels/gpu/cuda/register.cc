@@ -6,6 +6,7 @@ namespace tfmini::gpu {
 
 void RegisterCudaKernels(KernelTable& kernels) {
   RegisterElementwiseKernels(kernels);
+  RegisterFusedKernels(kernels);
   RegisterReductionKernels(kernels);
   RegisterConcatKernels(kernels);
   RegisterRearrangeKernels(kernels);

@@ -5,6 +5,7 @@
 namespace tfmini::gpu {
 
 void RegisterElementwiseKernels(KernelTable& kernels);
+void RegisterFusedKernels(KernelTable& kernels);
 void RegisterReductionKernels(KernelTable& kernels);
 void RegisterConcatKernels(KernelTable& kernels);
 void RegisterRearrangeKernels(KernelTable& kernels);

@@ -1,0 +1,70 @@
+#include "kernels/gpu/cuda/elementwise_ops.h"
+
+#include "kernels/gpu/cuda/planned_kernel.h"
+
+namespace tfmini::gpu {
+namespace {
+
+template <class Op>
+void Add(std::vector<NamedOp<Op>>& ops, TypeSet types, std::initializer_list<std::pair<const char*, Op>> named) {
+  for (const auto& [name, op] : named) ops.push_back({name, op, types});
+}
+
+std::vector<NamedOp<UnaryOp>> ListUnaryOps() {
+  using enum UnaryOp;
+  std::vector<NamedOp<UnaryOp>> ops;
+  // clang-format off
+  Add(ops, kRealElements, {
+      {"Relu", kRelu}, {"Relu6", kRelu6}, {"Square", kSquare}, {"Neg", kNeg}, {"Abs", kAbs}, {"Sign", kSign},
+      {"Round", kRound}});
+  Add(ops, kFloatElements, {
+      {"LeakyRelu", kLeakyRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}, {"Elu", kElu}, {"Selu", kSelu},
+      {"Softplus", kSoftplus}, {"Softsign", kSoftsign}, {"Erf", kErf}, {"Erfc", kErfc}, {"Exp", kExp},
+      {"Expm1", kExpm1}, {"Log", kLog}, {"Log1p", kLog1p}, {"Sqrt", kSqrt}, {"Rsqrt", kRsqrt},
+      {"Reciprocal", kReciprocal}, {"Floor", kFloor}, {"Ceil", kCeil}, {"Rint", kRound}, {"Sin", kSin}, {"Cos", kCos},
+      {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan}, {"Sinh", kSinh}, {"Cosh", kCosh},
+      {"Asinh", kAsinh}, {"Acosh", kAcosh}, {"Atanh", kAtanh}, {"IsNan", kIsNan}, {"IsInf", kIsInf},
+      {"IsFinite", kIsFinite}});
+  Add(ops, {DType::kFloat32}, {
+      {"_GeluTanh", kGeluTanh}, {"_GeluErf", kGeluErf}, {"_Swish", kSwish}, {"_HardSwish", kHardSwish}});
+  // clang-format on
+  Add(ops, kIntElements, {{"Invert", kInvert}});
+  Add(ops, {DType::kBool}, {{"LogicalNot", kLogicalNot}});
+  Add(ops, kOrderedElements, {{"OnesLike", kOne}});
+  return ops;
+}
+
+std::vector<NamedOp<BinaryOp>> ListBinaryOps() {
+  using enum BinaryOp;
+  std::vector<NamedOp<BinaryOp>> ops;
+  // clang-format off
+  Add(ops, kRealElements, {
+      {"AddV2", kAdd}, {"Sub", kSub}, {"Mul", kMul}, {"Minimum", kMinimum}, {"Maximum", kMaximum},
+      {"SquaredDifference", kSquaredDifference}, {"Div", kDiv}, {"RealDiv", kDiv}, {"FloorMod", kFloorMod},
+      {"Mod", kTruncateMod}, {"TruncateMod", kTruncateMod}, {"Pow", kPow}, {"Less", kLess}, {"LessEqual", kLessEqual},
+      {"Greater", kGreater}, {"GreaterEqual", kGreaterEqual}});
+  Add(ops, kFloatElements, {
+      {"DivNoNan", kDivNoNan}, {"MulNoNan", kMulNoNan}, {"Xdivy", kXdivy}, {"Xlogy", kXlogy}, {"Xlog1py", kXlog1py},
+      {"Atan2", kAtan2}});
+  // clang-format on
+  // TensorFlow rounds the quotient of 16-bit floats before it takes the whole part, which is left to the CPU.
+  Add(ops, kIntElements | kFloatTypes, {{"FloorDiv", kFloorDiv}, {"TruncateDiv", kTruncateDiv}});
+  Add(ops, kOrderedElements, {{"Equal", kEqual}, {"NotEqual", kNotEqual}});
+  Add(ops, kIntElements, {{"BitwiseAnd", kAnd}, {"BitwiseOr", kOr}, {"BitwiseXor", kXor}});
+  Add(ops, {DType::kBool}, {{"LogicalAnd", kAnd}, {"LogicalOr", kOr}});
+  return ops;
+}
+
+}  // namespace
+
+const std::vector<NamedOp<UnaryOp>>& UnaryOps() {
+  static const auto ops = ListUnaryOps();
+  return ops;
+}
+
+const std::vector<NamedOp<BinaryOp>>& BinaryOps() {
+  static const auto ops = ListBinaryOps();
+  return ops;
+}
+
+}  // namespace tfmini::gpu

@@ -1,0 +1,22 @@
+#pragma once
+
+#include "kernels/gpu/cuda/elements.h"
+
+namespace tfmini::gpu {
+
+// See registry/layer_norm_spec.h. The gain and the offset may be null, and y may be x.
+struct LayerNormLaunch {
+  uint32_t rows;
+  uint32_t length;
+  uint32_t period;
+  bool centered;
+  float epsilon;
+  const float* x;
+  const float* gain;
+  const float* offset;
+  float* y;
+};
+
+cudaError_t LaunchLayerNorm(cudaStream_t stream, const LayerNormLaunch& launch);
+
+}  // namespace tfmini::gpu
