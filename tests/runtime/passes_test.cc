@@ -27,10 +27,10 @@ class Passes : public testing::Test {
                       {{"is_training", Attr::Bool(is_training)}});
   }
 
-  // The ops that run with the pass, sorted, then " | " and the number of steps without it.
+  // The ops that run with the pass, sorted, then " | " and the number of steps without it. Chains would hide both.
   std::string Steps(const std::string& pass, const Names& fetches) {
-    const Ran on = graph_.Run(feeds_, fetches, {.device = "cpu"});
-    const Ran off = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {pass}});
+    const Ran on = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"chains"}});
+    const Ran off = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"chains", pass}});
     const Ran plain = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"all"}});
     for (size_t i = 0; i < fetches.size(); ++i) {
       EXPECT_EQ(Mismatch(on.outputs[i], off.outputs[i], 1e-5), "") << fetches[i];

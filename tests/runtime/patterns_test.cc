@@ -170,7 +170,8 @@ TEST_F(Patterns, LayerNormKeepsItsDigitsFarFromZero) {
 }
 
 TEST_F(Patterns, AttentionBroadcastsAsItsPartsDo) {
-  const std::string y = Attention(Feed({1}), Feed({1}), Feed({1}), Feed({1}));
+  const Names x = {Feed({1}), Feed({1}), Feed({1}), Feed({1})};
+  const std::string y = Attention(x[0], x[1], x[2], x[3]);
   const auto steps = [&](const std::vector<Shape>& shapes) {
     for (size_t i = 0; i < shapes.size(); ++i) feeds_[i].second = RandomFloats(shapes[i], random_);
     return Steps({y});

@@ -42,7 +42,7 @@ class MatMul : public Kernel {
  private:
   void Apply(const Tensor& a, Tensor& c, const Finish& finish) {
     const PackedMatrix b = weights_.Get();
-    MultiplyInParallel(a.dim(0), a.data<float>(), b.k, b, c.data<float>(), b.n, finish);
+    MultiplyInParallel(c.size() / b.n, a.data<float>(), b.k, b, c.data<float>(), b.n, finish);
   }
 
   MatMulSpec spec_;
