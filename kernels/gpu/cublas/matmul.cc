@@ -43,7 +43,7 @@ class MatMul : public Kernel {
   // cuBLAS takes one step from matrix to matrix, so an operand that repeats along only some axes is written out.
   Tensor Operand(const KernelContext& context, const Tensor& input) const {
     const Shape matrix = SubShape(input.shape(), input.rank() - 2, input.rank());
-    if (input.size() == matrix.num_elements()) return input;
+    if (spec_.any_rank || input.size() == matrix.num_elements()) return input;
     return Broadcast(context, input, Concatenated(dims_.batch, matrix));
   }
 
