@@ -3,6 +3,7 @@
 #include "bench/rows.h"
 #include "bench/suites.h"
 #include "core/errors.h"
+#include "runtime/devices/op_roles.h"
 
 namespace tfmini::bench {
 namespace {
@@ -53,7 +54,7 @@ class Trial {
       : feeds_(ValuesOf(model.feeds)),
         call_(Session(model.graph.Load(), options).Prepare(NamesOf(model.feeds), model.fetches)) {}
 
-  static bool IsCopy(const StepInfo& step) { return step.op == "CopyToDevice" || step.op == "CopyToHost"; }
+  static bool IsCopy(const StepInfo& step) { return step.op == kCopyToDeviceOp || step.op == kCopyToHostOp; }
 
   std::vector<Tensor> feeds_;
   Call call_;

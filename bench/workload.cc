@@ -31,6 +31,16 @@ Tensor Rebatched(const Tensor& feed, int64_t batch) {
   return result;
 }
 
+NamedTensors WeightsOf(const GraphDef& graph) {
+  NamedTensors weights;
+  for (const NodeDef& node : graph.nodes) {
+    if (node.op != "Const") continue;
+    const Tensor value = node.attrs.GetTensor("value").Expand();
+    if (value.dtype() == DType::kFloat32 && value.rank() > 0) weights.emplace_back(node.name, value);
+  }
+  return weights;
+}
+
 }  // namespace
 
 Workload::Workload(const SeededModel& model, const std::filesystem::path& path)
@@ -102,6 +112,7 @@ void Export(const SeededModel& model, const std::filesystem::path& folder) {
   }
   WriteNpz(folder / "inputs.npz", model.feeds);
   WriteNpz(folder / "expected.npz", expected);
+  WriteNpz(folder / "weights.npz", WeightsOf(model.graph.def));
 }
 
 }  // namespace tfmini::bench

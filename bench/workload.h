@@ -34,7 +34,8 @@ class Workload {
   std::map<int64_t, std::vector<Tensor>> references_;
 };
 
-// Writes graph.pb, inputs.npz, and the reference outputs as expected.npz.
+// Writes graph.pb, inputs.npz, the reference outputs as expected.npz, and for runtimes that read no graph the float
+// constants but scalars, in order, as weights.npz.
 void Export(const SeededModel& model, const std::filesystem::path& folder);
 
 }  // namespace tfmini::bench
