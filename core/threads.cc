@@ -13,6 +13,8 @@ namespace {
 // Below this, waking a thread and moving the data to its cache costs more than it saves.
 constexpr double kMinCyclesPerThread = 12000;
 
+constexpr int kUnchanged = 0;
+
 // OpenMP does not count a region of one thread as parallel, and a host may call us from a region of its own.
 thread_local int thread_index = -1;
 
@@ -51,9 +53,17 @@ int AvailableProcessors() {
   return quota > 0 && quota < processors ? static_cast<int>(quota) : processors;
 }
 
-ScopedThreads::ScopedThreads(int threads) : previous_(omp_get_max_threads()) { omp_set_num_threads(threads); }
+ScopedThreads::ScopedThreads(int threads) : previous_(omp_get_max_threads()) {
+  if (threads == previous_) {
+    previous_ = kUnchanged;
+  } else {
+    omp_set_num_threads(threads);
+  }
+}
 
-ScopedThreads::~ScopedThreads() { omp_set_num_threads(previous_); }
+ScopedThreads::~ScopedThreads() {
+  if (previous_ != kUnchanged) omp_set_num_threads(previous_);
+}
 
 int MaxThreads() { return omp_in_parallel() != 0 ? 1 : omp_get_max_threads(); }
 

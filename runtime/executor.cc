@@ -39,7 +39,9 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
   }
   operands_.reserve(program_.operands.size());
   for (const Operand operand : program_.operands) operands_.push_back({&slots_[operand.slot], operand.last_use});
-  for (const NodeId feed : graph.feeds) feed_shapes_.push_back(graph[feed].attrs.GetShape("shape"));
+  for (const NodeId feed : graph.feeds) {
+    feed_types_.push_back({graph[feed].types[0], graph[feed].attrs.GetShape("shape")});
+  }
   steps_.reserve(program_.steps.size());
   for (const Program::Step step : program_.steps) steps_.push_back(MakeStep(graph[step.node]));
   if (!plan_->stretches.empty()) replayer_.emplace(*plan_, Registers{slots_, flags_}, *setting.stream, setting.arena);
@@ -120,17 +122,16 @@ void Executor::Feed(const std::vector<Tensor>& feeds) {
     Fail("the call was prepared for {} feeds, but is given {}", program_.feeds.size(), feeds.size());
   }
   for (size_t i = 0; i < feeds.size(); ++i) {
-    const Node& node = plan_->graph[plan_->graph.feeds[i]];
     const Tensor& value = feeds[i];
-    const DType dtype = node.types[0];
-    const PartialShape& shape = feed_shapes_[i];
+    const auto& [dtype, shape] = feed_types_[i];
     try {
       if (!value.has_value()) Fail("the tensor holds no value");
       if (IsHandle(value.dtype())) Fail("a {} cannot be fed", value.dtype());
       if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
       slots_[program_.feeds[i]] = Placed(value, i, dtype == DType::kInvalid ? value.dtype() : dtype);
     } catch (...) {
-      RethrowWithContext(fmt::format("input '{}' takes {} {}", node.name, dtype, ToString(shape)));
+      const std::string& name = plan_->graph[plan_->graph.feeds[i]].name;
+      RethrowWithContext(fmt::format("input '{}' takes {} {}", name, dtype, ToString(shape)));
     }
   }
 }

@@ -33,6 +33,10 @@ class Executor {
   const Plan& plan() const { return *plan_; }
 
  private:
+  struct FeedType {
+    DType dtype;
+    PartialShape shape;
+  };
   struct Step {
     KernelChoice& kernel;
     std::span<const DType> output_types;
@@ -65,7 +69,7 @@ class Executor {
   std::vector<Tensor> slots_;
   std::vector<KernelContext::Input> operands_;
   std::vector<int32_t> flags_;
-  std::vector<PartialShape> feed_shapes_;
+  std::vector<FeedType> feed_types_;
   std::optional<Replayer> replayer_;
 };
 

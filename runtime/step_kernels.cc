@@ -7,12 +7,16 @@
 namespace tfmini {
 namespace {
 
-// Faster kernels, and those of the ops that passes make, keep what they have prepared for their own step's shapes.
+// The faster kernels keep what they have prepared for their own step's shapes, and report on it.
 bool MayShare(const Node& node, const KernelTable& kernels, HostBackends backends) {
-  const auto is_faster = [backends](const KernelTable::Entry& entry) {
-    return entry.traits.backend != Backend::kCpu && backends.Allow(entry.traits.backend);
+  const auto is_faster = [&](const KernelTable::Entry& entry) {
+    const KernelTraits& traits = entry.traits;
+    const Attr* type = node.attrs.Find(traits.type_attr);
+    const bool declines = type != nullptr && type->kind == Attr::Kind::kType && type->ints.size() == 1 &&
+                          !entry.AllTypes().contains(static_cast<DType>(type->ints[0]));
+    return traits.backend != Backend::kCpu && backends.Allow(traits.backend) && !declines;
   };
-  return !node.stateful && !node.op.starts_with('_') && std::ranges::none_of(kernels.Find(node.op), is_faster);
+  return !node.stateful && std::ranges::none_of(kernels.Find(node.op), is_faster);
 }
 
 }  // namespace

@@ -47,8 +47,8 @@ class Concat : public CopyKernel<Setup> {
     setup.output = spec.shape;
     const int64_t rows = DimProduct(spec.shape, 0, spec.axis);
     const int64_t columns = spec.shape.num_elements() / rows;
-    if (columns < kShortestRun * count) {
-      setup.declined = "the parts are too narrow";
+    if (rows == 1 || columns < kShortestRun * count) {
+      setup.declined = rows == 1 ? "the parts lie end to end, so plain copies are quicker" : "the parts are too narrow";
       return;
     }
     const Layout whole = RowMajor({rows, columns});

@@ -81,6 +81,30 @@ TEST(TopK, RefusesAnIndexTypeThatIsTooNarrow) {
   EXPECT_THAT(ErrorOf([&] { graph.Run({{"x", Counting({40000})}}, {"top:1"}); }), HasSubstr("does not fit"));
 }
 
+TEST(TopK, OrdersLongRowsWithTiesAndOutliers) {
+  std::mt19937 random(5);
+  for (const int width : {1, 40, 9000}) {
+    std::vector<float> x = RandomFloats({width}, random).ToVector<float>();
+    for (int i = 0; i < width; i += 3) x[i] = i % 2 == 0 ? 0.25F : -1e30F;
+    std::vector<int32_t> order = Counting({width}).ToVector<int32_t>();
+    std::ranges::stable_sort(order, std::greater(), [&x](int32_t i) { return x[i]; });
+    order.resize((width + 1) / 2);
+    GraphBuilder graph;
+    graph.Add("top", "TopKV2", {graph.Input("x", DType::kFloat32), graph.Const(Int((width + 1) / 2))});
+    EXPECT_EQ(graph.Run({{"x", Floats(x)}}, {"top:1"}).outputs[0].ToVector<int32_t>(), order);
+  }
+}
+
+TEST(Gather, OfEveryRowInOrderSharesTheInput) {
+  const Tensor x = Counting({4, 2});
+  const auto gather = [&x](const std::vector<int32_t>& rows) {
+    return RunKernel("GatherV2", {{"batch_dims", Attr::Int(0)}}, {x, Ints(rows), Int(0)}, DType::kInt32);
+  };
+  EXPECT_EQ(gather({0, 1, 2, 3}).raw_data(), x.raw_data());
+  EXPECT_THAT(gather({0, 2, 1, 3}).ToVector<int32_t>(), ElementsAre(0, 1, 4, 5, 2, 3, 6, 7));
+  EXPECT_THAT(ErrorOf([&] { gather({0, 4, 2, 3}); }), HasSubstr("index 1 is 4"));
+}
+
 TEST(TensorArray, ASizeFromAFeedCostsNothingUntilItIsUsed) {
   GraphBuilder graph;
   const std::string size = graph.Input("size", DType::kInt32);

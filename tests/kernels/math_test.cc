@@ -6,10 +6,13 @@
 #include <bit>
 #include <cmath>
 #include <limits>
+#include <numeric>
 
+#include "kernels/cpu/image/box_selection.h"
 #include "kernels/cpu/math/gemm.h"
 #include "kernels/cpu/math/rows.h"
 #include "kernels/cpu/math/vector_math.h"
+#include "kernels/cpu/nn/channel_math.h"
 #include "tests/support/graph_builder.h"
 
 namespace tfmini::test {
@@ -87,6 +90,52 @@ TEST_P(EveryTarget, MaximumFindsAValueOrANanAtEveryPosition) {
     EXPECT_EQ(VectorMax(x.data(), 150), -1);
     x[at] = std::nanf("");
     EXPECT_TRUE(std::isnan(VectorMax(x.data(), 150))) << at;
+  }
+}
+
+TEST_P(EveryTarget, OperatorsAndSumsMeetEachElementOnceAtEveryLength) {
+  for (int n = 1; n < 90; ++n) {
+    std::vector<float> x(n + 1, 1);
+    SimdRows(SimdOperator::kAdd).vectors(x.data(), x.data(), x.data(), n);
+    EXPECT_EQ(std::ranges::count(x, 2), n);
+    std::iota(x.begin(), x.end(), 1);
+    EXPECT_EQ(VectorSum(x.data(), n), n * (n + 1) / 2);
+  }
+}
+
+TEST_P(EveryTarget, NormalizationsCoverEveryChannel) {
+  constexpr int kChannels = 37;
+  std::mt19937 random(3);
+  const std::vector<float> x = RandomFloats({2, kChannels}, random).ToVector<float>();
+  const float* second = &x[kChannels];
+  std::vector<float> y(x.size());
+  SumSquaredDeviations(x.data(), second, 2, kChannels, y.data());
+  for (int c = 0; c < kChannels; ++c) EXPECT_NEAR(y[c], std::pow(x[c] - second[c], 2), 1e-6);
+  NormalizeChannels(x.data(), {second, x.data(), second}, 2, kChannels, y.data());
+  for (int i = 0; i < 2 * kChannels; ++i) {
+    EXPECT_NEAR(y[i], (x[i] - second[i % kChannels]) * x[i % kChannels] + second[i % kChannels], 1e-6);
+  }
+  std::vector<float> scratch(LocalResponseScratch(kChannels, 2));
+  for (const auto& [bias, beta] : {std::pair(2.0F, 0.5F), {2, 0.75F}, {2, 1}, {2, 1.3F}, {-9, 2}}) {
+    y = x;
+    NormalizeLocally(y.data(), {2, bias, 0.5F, beta}, 2, kChannels, scratch.data(), y.data());
+    for (int c = 0; c < kChannels; ++c) {
+      double sum = 0;
+      for (int k = std::max(c - 2, 0); k <= std::min(c + 2, kChannels - 1); ++k) sum += second[k] * second[k];
+      EXPECT_NEAR(y[kChannels + c], second[c] / std::pow(bias + 0.5 * sum, beta), 1e-6) << beta;
+    }
+  }
+}
+
+TEST_P(EveryTarget, EachKeptBoxSuppressesThoseThatOverlapIt) {
+  const auto box_at = [](float top) { return Box::FromCorners(std::array<float, 4>{top, 0, top + 1, 1}.data()); };
+  KeptBoxes kept;
+  for (const int count : {70, 3}) {
+    kept.Clear();
+    for (int i = count - 1; i >= 0; --i) EXPECT_TRUE(kept.AddUnlessOverlapping(box_at(2.0F * i), 0.5F));
+    for (int i = 0; i < count; ++i) EXPECT_FALSE(kept.AddUnlessOverlapping(box_at(2.0F * i + 0.25F), 0.5F));
+    EXPECT_TRUE(kept.AddUnlessOverlapping(box_at(0.5F), 0.5F));
+    EXPECT_TRUE(kept.AddUnlessOverlapping(box_at(120), 0.5F) == (count == 3));
   }
 }
 

@@ -4,23 +4,32 @@
 #include "core/cast.h"
 #include "core/threads.h"
 #include "kernels/cpu/image/register.h"
+#include "kernels/cpu/math/rows.h"
 #include "registry/image_spec.h"
 
 namespace tfmini {
 namespace {
 
+constexpr int64_t kOutside = -1;
+
 // Where the samples of a crop lie along one axis. The box's edges are fractions of the image.
 class CropAxis {
  public:
   CropAxis(float low, float high, int64_t image_size, int64_t crop_size)
-      : last_(static_cast<float>(image_size - 1)),
+      : image_size_(image_size),
+        last_(static_cast<float>(image_size - 1)),
         start_(crop_size > 1 ? low * last_ : static_cast<float>(0.5 * (low + high) * last_)),
         step_(crop_size > 1 ? (high - low) * last_ / static_cast<float>(crop_size - 1) : 0) {}
 
-  float Position(int64_t i) const { return start_ + static_cast<float>(i) * step_; }
-  bool Contains(float position) const { return position >= 0 && position <= last_; }
+  // The pixels that sample `i` is made from, or kOutside.
+  Neighbors Sample(int64_t i, bool nearest) const {
+    const float position = start_ + static_cast<float>(i) * step_;
+    if (!(position >= 0 && position <= last_)) return {kOutside, kOutside, 0};
+    return Neighbors::Around(nearest ? std::round(position) : position, image_size_);
+  }
 
  private:
+  int64_t image_size_;
   float last_;
   float start_;
   float step_;
@@ -41,11 +50,18 @@ class CropAndResize : public Kernel {
     const Tensor images = CastTensor(context.input(0), DType::kFloat32, context.arena());
     const auto* boxes = context.input(1).data<float>();
     const auto* image_of = context.input(2).data<int32_t>();
-    ParallelFor(to.batch * to.height, to.width * (30.0 + to.channels), [&](int64_t begin, int64_t end) {
+    Tensor scratch = context.Scratch(DType::kUInt8, {MaxThreads(), to.width, sizeof(Neighbors)});
+    ParallelFor(to.batch * to.height, to.width * (8.0 + to.channels), [&](int64_t begin, int64_t end) {
+      const std::span columns(static_cast<Neighbors*>(scratch.raw_data()) + ThreadIndex() * to.width, to.width);
       for (int64_t row = begin; row < end; ++row) {
-        const int64_t box = row / to.height;
-        CropRow(images.data<float>() + image_of[box] * from.height * from.row_size(), from, boxes + 4 * box, to,
-                row % to.height, output.data<float>() + row * to.row_size());
+        const float* box = boxes + row / to.height * 4;
+        if (row == begin || row % to.height == 0) {
+          const CropAxis horizontal(box[1], box[3], from.width, to.width);
+          for (int64_t x = 0; x < to.width; ++x) columns[x] = horizontal.Sample(x, nearest_);
+        }
+        CropRow(images.data<float>() + image_of[row / to.height] * from.height * from.row_size(), from,
+                CropAxis(box[0], box[2], from.height, to.height).Sample(row % to.height, nearest_), columns,
+                output.data<float>() + row * to.row_size());
       }
     });
   }
@@ -66,30 +82,31 @@ class CropAndResize : public Kernel {
     return indices.size();
   }
 
-  void CropRow(const float* image, const ImageDims& from, const float* box, const ImageDims& to, int64_t row,
+  void CropRow(const float* image, const ImageDims& from, const Neighbors& rows, std::span<const Neighbors> columns,
                float* target) const {
-    const CropAxis vertical(box[0], box[2], from.height, to.height);
-    const CropAxis horizontal(box[1], box[3], from.width, to.width);
     const int64_t channels = from.channels;
-    const float y = vertical.Position(row);
-    const Neighbors rows = Neighbors::Around(nearest_ ? std::round(y) : y, from.height);
+    if (rows.lower == kOutside) {
+      std::fill_n(target, std::ssize(columns) * channels, outside_);
+      return;
+    }
     const float* top = image + rows.lower * from.row_size();
     const float* bottom = image + rows.upper * from.row_size();
-    for (int64_t column = 0; column < to.width; ++column, target += channels) {
-      const float x = horizontal.Position(column);
-      if (!vertical.Contains(y) || !horizontal.Contains(x)) {
+    const float down = rows.fraction;
+    for (const auto [lower, upper, across] : columns) {
+      const int64_t left = lower * channels;
+      const int64_t right = upper * channels;
+      if (lower == kOutside) {
         std::fill_n(target, channels, outside_);
       } else if (nearest_) {
-        std::copy_n(top + ClampedIndex(std::round(x), from.width) * channels, channels, target);
+        std::copy_n(top + left, channels, target);
       } else {
-        const Neighbors columns = Neighbors::Around(x, from.width);
-        const int64_t left = columns.lower * channels;
-        const int64_t right = columns.upper * channels;
+        TFMINI_INDEPENDENT_ITERATIONS
         for (int64_t c = 0; c < channels; ++c) {
-          target[c] = Lerp(Lerp(top[left + c], top[right + c], columns.fraction),
-                           Lerp(bottom[left + c], bottom[right + c], columns.fraction), rows.fraction);
+          target[c] = Lerp(Lerp(top[left + c], top[right + c], across),
+                           Lerp(bottom[left + c], bottom[right + c], across), down);
         }
       }
+      target += channels;
     }
   }
 

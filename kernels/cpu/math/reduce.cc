@@ -14,7 +14,8 @@ constexpr int64_t kRowStage = 2048;
 constexpr int64_t kColumnStage = 64;
 // The columns in one piece of work.
 constexpr int64_t kColumnBlock = 512;
-// Rows too short for a vector are reduced this many side by side.
+// Rows too short to keep several vectors busy are reduced `kFold` side by side.
+constexpr int64_t kShortRow = 64;
 constexpr int64_t kFold = 16;
 constexpr double kCyclesPerElement = 0.3;
 
@@ -106,7 +107,7 @@ Tensor Reducer::Reduce(Tensor x, const Shape& reduced, const Shape& shape, Arena
 }
 
 Tensor Reducer::ReduceMiddle(Tensor x, int64_t outer, int64_t length, int64_t inner, Arena* arena) const {
-  if (inner > 1 && inner < kFold && length > kColumnStage && length % kFold == 0) {
+  if (inner > 1 && inner < kShortRow && length > kColumnStage && length % kFold == 0) {
     return ReduceMiddle(ReduceMiddle(std::move(x), outer, length / kFold, kFold * inner, arena), outer, kFold, inner,
                         arena);
   }

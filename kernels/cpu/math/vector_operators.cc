@@ -42,16 +42,23 @@ void Zip(const void* left, const void* right, void* output, int64_t n) {
   const auto* b = static_cast<const float*>(right);
   auto* y = static_cast<float*>(output);
   const float scalar = kScalarA ? *a : kScalarB ? *b : 0;
-  int64_t i = 0;
-  for (; i + LaneCount() <= n; i += LaneCount()) {
-    StoreAll(Apply<kOp>(kScalarA ? Splat(scalar) : LoadAll(a + i), kScalarB ? Splat(scalar) : LoadAll(b + i)), y + i);
+  if (n < LaneCount()) {
+    for (int64_t i = 0; i < n; ++i) y[i] = ApplyToOne<kOp>(kScalarA ? scalar : a[i], kScalarB ? scalar : b[i]);
+    return;
   }
-  for (; i < n; ++i) y[i] = ApplyToOne<kOp>(kScalarA ? scalar : a[i], kScalarB ? scalar : b[i]);
+  const auto at = [&](int64_t i) HWY_ATTR {
+    return Apply<kOp>(kScalarA ? Splat(scalar) : LoadAll(a + i), kScalarB ? Splat(scalar) : LoadAll(b + i));
+  };
+  // The last vector may overlap the one before it, so it is read before anything is overwritten.
+  const int64_t last = n - LaneCount();
+  const Floats tail = at(last);
+  for (int64_t i = 0; i < last; i += LaneCount()) StoreAll(at(i), y + i);
+  StoreAll(tail, y + last);
 }
 
 // For n of at least one vector.
 template <SimdOperator kOp>
-HWY_INLINE float ReduceWholeVectors(const float* x, int64_t n) {
+HWY_INLINE float ReduceVectors(const float* x, int64_t n) {
   const int64_t lanes = LaneCount();
   Floats v0 = LoadAll(x);
   int64_t i = lanes;
@@ -67,7 +74,8 @@ HWY_INLINE float ReduceWholeVectors(const float* x, int64_t n) {
     }
     v0 = Apply<kOp>(Apply<kOp>(v0, v1), Apply<kOp>(v2, v3));
   }
-  for (; i < n; i += lanes) v0 = Apply<kOp>(v0, LoadAll(x + i));
+  for (; i + lanes <= n; i += lanes) v0 = Apply<kOp>(v0, LoadAll(x + i));
+  if (i < n) v0 = hn::IfThenElse(hn::FirstN(kFloats, i + lanes - n), v0, Apply<kOp>(v0, LoadAll(x + n - lanes)));
   if constexpr (kOp == SimdOperator::kAdd) {
     return hn::GetLane(hn::SumOfLanes(kFloats, v0));
   } else {
@@ -79,10 +87,10 @@ HWY_INLINE float ReduceWholeVectors(const float* x, int64_t n) {
 template <SimdOperator kOp>
 void ReduceRows(const void* input, void* output, int64_t rows, int64_t n) {
   const auto* x = static_cast<const float*>(input);
-  const int64_t whole = n - n % LaneCount();
+  const bool is_short = n < LaneCount();
   for (int64_t row = 0; row < rows; ++row, x += n) {
-    float result = whole > 0 ? ReduceWholeVectors<kOp>(x, whole) : x[0];
-    for (int64_t i = HWY_MAX(whole, 1); i < n; ++i) result = ApplyToOne<kOp>(result, x[i]);
+    float result = is_short ? x[0] : ReduceVectors<kOp>(x, n);
+    for (int64_t i = 1; is_short && i < n; ++i) result = ApplyToOne<kOp>(result, x[i]);
     static_cast<float*>(output)[row] = result;
   }
 }
