@@ -179,6 +179,24 @@ Tensor RunOp(const std::string& op, const std::vector<Tensor>& inputs, const Att
   return graph.Run(feeds, {graph.Add("y", op, names, attrs)}).outputs[0];
 }
 
+TEST(Softmax, OfManyShortRowsKeepsEachRowApart) {
+  std::mt19937 random(9);
+  GraphBuilder graph;
+  graph.Add("y", "Softmax", {graph.Input("x", DType::kFloat32)});
+  for (const int classes : {1, 2, 5, 21, 32}) {
+    Tensor logits = RandomFloats({259, classes}, random, -9, 9);
+    auto* x = logits.data<float>();
+    x[classes - 1] = std::nanf("");
+    const std::vector<float> y = graph.Run({{"x", logits}}, {"y"}).outputs[0].ToVector<float>();
+    EXPECT_TRUE(std::isnan(y[0]));
+    for (int first = classes; first < logits.size(); first += classes) {
+      double sum = 0;
+      for (int i = first; i < first + classes; ++i) sum += std::exp(x[i]);
+      for (int i = first; i < first + classes; ++i) ASSERT_NEAR(y[i], std::exp(x[i]) / sum, 1e-6) << classes;
+    }
+  }
+}
+
 TEST(Reductions, StayAccurateAlongLongAxes) {
   const std::vector<float> tenths(1 << 22, 0.1F);
   EXPECT_THAT(RunOp("Mean", {Floats(tenths), Ints({0})}).ToVector<float>(), ElementsAre(FloatNear(0.1F, 5e-7F)));

@@ -3,6 +3,8 @@
 #include <cmath>
 
 #include "core/threads.h"
+#include "kernels/cpu/array/cell_copy.h"
+#include "kernels/cpu/math/rows.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/nn/register.h"
 
@@ -78,11 +80,46 @@ void SoftmaxRows(const T* logits, int64_t rows, int64_t classes, T* probabilitie
   });
 }
 
+constexpr int64_t kFewClasses = 32;
+constexpr int64_t kManyRows = 32;
+
+// For many rows of few classes, as detectors and segmenters have. A block of rows is transposed, so that each lane
+// serves one row.
+void SoftmaxAcrossRows(const float* logits, int64_t rows, int64_t classes, float* probabilities) {
+  constexpr int64_t kBlockRows = 128;
+  constexpr int64_t kBytes = sizeof(float);
+  const auto apply = [classes](SimdOperator op, float* block, const float* operand, int64_t count) {
+    const BinaryRow row = SimdRows(op).vectors;
+    for (int64_t c = 0; c < classes; ++c) row(block + c * count, operand, block + c * count, count);
+  };
+  ParallelFor(CeilDiv(rows, kBlockRows), 4.0 * kBlockRows * classes, [&](int64_t begin, int64_t end) {
+    alignas(64) float block[kFewClasses * kBlockRows];
+    alignas(64) float totals[kBlockRows];
+    for (int64_t first = begin * kBlockRows; first < end * kBlockRows; first += kBlockRows) {
+      const int64_t count = std::min(kBlockRows, rows - first);
+      CopyPlane({DType::kFloat32, kBytes}, reinterpret_cast<const char*>(logits + first * classes),
+                reinterpret_cast<char*>(block), {classes, kBytes, count * kBytes}, {count, classes * kBytes, kBytes});
+      SimdReduction(SimdOperator::kMax).columns(block, totals, classes, count, count);
+      apply(SimdOperator::kSub, block, totals, count);
+      VectorExp(block, block, classes * count);
+      SimdReduction(SimdOperator::kAdd).columns(block, totals, classes, count, count);
+      apply(SimdOperator::kDiv, block, totals, count);
+      CopyPlane({DType::kFloat32, kBytes}, reinterpret_cast<const char*>(block),
+                reinterpret_cast<char*>(probabilities + first * classes), {count, kBytes, classes * kBytes},
+                {classes, count * kBytes, kBytes});
+    }
+  });
+}
+
 void ComputeSoftmax(const Tensor& logits, Tensor& probabilities, Tensor* logarithms) {
   if (logits.size() == 0) return;
   const int64_t classes = logits.dim(logits.rank() - 1);
+  const int64_t rows = logits.size() / classes;
+  if (logits.dtype() == DType::kFloat32 && logarithms == nullptr && classes <= kFewClasses && rows >= kManyRows) {
+    return SoftmaxAcrossRows(logits.data<float>(), rows, classes, probabilities.data<float>());
+  }
   Dispatch(kFloatTypes, logits.dtype(), [&]<class T>() {
-    SoftmaxRows(logits.data<T>(), logits.size() / classes, classes, probabilities.data<T>(),
+    SoftmaxRows(logits.data<T>(), rows, classes, probabilities.data<T>(),
                 logarithms != nullptr ? logarithms->data<T>() : nullptr);
   });
 }
