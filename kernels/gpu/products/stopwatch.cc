@@ -3,19 +3,17 @@
 #include <algorithm>
 #include <chrono>
 
-#include "kernels/gpu/products/delay.h"
+#include "kernels/gpu/device/pause.h"
 
 namespace tfmini::gpu {
 namespace {
 
 // In microseconds. Events are too coarse for less than the first.
 constexpr double kLongEnough = 100;
-constexpr double kLongestDelay = 500;
+constexpr double kLongestPause = 1000;
 constexpr int kMostRepeats = 10;
 
 }  // namespace
-
-Stopwatch::Stopwatch(cudaStream_t stream) : stream_(stream), start_(MakeEvent()), end_(MakeEvent()) {}
 
 double Stopwatch::Time(FunctionRef<void()> queue) {
   queue();  // The first call may load code.
@@ -28,26 +26,21 @@ double Stopwatch::Time(FunctionRef<void()> queue) {
   // The card waits while the host queues the repeats.
   const int repeats =
       std::clamp(static_cast<int>(kLongEnough / std::max(once - queueing.count(), 1.0)), 3, kMostRepeats);
-  Check(LaunchDelay(stream_, std::min(queueing.count() * repeats, kLongestDelay)), "launching a delay");
+  const double pause = std::min(1.25 * queueing.count() * (repeats + 1), kLongestPause);
+  Check(LaunchPause(stream_, static_cast<unsigned>(pause)), "launching a pause");
   queue();
   Queue(queue, repeats);
   return Elapsed() / repeats;
 }
 
-Stopwatch::Event Stopwatch::MakeEvent() {
-  cudaEvent_t event = nullptr;
-  Check(cudaEventCreate(&event), "making an event");
-  return {event, cudaEventDestroy};
-}
-
 void Stopwatch::Queue(FunctionRef<void()> queue, int repeats) {
-  Check(cudaEventRecord(start_.get(), stream_), "recording an event");
+  start_.Record(stream_);
   for (int i = 0; i < repeats; ++i) queue();
-  Check(cudaEventRecord(end_.get(), stream_), "recording an event");
+  end_.Record(stream_);
 }
 
 double Stopwatch::Elapsed() {
-  Check(cudaEventSynchronize(end_.get()), "timing a kernel");
+  end_.Wait();
   float milliseconds = 0;
   Check(cudaEventElapsedTime(&milliseconds, start_.get(), end_.get()), "timing a kernel");
   total_ += 1000.0 * milliseconds;

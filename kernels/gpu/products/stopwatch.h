@@ -1,16 +1,14 @@
 #pragma once
 
-#include <memory>
-
 #include "core/function_ref.h"
-#include "kernels/gpu/gpu.h"
+#include "kernels/gpu/device/event.h"
 
 namespace tfmini::gpu {
 
 // Times work on a stream that is not being captured, as it would run in a graph: with no wait for the host.
 class Stopwatch {
  public:
-  explicit Stopwatch(cudaStream_t stream);
+  explicit Stopwatch(cudaStream_t stream) : stream_(stream) {}
 
   // The microseconds of what one call of `queue` queues. It is called several times.
   double Time(FunctionRef<void()> queue);
@@ -19,15 +17,12 @@ class Stopwatch {
   double total() const { return total_; }
 
  private:
-  using Event = std::unique_ptr<CUevent_st, cudaError_t (*)(cudaEvent_t)>;
-
-  static Event MakeEvent();
   void Queue(FunctionRef<void()> queue, int repeats);
   double Elapsed();
 
   cudaStream_t stream_;
-  Event start_;
-  Event end_;
+  Event start_{cudaEventDefault};
+  Event end_{cudaEventDefault};
   double total_ = 0;
 };
 
