@@ -18,16 +18,17 @@ namespace {
 constexpr double kUnknownDim = 32;
 
 // Rough figures for a server's core and a data centre's card. Times are microseconds, and rates are for one of them.
-constexpr double kCoreProductRate = 40e3;
+constexpr double kCoreProductRate = 60e3;
 constexpr double kCoreFewestRows = 3;  // With fewer, reading the weights takes the time.
-constexpr double kShortestSharedStep = 3;
+constexpr double kCostOfSharing = 6;
 constexpr double kCoreLightStep = 0.3;
+constexpr double kCoreLightRow = 0.15;
 constexpr double kGpuProductRate = 10e6;
 constexpr double kGpuFewestRows = 20;
-constexpr double kGpuHeavyStep = 3;
+constexpr double kGpuHeavyStep = 2.5;
 constexpr double kGpuLightStep = 1.5;
-constexpr double kGpuRoundTrip = 30;
-constexpr double kBusByteRate = 8e3;  // Of the feeds, with about as much coming back.
+constexpr double kGpuRoundTrip = 18;
+constexpr double kBusByteRate = 11e3;  // Of the feeds, with about as much coming back.
 
 double Elements(const PartialShape& shape, int default_rank, int dropped_at_end) {
   const Shape dims = shape.value_or(FilledShape(default_rank, -1));
@@ -126,14 +127,15 @@ bool WorkEstimate::FavoursGpu(std::span<const Tensor> feeds, int threads) const 
   }
   const double steps = kUnknownDim * growth.length;
   const double light_steps = light_steps_ + steps * repeated_light_steps_;
-  const double speed_up = std::sqrt(threads * std::sqrt(threads));
-  double cpu = kCoreLightStep * light_steps;
+  const double speed_up = std::sqrt(threads);
+  const auto shared = [speed_up](double alone) { return std::min(alone, alone / speed_up + kCostOfSharing); };
+  double cpu = light_steps * shared(kCoreLightStep + kCoreLightRow * growth.batch);
   double gpu = kGpuRoundTrip + kGpuLightStep * light_steps + bytes / kBusByteRate;
   for (const Product& product : products_) {
     const double rows = product.rows * growth.batch * (product.repeats ? 1 : growth.length);
     const double alone = std::max(rows, kCoreFewestRows) * product.weights / kCoreProductRate;
     const double count = product.repeats ? steps : 1;
-    cpu += count * std::max(alone / speed_up, std::min(alone, kShortestSharedStep));
+    cpu += count * shared(alone);
     gpu += count * (kGpuHeavyStep + std::max(rows, kGpuFewestRows) * product.weights / kGpuProductRate);
   }
   return gpu < cpu;

@@ -74,15 +74,12 @@ void Staging::Upload(const Transfer& transfer) {
 
 void Staging::Download(const Transfer& transfer) {
   if (void* direct = DirectAddress(transfer.to, transfer.bytes)) return Queue(transfer.from, direct, transfer.bytes);
-  if (transfer.bytes > kBufferBytes) {
-    // The driver overlaps the parts of a large copy by itself.
-    Check(cudaMemcpyAsync(transfer.to, transfer.from, transfer.bytes, cudaMemcpyDeviceToHost, stream_),
-          "copying from the GPU");
-    return;
+  for (size_t done = 0; done < transfer.bytes; done += kBufferBytes) {
+    const size_t part = std::min(transfer.bytes - done, kBufferBytes);
+    char* room = Take(part);
+    Queue(static_cast<const char*>(transfer.from) + done, room, part);
+    arrivals_.push_back({room, static_cast<char*>(transfer.to) + done, part});
   }
-  char* room = Take(transfer.bytes);
-  Queue(transfer.from, room, transfer.bytes);
-  arrivals_.push_back({room, transfer.to, transfer.bytes});
 }
 
 void Staging::Queue(const void* from, void* to, size_t bytes) {
