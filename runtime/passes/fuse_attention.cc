@@ -51,11 +51,11 @@ class Attention {
  public:
   Attention(Graph& graph, GraphIndex& index, NodeId softmax) : graph_(graph), index_(index), nodes_{softmax} {}
 
-  bool Fuse(std::optional<int64_t> widest_head) {
+  bool Fuse(bool for_gpu) {
     const NodeId softmax = *nodes_.begin();
     if (!MatchScores(graph_[softmax].inputs[0], 1, kLongestWay) || !MatchMixing(softmax)) return false;
     if (masks_.size() > AttentionLayout::kMostMasks) return false;
-    if (widest_head && Width() > *widest_head) return false;
+    if (for_gpu && IsTooWideForGpu()) return false;
     TakeRearrangements();
     Node fused{.op = kAttentionOp, .inputs = masks_};
     std::erase_if(fused.inputs, [this](Edge mask) { return nodes_.contains(mask.node); });
@@ -134,14 +134,14 @@ class Attention {
     return false;
   }
 
-  // Of a head of the values; -1 if it is not known.
-  int64_t Width() {
-    const EinsumTerms terms = TermsOf(graph_, graph_[mixing_]).value_or(EinsumTerms());
-    const std::string& labels = terms.operands[value_side_];
-    const auto back =
-        std::ssize(labels) - static_cast<int64_t>(labels.find_last_not_of(terms.operands[1 - value_side_]));
+  // Whether cuBLAS would do better. The GPU's kernel works out the scores anew for each 64 columns of the result.
+  bool IsTooWideForGpu() {
+    constexpr int64_t kWidest = 128;
+    const Node& mixing = graph_[mixing_];
+    if (mixing.op == "Einsum") return false;  // It would run on the host.
+    const int back = (value_side_ == 1 ? mixing.attrs.Bool("adj_y") : !mixing.attrs.Bool("adj_x")) ? 2 : 1;
     const Shape shape = index_.ShapeOf(operands_.back()).value_or(Shape());
-    return back <= shape.rank() ? shape.end()[-back] : -1;
+    return back <= shape.rank() && shape.end()[-back] > kWidest;
   }
 
   // A reshape of transposed elements would need a copy, so the way back from a Reshape passes no Transpose.
@@ -193,8 +193,6 @@ bool DropWidening(const Graph& graph, Node& select) {
 }  // namespace
 
 void FuseAttention(Graph& graph, bool for_gpu) {
-  // The GPU's kernel works out the scores anew for each 64 columns of the result.
-  constexpr int64_t kWidestGpuHead = 128;
   bool changed = false;
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (graph[id].op == "SelectV2") changed |= DropWidening(graph, graph[id]);
@@ -203,7 +201,7 @@ void FuseAttention(Graph& graph, bool for_gpu) {
   GraphIndex index(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
     if (!IsOneOf(graph[id], {"Softmax"})) continue;
-    changed |= Attention(graph, index, id).Fuse(for_gpu ? std::optional(kWidestGpuHead) : std::nullopt);
+    changed |= Attention(graph, index, id).Fuse(for_gpu);
   }
   if (changed) graph.Prune();
 }
