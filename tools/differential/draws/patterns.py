@@ -160,7 +160,9 @@ def projected_attention(d: Draw) -> Case:
 @draws("Attention")
 def einsum_attention(d: Draw) -> Case:
     batch, heads, queries, keys, depth = d.integer(1, 2), d.integer(1, 3), _size(d), _size(d), _size(d)
-    q, k, v = (d.tensor([batch, n, heads, m], low=-1, high=1) for n, m in [(queries, depth), (keys, depth), (keys, _size(d))])
+    q, k, v = (
+        d.tensor([batch, n, heads, m], low=-1, high=1) for n, m in [(queries, depth), (keys, depth), (keys, _size(d))]
+    )
     masking, result = _masking(d), d.pick("acbe", "abec")
 
     def attend(q: Any, k: Any, v: Any, flags: Any) -> Any:
@@ -185,7 +187,7 @@ def keras_attention(d: Draw) -> Case:
 @draws("DenseOfAnyRank", golden=10, golden_bytes=5000)
 def dense_of_any_rank(d: Draw) -> Case:
     x = d.tensor([d.integer(1, 2), _size(d), d.integer(1, 3), _size(d)], low=-1, high=1)
-    heads, depth, width = *x.shape[2:], _size(d, 2)
+    heads, depth, width = x.shape[2], x.shape[3], _size(d, 2)
     shapes = [[depth, width], [width, depth], [heads, depth, width], [depth, 2, width]]
     plain, turned, merging, splitting = (d.tensor(shape, low=-1, high=1) for shape in shapes)
     product, result = d.pick(
@@ -204,9 +206,23 @@ def dense_of_any_rank(d: Draw) -> Case:
     return _traced(d, lambda x, residual: finish(tf.nn.bias_add(product(x), bias) + residual), x, residual)
 
 
-_UNARY = "Abs Elu Erf Erfc Neg Relu Relu6 Selu Sigmoid Softplus Square Tanh LeakyRelu".split()
-_OF_POSITIVE = "Log Log1p Reciprocal Rsqrt Sqrt".split()
-_BINARY = "AddV2 Sub Mul Minimum Maximum SquaredDifference".split()
+_UNARY = [
+    "Abs",
+    "Elu",
+    "Erf",
+    "Erfc",
+    "Neg",
+    "Relu",
+    "Relu6",
+    "Selu",
+    "Sigmoid",
+    "Softplus",
+    "Square",
+    "Tanh",
+    "LeakyRelu",
+]
+_OF_POSITIVE = ["Log", "Log1p", "Reciprocal", "Rsqrt", "Sqrt"]
+_BINARY = ["AddV2", "Sub", "Mul", "Minimum", "Maximum", "SquaredDifference"]
 
 
 @draws("Chain", golden=12, golden_bytes=3000)
