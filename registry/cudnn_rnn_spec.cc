@@ -138,13 +138,18 @@ Tensor AllocateLayerOutput(const CudnnRnnGeometry& geometry, const KernelContext
   return output;
 }
 
-void StartStateOutputs(const CudnnRnnGeometry& geometry, KernelContext& context) {
+int AllocateStateOutputs(const CudnnRnnGeometry& geometry, KernelContext& context) {
   const int last_state = geometry.layout.cell == RnnCell::kLstm ? CudnnRnnSpec::kOutputC : CudnnRnnSpec::kOutputH;
-  for (int i = CudnnRnnSpec::kOutputH; i <= last_state; ++i) {
-    const Tensor& initial = context.input(i);
-    CopyElements(initial, 0, context.Allocate(i, initial.shape()), 0, initial.size());
-  }
+  for (int i = CudnnRnnSpec::kOutputH; i <= last_state; ++i) context.Allocate(i, context.input(i).shape());
   for (int i = last_state + 1; i < context.num_outputs(); ++i) ZeroElements(context.Allocate(i, {}));
+  return last_state;
+}
+
+void StartStateOutputs(const CudnnRnnGeometry& geometry, KernelContext& context) {
+  const int last_state = AllocateStateOutputs(geometry, context);
+  for (int i = CudnnRnnSpec::kOutputH; i <= last_state; ++i) {
+    CopyElements(context.input(i), 0, context.output(i), 0, context.input(i).size());
+  }
 }
 
 }  // namespace tfmini

@@ -90,7 +90,9 @@ class CudnnRnnSpec {
 // Memory for the output of one layer, in the order of the input's rows. Rows past a length are zero.
 Tensor AllocateLayerOutput(const CudnnRnnGeometry& geometry, const KernelContext& context);
 
-// Sets every output but kOutput: the states to copies of the initial ones, and what only gradients read to a scalar 0.
+// Allocates the final states, and sets what only gradients read to a scalar 0. Returns the last state's output.
+int AllocateStateOutputs(const CudnnRnnGeometry& geometry, KernelContext& context);
+// The same, with the states set to copies of the initial ones.
 void StartStateOutputs(const CudnnRnnGeometry& geometry, KernelContext& context);
 
 }  // namespace tfmini

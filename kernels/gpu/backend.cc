@@ -16,6 +16,7 @@ class CudaBackend final : public GpuBackend {
   CudaBackend() {
     RegisterProductKernels(kernels_);
     RegisterSlidingKernels(kernels_);
+    RegisterRecurrentKernels(kernels_);
     RegisterCudnnKernels(kernels_);
     RegisterCublasKernels(kernels_);
     RegisterCudaKernels(kernels_);

@@ -32,6 +32,7 @@ inline KernelTraits Traits(std::string_view name, TypeSet types, uint64_t host_i
 
 void RegisterProductKernels(KernelTable& kernels);
 void RegisterSlidingKernels(KernelTable& kernels);
+void RegisterRecurrentKernels(KernelTable& kernels);
 void RegisterCudnnKernels(KernelTable& kernels);
 void RegisterCublasKernels(KernelTable& kernels);
 void RegisterCudaKernels(KernelTable& kernels);

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "registry/epilogue.h"
+#include "registry/recurrent_spec.h"
 #include "registry/shapes/facts.h"
 #include "registry/window_spec.h"
 
@@ -102,6 +103,16 @@ void CudnnRnn(RuleContext& context) {
   context.Set(1, state);
 }
 
+void Recurrent(RuleContext& context) {
+  const RecurrentSpec spec = RecurrentSpec::FromAttrs(context.attrs);
+  const int time = spec.batch_major ? 1 : 0;
+  Shape shape = context.Dims(0, 3);
+  context.SetAll(Shape{shape[1 - time], spec.cell.units});
+  shape[2] = std::ssize(spec.directions) * spec.cell.units;
+  if (spec.kept != RecurrentSpec::Kept::kAllSteps) shape[time] = 1;
+  context.Set(0, shape);
+}
+
 }  // namespace
 
 void AddNetworkRules(ShapeRules& rules) {
@@ -117,6 +128,7 @@ void AddNetworkRules(ShapeRules& rules) {
   rules.Add("GRUBlockCell", [](RuleContext& context) { context.SetAll(context.Dims(1, 2)); });
   rules.Add("BlockLSTM BlockLSTMV2", BlockLstm);
   rules.Add("CudnnRNN CudnnRNNV2 CudnnRNNV3", CudnnRnn);
+  rules.Add(kRecurrentOp, Recurrent);
   rules.Add("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea",
             [](RuleContext& context) { context.Set(0, Picture(context, context.Dims(0, 4)[0], 1)); });
   rules.Add("CropAndResize", [](RuleContext& context) {

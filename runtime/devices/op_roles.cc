@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "registry/epilogue.h"
+#include "registry/recurrent_spec.h"
 
 namespace tfmini {
 namespace {
@@ -27,7 +28,7 @@ constexpr ContainerOp kContainerOps[] = {
 bool IsHeavy(const Node& node) {
   return IsOneOf(BaseOp(node.op), {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput",
                                    "Conv3DBackpropInputV2", "MatMul", "BatchMatMulV2", "BatchMatMulV3", "CudnnRNN",
-                                   "CudnnRNNV2", "CudnnRNNV3", "CropAndResize", "_Attention"});
+                                   "CudnnRNNV2", "CudnnRNNV3", "CropAndResize", "_Attention", kRecurrentOp});
 }
 
 bool FollowsInput(const Node& node) {

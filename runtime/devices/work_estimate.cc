@@ -5,6 +5,7 @@
 
 #include "core/types.h"
 #include "registry/epilogue.h"
+#include "registry/recurrent_spec.h"
 #include "registry/shape_inference.h"
 #include "runtime/devices/op_roles.h"
 #include "runtime/devices/origins.h"
@@ -46,8 +47,10 @@ double LastDim(const PartialShape& shape) {
 WorkEstimate::Product ProductOf(const Node& node, NodeId id, const std::vector<std::vector<PartialShape>>& shapes) {
   const auto input = [&](size_t i) { return shapes[node.inputs[i].node][node.inputs[i].port]; };
   const std::string_view op = BaseOp(node.op);
-  if (op.starts_with("CudnnRNN")) {
-    return {std::max(1.0, Elements(input(0), 3, 1) / kUnknownDim), Elements(input(3), 1, 0), true};
+  if (op.starts_with("CudnnRNN") || op == kRecurrentOp) {
+    const double weights =
+        op == kRecurrentOp ? RecurrentSpec::FromAttrs(node.attrs).WeightCount() : Elements(input(3), 1, 0);
+    return {std::max(1.0, Elements(input(0), 3, 1) / kUnknownDim), weights, true};
   }
   if (op == "CropAndResize") return {Elements(shapes[id][0], 4, 1), LastDim(shapes[id][0])};
   if (op.starts_with("BatchMatMul")) return {Elements(input(0), 3, 1), LastDim(input(0)) * LastDim(input(1))};

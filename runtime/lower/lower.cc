@@ -6,6 +6,8 @@
 #include "registry/adapt.h"
 #include "registry/adapt_references.h"
 #include "registry/check_node.h"
+#include "registry/recurrent_spec.h"
+#include "registry/separable_block.h"
 #include "runtime/lower/functional.h"
 #include "runtime/lower/instantiate.h"
 #include "runtime/model_impl.h"
@@ -84,6 +86,9 @@ void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
     Node& node = graph[id];
     if (!node.types.empty()) continue;  // A feed, or a constant that is complete.
     try {
+      // Their kernels trust the attrs that a pass wrote, so an OpDef from a file must not let them in.
+      if (node.op == kRecurrentOp || node.op == kSeparableBlockOp)
+        Fail(ErrorCode::kUnsupported, "this op is tfmini's own");
       for (const Edge input : node.inputs) {
         if (input.node < id) RequirePort(graph, input);
       }

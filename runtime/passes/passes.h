@@ -23,6 +23,9 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
 // Removes Identity nodes, and control inputs that neither order an effect nor place a node in a branch or a loop.
 void Simplify(Graph& graph);
 
+// Turns the variables that a loop hands on unchanged into invariants, so that weights are constants inside it.
+void MakeUntouchedVariablesInvariant(Graph& graph);
+
 // Computes the nodes whose inputs are all constant. One that fails is left for the run, which may never reach it.
 void FoldConstants(Graph& graph, const KernelTable& kernels);
 
@@ -39,6 +42,9 @@ void MergePartwiseOps(Graph& graph);
 // After placement, on the host: a Where takes in the Reshape and Cast that make it a list of indices, and the slices
 // of a matrix's single columns become one node.
 void MergeHostSteps(Graph& graph);
+
+// Replaces each loop over recurrent cells with a node for each layer. See registry/recurrent_spec.h.
+void ReplaceRecurrentLoops(Graph& graph);
 
 // Makes equal nodes one.
 void ShareEqualNodes(Graph& graph);

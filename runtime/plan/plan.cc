@@ -14,11 +14,13 @@ namespace {
 void Optimize(Graph& graph, const OptimizationSet& enabled, const KernelTable& kernels, SharedCache& cache) {
   constexpr int kMostRounds = 8;  // Each round resolves one level of nested constant branches.
   for (int round = 0; round < kMostRounds; ++round) {
+    if (enabled.simplify) MakeUntouchedVariablesInvariant(graph);
     if (enabled.simplify) Simplify(graph);
     if (!enabled.fold) break;
     FoldConstants(graph, kernels);
     if (!FoldBranches(graph)) break;
   }
+  if (enabled.recurrent) ReplaceRecurrentLoops(graph);
   if (enabled.patterns) ExposeDenseLayers(graph);
   AlignConstants(graph, cache);
   if (enabled.simplify) Simplify(graph);

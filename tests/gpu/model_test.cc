@@ -47,7 +47,7 @@ std::string StepsWhere(const Ran& ran, const std::function<bool(const StepInfo&)
 
 bool IsHeavy(const StepInfo& step) {
   return step.op.find("Conv") != std::string::npos || step.op.find("MatMul") != std::string::npos ||
-         step.op == "CudnnRNN";
+         step.op == "CudnnRNN" || step.op == "_Recurrent";
 }
 
 void ExpectHeavyWorkOnGpu(const Ran& ran) {
@@ -122,7 +122,7 @@ TEST_F(GpuPlacement, LoopsCopyNothingAndCountOnTheHost) {
     SCOPED_TRACE(form == kLoops[0] ? "TensorArray" : "TensorList");
     const SeededModel sample = bench::Lstm(form, kSmallLstm);
     const Model model = sample.graph.Load();
-    const Ran ran = RunSample(model, sample, OnGpu());
+    const Ran ran = RunSample(model, sample, {.device = "gpu", .disable = {"recurrent"}});
     ExpectClose(ran, RunSample(model, sample, {.device = "cpu"}), 1e-4);
     const auto copies_in_loop = [](const StepInfo& step) {
       return step.loop_depth > 0 && (LeavesDevice(step) || step.op == "CopyToDevice");

@@ -120,8 +120,8 @@ TEST(CudnnRnn, OneDnnAgreesWithThePlainKernelAsShapesAndWeightsChange) {
     std::vector<std::string> names = {"x", "h", "c"};
     if (network.has_lengths) names.emplace_back("lengths");
     if (feeds_params) names.emplace_back("params");
-    Call fast = Session(model, {.threads = 1 + seed % 3}).Prepare(names, kResults);
-    Call plain = Session(model, {.threads = 1, .disable = {"mkl"}}).Prepare(names, kResults);
+    Call fast = Session(model, {.threads = 1 + seed % 3, .disable = {"tuned"}}).Prepare(names, kResults);
+    Call plain = Session(model, {.threads = 1, .disable = {"mkl", "tuned"}}).Prepare(names, kResults);
     for (int run = 0; run < 4; ++run) {
       const int32_t steps = Pick(random, {1, 2, 6});
       std::vector<int32_t> lengths(Pick(random, {1, 3, 17}));
@@ -139,15 +139,32 @@ TEST(CudnnRnn, OneDnnAgreesWithThePlainKernelAsShapesAndWeightsChange) {
   }
 }
 
+TEST(CudnnRnn, PackedCellsAgreeWithThePlainKernel) {
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const Network network = RandomNetwork(random);
+    const Model model = network.Load(network.RandomParams(random));
+    std::vector<int32_t> lengths(Pick(random, {1, 3, 17}));
+    for (int32_t& length : lengths) length = static_cast<int32_t>(random() % 8);
+    const NamedTensors feeds = network.RandomFeeds(7, lengths, random);
+    const Ran got = RunModel(model, feeds, kResults, {.device = "cpu", .threads = 1 + seed % 3});
+    const Ran want = RunModel(model, feeds, kResults, {.device = "cpu", .disable = {"mkl", "tuned"}});
+    EXPECT_EQ(got.StepOf("rnn").kernel == "packed cells", network.projection == 0);
+    EXPECT_EQ(want.StepOf("rnn").kernel, "plain");
+    for (size_t i = 0; i < kResults.size(); ++i) ASSERT_EQ(Mismatch(got.outputs[i], want.outputs[i], 1e-4), "") << i;
+  }
+}
+
 TEST(CudnnRnn, OneDnnOutlastsMoreShapesThanItKeeps) {
   if (!HasMkl()) GTEST_SKIP() << "built without oneDNN";
   std::mt19937 random(1);
   const Network network = {.directions = 2};
   const Model model = network.Load(network.RandomParams(random));
-  Session session(model);
+  Session session(model, {.disable = {"tuned"}});
   for (int run = 0; run < 45; ++run) {
     const NamedTensors feeds = network.RandomFeeds(1 + run % 40, std::vector<int32_t>(16), random);
-    const Tensor want = RunModel(model, feeds, {"rnn"}, {.disable = {"mkl"}}).outputs[0];
+    const Tensor want = RunModel(model, feeds, {"rnn"}, {.disable = {"mkl", "tuned"}}).outputs[0];
     ASSERT_EQ(Mismatch(session.Run(feeds, {"rnn"})[0], want, 1e-4), "") << run;
   }
 }
@@ -156,8 +173,8 @@ TEST(CudnnRnn, OneDnnSaysWhyItDeclines) {
   if (!HasMkl()) GTEST_SKIP() << "built without oneDNN";
   std::mt19937 random(1);
   const auto reasons = [&](const Network& network, int64_t steps) {
-    const Ran ran =
-        RunModel(network.Load(network.RandomParams(random)), network.RandomFeeds(steps, {0}, random), {"rnn"});
+    const Ran ran = RunModel(network.Load(network.RandomParams(random)), network.RandomFeeds(steps, {0}, random),
+                             {"rnn"}, {.disable = {"tuned"}});
     EXPECT_EQ(ran.StepOf("rnn").backend, "cpu");
     return ran.StepOf("rnn").declined;
   };

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gzip
+import io
 from pathlib import Path
 from typing import Any, Iterable, Sequence
 
@@ -61,11 +62,19 @@ def note(entry: NodeDef, name: str) -> str:
     return entry.attr[name].s.decode(errors="replace") if name in entry.attr else ""
 
 
+def _compress(data: bytes) -> bytes:
+    """Without a date, which gzip.compress cannot leave out in the Python of TensorFlow 1."""
+    packed = io.BytesIO()
+    with gzip.GzipFile(fileobj=packed, mode="wb", mtime=0) as file:
+        file.write(data)
+    return packed.getvalue()
+
+
 def write_suite(path: Path, entries: Iterable[NodeDef]) -> None:
     data = GraphDef(node=entries).SerializeToString(deterministic=True)
     path.parent.mkdir(parents=True, exist_ok=True)
     partial = path.with_name(path.name + ".partial")
-    partial.write_bytes(gzip.compress(data, mtime=0) if path.suffix == ".gz" else data)
+    partial.write_bytes(_compress(data) if path.suffix == ".gz" else data)
     partial.replace(path)
 
 

@@ -7,11 +7,13 @@ namespace tfmini {
 void RegisterBlockCellKernels(KernelTable& kernels);
 void RegisterCudnnRnnKernels(KernelTable& kernels);
 void RegisterCudnnRnnParamsKernels(KernelTable& kernels);
+void RegisterRecurrentKernels(KernelTable& kernels);
 
 inline void RegisterRnnKernels(KernelTable& kernels) {
   RegisterBlockCellKernels(kernels);
   RegisterCudnnRnnKernels(kernels);
   RegisterCudnnRnnParamsKernels(kernels);
+  RegisterRecurrentKernels(kernels);
 }
 
 }  // namespace tfmini
