@@ -30,3 +30,7 @@ if(LLD_PROGRAM)
 elseif(GOLD_PROGRAM)
   add_link_options(-fuse-ld=gold)
 endif()
+
+if(TFMINI_SANITIZER)
+  include(${CMAKE_CURRENT_LIST_DIR}/Sanitizers.cmake)
+endif()

@@ -7,6 +7,7 @@
 #include <cstdlib>
 
 #include "core/errors.h"
+#include "core/poison.h"
 #include "core/shapes.h"
 
 namespace tfmini {
@@ -34,8 +35,10 @@ Arena::~Arena() {
 }
 
 Arena::Allocation Arena::Allocate(size_t bytes) {
-  const size_t size_class = std::bit_width((bytes - 1) / kAlignment);
-  Block* block = size_class < kSmallClasses ? AllocateSmall(size_class) : AllocateLarge(RoundUp(bytes, kAlignment));
+  const size_t room = bytes + kRedZone;
+  const size_t size_class = std::bit_width((room - 1) / kAlignment);
+  Block* block = size_class < kSmallClasses ? AllocateSmall(size_class) : AllocateLarge(RoundUp(room, kAlignment));
+  Unpoison(block->data, bytes);
   block->references.store(1, std::memory_order_relaxed);
   return {block->data, block};
 }
@@ -55,6 +58,7 @@ Arena::Block* Arena::AllocateSmall(size_t size_class) {
     Range& slab = slabs_.emplace_back();
     slab = {SystemMemory(kSlabSize), kSlabSize};
     slab_rest_ = slab;
+    Poison(slab.data, slab.size);
   }
   Block* block = NewBlock();
   block->destroy = ReleaseSmall;
@@ -66,6 +70,7 @@ Arena::Block* Arena::AllocateSmall(size_t size_class) {
 
 void Arena::ReleaseSmall(detail::Storage* storage) {
   auto* block = static_cast<Block*>(storage);
+  Poison(block->data, kAlignment << block->size);
   block->next = std::exchange(block->arena->small_[block->size], block);
 }
 
@@ -75,6 +80,7 @@ void Arena::AddChunk(size_t size) {
   chunks_.reserve(chunks_.size() + 1);
   chunk.memory = {SystemMemory(size), size};
   chunk.gaps.push_back(chunk.memory);
+  Poison(chunk.memory.data, chunk.memory.size);
   chunks_.push_back(std::move(chunk));
 }
 
@@ -108,6 +114,7 @@ Arena::Block* Arena::AllocateLarge(size_t size) {
 
 void Arena::ReleaseLarge(detail::Storage* storage) {
   auto* block = static_cast<Block*>(storage);
+  Poison(block->data, block->size);
   Arena& arena = *block->arena;
   Chunk& chunk = arena.chunks_[block->chunk];
   std::vector<Range>& gaps = chunk.gaps;

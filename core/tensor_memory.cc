@@ -6,6 +6,7 @@
 
 #include "core/arena.h"
 #include "core/device.h"
+#include "core/poison.h"
 #include "core/tensor_access.h"
 #include "core/tensors.h"
 
@@ -67,6 +68,8 @@ Tensor AllocateOnHeap(DType dtype, const Shape& shape, int64_t count, size_t byt
   } else {
     storage->destroy = DestroyHeap<char>;
   }
+  Poison(storage + 1, bytes + Arena::kAlignment);
+  Unpoison(storage->data, bytes);
   return TensorAccess::Make(dtype, shape, count, storage->data, storage);
 }
 
@@ -80,6 +83,7 @@ Tensor AllocateTensor(DType dtype, const Shape& shape, Arena* arena) {
   if (bytes == 0) {
     // Not null, so that an empty range may go to memcpy.
     alignas(Arena::kAlignment) static char nothing[Arena::kAlignment];
+    Poison(nothing, sizeof nothing);
     return TensorAccess::Make(dtype, shape, 0, nothing, nullptr);
   }
   if (arena == nullptr || !IsPlainData(dtype)) return AllocateOnHeap(dtype, shape, count, bytes);
