@@ -3,10 +3,15 @@
 #include <algorithm>
 
 #include "registry/epilogue.h"
+#include "registry/final_kernel.h"
 
 namespace tfmini {
 
 namespace {
+
+bool IsFinal(const KernelChoice::Candidate& candidate) {
+  return candidate.traits->backend == Backend::kTuned && dynamic_cast<FinalKernel*>(candidate.kernel.get()) != nullptr;
+}
 
 std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, HostBackends backends) {
   std::vector<KernelChoice::Candidate> candidates;
@@ -17,6 +22,7 @@ std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, HostBa
     Prepared prepared =
         has_scale && traits.backend != Backend::kTuned ? Decline("the weights are not scaled yet") : entry.Make(node);
     candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
+    if (IsFinal(candidates.back())) break;
   }
   if (candidates.empty()) {
     Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}; feed the node's output, or give one (--plugin)",
@@ -45,7 +51,8 @@ KernelChoice::KernelChoice(std::vector<Candidate> candidates, std::vector<DType>
   }
   chosen_ = first - candidates_.begin();
   // A plain kernel on its own has nobody to decline in favour of.
-  if (first->traits->backend == Backend::kCpu && std::ranges::count_if(candidates_, is_made) == 1) {
+  if (IsFinal(*first) ||
+      (first->traits->backend == Backend::kCpu && std::ranges::count_if(candidates_, is_made) == 1)) {
     only_ = first->kernel.get();
   }
 }

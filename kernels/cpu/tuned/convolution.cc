@@ -5,6 +5,7 @@
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/winograd.h"
+#include "registry/final_kernel.h"
 
 namespace tfmini::tuned {
 namespace {
@@ -12,7 +13,7 @@ namespace {
 // Inputs of several sizes may want different tiles.
 constexpr size_t kKeptTiles = 3;
 
-class Convolution : public Kernel {
+class Convolution : public FinalKernel {
  public:
   explicit Convolution(const NodeView& node) : spec_(node.attrs, 2), weights_(node, false), finisher_(node) {}
 

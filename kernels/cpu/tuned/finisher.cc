@@ -2,12 +2,13 @@
 
 namespace tfmini::tuned {
 
-Finisher::Finisher(const NodeView& node) : steps_(node) {
+Finisher::Finisher(const NodeView& node) {
   const Epilogue epilogue = Epilogue::Of(node.attrs);
   bias_ = epilogue.bias;
   residual_ = epilogue.residual;
   activation_ = ActivationOf(epilogue.activation);
   alpha_ = epilogue.alpha;
+  if (residual_ >= 0) steps_ = std::make_unique<EpilogueSteps>(node);
 }
 
 Finish Finisher::BiasAndActivation(std::span<const KernelContext::Input> inputs) const {

@@ -16,7 +16,7 @@ class Finisher {
   // the activation if `residual` says so, or if the residual broadcasts; Complete then makes up for them.
   Finish Begin(KernelContext& context, const Shape& shape, Residual residual);
   void Complete(KernelContext& context) {
-    if (is_pending_) context.SetOutput(0, steps_.AddResidualAndActivate(context, std::move(context.output(0))));
+    if (is_pending_) context.SetOutput(0, steps_->AddResidualAndActivate(context, std::move(context.output(0))));
   }
 
   // For a node without a residual, whose inputs are these.
@@ -27,8 +27,8 @@ class Finisher {
   int residual_;
   Activation activation_;
   float alpha_;
-  EpilogueSteps steps_;
   bool is_pending_ = false;
+  std::unique_ptr<EpilogueSteps> steps_;  // Only with a residual.
 };
 
 }  // namespace tfmini::tuned

@@ -2,6 +2,7 @@
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/weights.h"
+#include "registry/final_kernel.h"
 #include "registry/matmul_spec.h"
 
 namespace tfmini::tuned {
@@ -22,7 +23,7 @@ Tensor Transposed(const KernelContext& context, const Tensor& matrix) {
   return result;
 }
 
-class MatMul : public Kernel {
+class MatMul : public FinalKernel {
  public:
   explicit MatMul(const NodeView& node)
       : spec_(MatMulSpec::Parse(node)), weights_(node, spec_.transpose_b), finisher_(node) {}

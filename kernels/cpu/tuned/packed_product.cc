@@ -1,8 +1,6 @@
 // Cuts a product into tasks that fit the caches, and shares them among the threads.
 #include "kernels/cpu/tuned/packed_product.h"
 
-#include <cstring>
-
 #include "core/shapes.h"
 #include "core/threads.h"
 #include "kernels/cpu/tuned/gathered_product.h"
@@ -189,20 +187,6 @@ void Share(int64_t m, const Product& product) {
   }
 }
 
-void PackTransposed(int64_t k, int64_t width, const char* from, int64_t stride, const float* scale, float* to) {
-  const int64_t padded = RoundUp(width, VectorWidth());
-  constexpr int64_t kRows = 64;
-  for (int64_t first = 0; first < k; first += kRows) {
-    for (int64_t j = 0; j < padded; ++j) {
-      for (int64_t p = first; p < std::min(k, first + kRows); ++p) {
-        float value = 0;
-        if (j < width) std::memcpy(&value, from + (j * stride + p) * sizeof(float), sizeof value);
-        to[p * padded + j] = scale != nullptr && j < width ? value * scale[j] : value;
-      }
-    }
-  }
-}
-
 }  // namespace
 
 int64_t VectorWidth() { return Tiles().lanes; }
@@ -213,22 +197,18 @@ PackedMatrix Pack(int64_t k, int64_t n, MatrixRef<float> b, float* to, const flo
   const TileKernels& tiles = Tiles();
   // A band of b's rows stays in the cache until every panel has had its part.
   constexpr int64_t kBand = 32;
-  const int64_t band = b.transposed ? k : kBand;
+  const auto pack = b.transposed ? tiles.pack_transposed : tiles.pack;
   const auto* bytes = reinterpret_cast<const char*>(b.data);
   ParallelFor(CeilDiv(n, tiles.panel_width), static_cast<double>(k * tiles.panel_width),
               [&](int64_t begin, int64_t end) {
-                for (int64_t row = 0; row < k; row += band) {
+                for (int64_t row = 0; row < k; row += kBand) {
                   for (int64_t column = begin * tiles.panel_width; column < end * tiles.panel_width;
                        column += tiles.panel_width) {
                     const int64_t width = std::min(tiles.panel_width, n - column);
                     const char* from = bytes + (row * b.row_step() + column * b.column_step()) * sizeof(float);
                     const float* scale = column_scale != nullptr ? column_scale + column : nullptr;
                     float* panel = to + column * k + row * RoundUp(width, tiles.lanes);
-                    if (b.transposed) {
-                      PackTransposed(k, width, from, b.stride, scale, panel);
-                    } else {
-                      tiles.pack(from, b.stride, std::min(band, k - row), width, scale, panel);
-                    }
+                    pack(from, b.stride, std::min(kBand, k - row), width, scale, panel);
                   }
                 }
               });

@@ -4,6 +4,7 @@
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/separable_run.h"
 #include "kernels/cpu/tuned/weights.h"
+#include "registry/final_kernel.h"
 
 namespace tfmini::tuned {
 namespace {
@@ -27,7 +28,7 @@ struct Stage {
   std::optional<MatrixWeights> weights;  // Of a pointwise stage.
 };
 
-class SeparableBlock : public Kernel {
+class SeparableBlock : public FinalKernel {
  public:
   explicit SeparableBlock(const NodeView& node) {
     size_t first = 0;

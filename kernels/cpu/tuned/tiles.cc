@@ -200,6 +200,50 @@ void PackRows(const void* from, int64_t stride, int64_t rows, int64_t width, con
   }
 }
 
+#if HWY_TARGET != HWY_SCALAR
+// Four lines become four columns.
+HWY_INLINE void TransposeSquare(const char* from, int64_t stride, const float* scale, float* to, int64_t to_stride) {
+  const hn::FixedTag<float, 4> four;
+  hn::Vec<decltype(four)> lines[4];
+  TFMINI_UNROLLED for (int64_t j = 0; j < 4; ++j) {
+    std::memcpy(&lines[j].raw, from + j * stride * sizeof(float), sizeof lines[j]);
+    if (scale != nullptr) lines[j] = hn::Mul(lines[j], hn::Set(four, scale[j]));
+  }
+  TFMINI_UNROLLED for (int64_t half = 0; half < 2; ++half, to += 2 * to_stride) {
+    const auto even =
+        half == 0 ? hn::InterleaveLower(lines[0], lines[2]) : hn::InterleaveUpper(four, lines[0], lines[2]);
+    const auto odd =
+        half == 0 ? hn::InterleaveLower(lines[1], lines[3]) : hn::InterleaveUpper(four, lines[1], lines[3]);
+    hn::StoreU(hn::InterleaveLower(even, odd), four, to);
+    hn::StoreU(hn::InterleaveUpper(four, even, odd), four, to + to_stride);
+  }
+}
+#endif
+
+void PackTransposed(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to) {
+  const int64_t padded = (width + kMaxLanes - 1) / kMaxLanes * kMaxLanes;
+  const auto source = [&](int64_t row, int64_t j) {
+    return static_cast<const char*>(from) + (j * stride + row) * sizeof(float);
+  };
+  // What fills no square goes one by one, and so does all where there are no vectors.
+  const int64_t square_rows = kMaxLanes >= 4 ? rows / 4 * 4 : 0;
+  const int64_t square_width = width / 4 * 4;
+#if HWY_TARGET != HWY_SCALAR
+  for (int64_t j = 0; j < square_width; j += 4) {
+    for (int64_t row = 0; row < square_rows; row += 4) {
+      TransposeSquare(source(row, j), stride, scale != nullptr ? scale + j : nullptr, to + row * padded + j, padded);
+    }
+  }
+#endif
+  for (int64_t row = 0; row < rows; ++row) {
+    for (int64_t j = row < square_rows ? square_width : 0; j < padded; ++j) {
+      float value = 0;
+      if (j < width) std::memcpy(&value, source(row, j), sizeof value);
+      to[row * padded + j] = scale != nullptr && j < width ? value * scale[j] : value;
+    }
+  }
+}
+
 void UnpackRows(const float* from, int64_t rows, int64_t width, float* to, int64_t stride) {
   for (; rows > 0; --rows, to += stride) {
     for (int64_t j = 0; j < width; j += kMaxLanes, from += kMaxLanes) {
@@ -212,7 +256,7 @@ void UnpackRows(const float* from, int64_t rows, int64_t width, float* to, int64
 
 const tuned::TileKernels* TileTable() {
   static constexpr tuned::TileKernels kKernels = {
-      kMaxLanes, kPanelVectors * kMaxLanes, kTileRows, MultiplyPanel, PackRows, UnpackRows, Activate};
+      kMaxLanes, kPanelVectors * kMaxLanes, kTileRows, MultiplyPanel, PackRows, PackTransposed, UnpackRows, Activate};
   return &kKernels;
 }
 

@@ -49,7 +49,9 @@ struct TileKernels {
   void (*multiply)(const PanelTask& task, int64_t vectors);
   // Copies `rows` rows of `width` floats, times `scale`, to rows of whole vectors. `from` need not be aligned at all.
   void (*pack)(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to);
-  // The reverse, without a scale.
+  // The same from `width` lines of `rows` floats.
+  void (*pack_transposed)(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to);
+  // The reverse of `pack`, without a scale.
   void (*unpack)(const float* from, int64_t rows, int64_t width, float* to, int64_t stride);
   void (*activate)(float* values, int64_t rows, int64_t stride, int64_t width, Activation activation, float alpha);
 };
