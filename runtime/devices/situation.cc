@@ -10,6 +10,13 @@ namespace {
 
 constexpr size_t kMostHostBytes = 64 << 10;
 
+// The elements by which a view on the device misses the alignment that kernels ask for. Their choices depend on it.
+int64_t Skew(const Tensor& value) {
+  constexpr uintptr_t kAlignment = 16;
+  if (!value.on_device()) return 0;
+  return static_cast<int64_t>(reinterpret_cast<uintptr_t>(value.raw_data()) % kAlignment / DTypeSize(value.dtype()));
+}
+
 }  // namespace
 
 Tensor Hollow(const Tensor& tensor) {
@@ -34,6 +41,7 @@ std::optional<size_t> Situation::Hash(const Stretch& stretch, Registers register
     mix(static_cast<size_t>(value.dtype()));
     if (!value.has_value()) continue;
     for (const int64_t dim : value.shape()) mix(dim);
+    mix(Skew(value));
     if (PartOf(value, use) != Part::kElements) continue;
     host_bytes += value.byte_size();
     if (!IsPlainData(value.dtype()) || host_bytes > kMostHostBytes) return std::nullopt;
@@ -47,7 +55,11 @@ Situation::Situation(const Stretch& stretch, Registers registers) : stretch_(&st
   for (const auto [slot, use] : stretch.inputs) {
     const Tensor& value = registers.slots[slot];
     const Part part = PartOf(value, use);
-    inputs_.push_back({part, part == Part::kAddress ? value : part == Part::kElements ? value.Clone() : Hollow(value)});
+    inputs_.push_back({part,
+                       part == Part::kAddress    ? value
+                       : part == Part::kElements ? value.Clone()
+                                                 : Hollow(value),
+                       Skew(value)});
   }
 }
 
@@ -56,10 +68,10 @@ bool Situation::Matches(Registers registers) const {
     if (registers.flags[stretch_->input_flags[i]] != flags_[i]) return false;
   }
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    const auto& [part, known] = inputs_[i];
+    const auto& [part, known, skew] = inputs_[i];
     const Tensor& value = registers.slots[stretch_->inputs[i].slot];
     if (value.dtype() != known.dtype() || PartOf(value, stretch_->inputs[i].use) != part) return false;
-    if (value.has_value() && value.shape() != known.shape()) return false;
+    if (value.has_value() && (value.shape() != known.shape() || Skew(value) != skew)) return false;
     if (part == Part::kAddress && value.raw_data() != known.raw_data()) return false;
     if (part == Part::kElements && !AreIdentical(value, known)) return false;
   }
@@ -71,9 +83,11 @@ std::vector<void*> Situation::Stage(Registers registers, Stream& stream) const {
   for (size_t i = 0; i < flags_.size(); ++i) registers.flags[stretch_->input_flags[i]] = flags_[i];
   std::vector<void*> targets;
   for (size_t i = 0; i < inputs_.size(); ++i) {
-    const auto& [part, known] = inputs_[i];
+    const auto& [part, known, skew] = inputs_[i];
     Tensor& slot = registers.slots[stretch_->inputs[i].slot];
-    slot = part == Part::kSentElements ? stream.Allocate(known.dtype(), known.shape()) : known;
+    slot = part == Part::kSentElements
+               ? ViewOf(stream.Allocate(known.dtype(), {skew + known.size()}), known.shape(), skew)
+               : known;
     targets.push_back(part == Part::kSentElements ? slot.raw_data() : nullptr);
   }
   return targets;

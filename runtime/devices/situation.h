@@ -36,6 +36,7 @@ class Situation {
   struct Input {
     Part part;
     Tensor value;  // It has no memory unless its elements or its address count.
+    int64_t skew;
   };
 
   static Part PartOf(const Tensor& value, Stretch::Use use);

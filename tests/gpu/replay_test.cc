@@ -11,7 +11,7 @@ using bench::LstmForm;
 using testing::HasSubstr;
 using Feeds = std::vector<Tensor>;
 
-constexpr std::string_view kReplayed = ", replayed in graph ";
+constexpr char kReplayed[] = ", replayed in graph ";
 
 // One call on the card and on the CPU.
 class Twins {
@@ -187,6 +187,19 @@ TEST_F(GpuReplay, ResultsOutliveLaterReplays) {
       held.emplace_back(x, results[0]);
     }
     for (const auto& [x, y] : held) EXPECT_EQ(Mismatch(y.ToHost(), cpu.Run({x})[0], 1e-4), "");
+  }
+}
+
+TEST_F(GpuReplay, GivesTheFirstRunsBitsWhereverAFeedLies) {
+  graph_.Add("total", "Sum", {"x", graph_.Const(Ints({0}))});
+  Layers("y", "x");
+  Call call = Session(graph_.Load(), {.device = "gpu", .deterministic = true}).Prepare({"x"}, {"y", "total"});
+  const Tensor memory = Rows(1001).ToDevice();
+  for (const int64_t offset : {0, 1, 2}) {
+    const Tensor x = ViewOf(memory, {1000, 8}, offset);
+    const std::vector<Tensor> first = call.Run({x});
+    for (int run = 0; run < 3; ++run) EXPECT_TRUE(std::ranges::equal(call.Run({x}), first, AreIdentical)) << offset;
+    EXPECT_THAT(call.Explain().back().kernel, HasSubstr(kReplayed));
   }
 }
 
