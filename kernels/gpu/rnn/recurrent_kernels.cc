@@ -45,7 +45,7 @@ Tensor SetOperands(const KernelContext& context, const Tensor& x, const DeviceWe
 
 // Beyond this many rounds of clusters, the products are large enough for cuBLAS and cuDNN to do better.
 bool IsResidentFaster(const KernelContext& context, int clusters, int64_t sequences) {
-  const int64_t most_rounds = CudaStream::Of(context).precision() == Precision::kFp32 ? 8 : 4;
+  const int64_t most_rounds = CudaStream::Of(context).precision() == Precision::kFp32 ? 8 : 2;
   return sequences <= most_rounds * clusters * kMostClusterRows;
 }
 
