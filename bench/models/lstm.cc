@@ -1,4 +1,5 @@
 #include "bench/models/layers.h"
+#include "bench/models/while_loop.h"
 #include "registry/cudnn_rnn_spec.h"
 
 namespace tfmini::bench {
@@ -59,37 +60,17 @@ class LstmWriter {
 
   // dynamic_rnn's loop.
   std::string AsLoop(bool lists) {
-    const AttrMap typed = {{lists ? "element_dtype" : "dtype", Attr::Type(DType::kFloat32)}};
     const std::string steps = net_.Item(shape_, 0);
-    const std::string all = net_.Op("Range", {net_.Int(0), steps, net_.Int(1)});
-    const std::string unknown = net_.Int(-1);
-    const std::string source =
-        lists ? net_.Op("TensorListFromTensor", {x_, unknown}) : net_.Op("TensorArrayV3", {steps}, typed);
-    const std::string sink =
-        lists ? net_.Op("TensorListReserve", {unknown, steps}, typed) : net_.Op("TensorArrayV3", {steps}, typed);
-
-    const std::string counter = Variable(net_.Int(0));
-    go_on_ = net_.Op("LoopCond", {net_.Op("Less", {counter, Invariant(steps)})});
-    time_ = net_.Op("Identity", {Switch(counter) + ":1"});
-    Next(counter, net_.Op("Add", {time_, Inside(Tensor::Scalar(1))}));
-
-    std::string y;
-    if (lists) {
-      y = net_.Op("TensorListGetItem", {Invariant(source), time_, Invariant(unknown)}, typed);
-    } else {
-      const std::string filled = net_.Op("TensorArrayScatterV3", {source, all, x_, source + ":1"});
-      y = net_.Op("TensorArrayReadV3", {Invariant(source), time_, Invariant(filled)}, typed);
-    }
     const std::string zeros = Zeros({net_.Item(shape_, 1), net_.Int(sizes_.units)});
-    for (const Cell& cell : cells_) y = Step(cell, y, zeros);
-
-    const std::string written = Variable(lists ? sink : sink + ":1");
-    const std::string branches = Switch(written);
-    Next(written, lists ? net_.Op("TensorListSetItem", {branches + ":1", time_, y})
-                        : net_.Op("TensorArrayWriteV3", {Invariant(sink), time_, y, branches + ":1"}));
-    const std::string done = net_.Op("Exit", {branches});
-    return lists ? net_.Op("TensorListStack", {done, unknown}, typed)
-                 : net_.Op("TensorArrayGatherV3", {sink, all, done}, typed);
+    std::vector<std::pair<std::string, std::string>> weights;
+    weights.reserve(cells_.size());
+    for (const Cell& cell : cells_) weights.emplace_back(graph_.Const(cell.kernel), graph_.Const(cell.bias));
+    WhileLoop loop(net_, steps, steps, lists);
+    std::string y = loop.Read(x_);
+    for (const auto& [kernel, bias] : weights) y = Step(loop, kernel, bias, y, zeros);
+    y = loop.Collect(y);
+    loop.Leave();
+    return y;
   }
 
  private:
@@ -97,35 +78,19 @@ class LstmWriter {
     return net_.Op("Fill", {net_.Op("Pack", dims), net_.Float(0)});
   }
 
-  std::string Enter(const std::string& x, bool is_constant) {
-    return net_.Op("Enter", {x}, {{"frame_name", Attr::String("rnn")}, {"is_constant", Attr::Bool(is_constant)}});
-  }
-  std::string Invariant(const std::string& x) { return Enter(x, true); }
-  std::string Inside(const Tensor& value) { return graph_.Const(value, "", {"^" + time_}); }
-
-  // The Merge of a loop variable, which Next closes.
-  std::string Variable(const std::string& start) {
-    const std::string entered = Enter(start, false);
-    return graph_.Add(entered + "/merge", "Merge", {entered, entered + "/merge/next"});
-  }
-  std::string Switch(const std::string& variable) { return net_.Op("Switch", {variable, go_on_}); }
-  void Next(const std::string& variable, const std::string& value) {
-    graph_.Add(variable + "/next", "NextIteration", {value});
-  }
-
-  std::string Step(const Cell& cell, const std::string& x, const std::string& zeros) {
-    const std::string c = Variable(zeros);
-    const std::string h = Variable(zeros);
-    std::string y = net_.Op("ConcatV2", {x, Switch(h) + ":1", Inside(Tensor::Scalar(1))});
-    y = net_.Op("MatMul", {y, Invariant(graph_.Const(cell.kernel))});
-    y = net_.Op("BiasAdd", {y, Invariant(graph_.Const(cell.bias))});
-    const std::string gates = net_.Op("Split", {Inside(Tensor::Scalar(1)), y}, {{"num_split", Attr::Int(4)}});
-    const std::string keep = net_.Op("Sigmoid", {net_.Op("Add", {gates + ":2", Inside(Tensor::Scalar(kForgetBias))})});
+  std::string Step(WhileLoop& loop, const std::string& kernel, const std::string& bias, const std::string& x,
+                   const std::string& zeros) {
+    const WhileLoop::Variable c = loop.Carry(zeros);
+    const WhileLoop::Variable h = loop.Carry(zeros);
+    std::string y = net_.Op("MatMul", {net_.Op("ConcatV2", {x, h.value, net_.Int(1)}), loop.Invariant(kernel)});
+    y = net_.Op("BiasAdd", {y, loop.Invariant(bias)});
+    const std::string gates = net_.Op("Split", {net_.Int(1), y}, {{"num_split", Attr::Int(4)}});
+    const std::string keep = net_.Op("Sigmoid", {net_.Op("Add", {gates + ":2", net_.Float(kForgetBias)})});
     const std::string fresh = net_.Op("Mul", {net_.Op("Sigmoid", {gates}), net_.Op("Tanh", {gates + ":1"})});
-    const std::string new_c = net_.Op("Add", {net_.Op("Mul", {keep, Switch(c) + ":1"}), fresh});
+    const std::string new_c = net_.Op("Add", {net_.Op("Mul", {keep, c.value}), fresh});
     y = net_.Op("Mul", {net_.Op("Sigmoid", {gates + ":3"}), net_.Op("Tanh", {new_c})});
-    Next(c, new_c);
-    Next(h, y);
+    loop.Update(c, new_c);
+    loop.Update(h, y);
     return y;
   }
 
@@ -135,8 +100,6 @@ class LstmWriter {
   std::string x_;
   std::string shape_;
   std::vector<Cell> cells_;
-  std::string go_on_;
-  std::string time_;
 };
 
 }  // namespace

@@ -4,15 +4,18 @@ namespace tfmini::bench {
 namespace {
 
 AttrMap OfFloats() { return {{"dtype", Attr::Type(DType::kFloat32)}}; }
+AttrMap ListOfFloats() { return {{"element_dtype", Attr::Type(DType::kFloat32)}}; }
 
 }  // namespace
 
-WhileLoop::WhileLoop(Layers& net, std::string size, const std::string& bound)
+WhileLoop::WhileLoop(Layers& net, std::string size, const std::string& bound, bool lists)
     : net_(net),
       frame_("while_" + std::to_string(net.graph_.def.nodes.size())),
       size_(std::move(size)),
+      lists_(lists),
       zero_(net.Int(0)),
-      one_(net.Int(1)) {
+      one_(net.Int(1)),
+      any_shape_(net.Int(-1)) {
   // maximum_iterations adds a counter of its own.
   const std::string iteration = Merge(zero_);
   const std::string index = Merge(zero_);
@@ -27,6 +30,10 @@ WhileLoop::WhileLoop(Layers& net, std::string size, const std::string& bound)
 }
 
 std::string WhileLoop::Read(const std::string& x) {
+  if (lists_) {
+    const std::string list = net_.Op("TensorListFromTensor", {x, any_shape_});
+    return net_.Op("TensorListGetItem", {Invariant(list), index(), Invariant(any_shape_)}, ListOfFloats());
+  }
   const std::string array = NewArray();
   const std::string all = net_.Op("Range", {zero_, size_, one_});
   const std::string filled = net_.Op("TensorArrayScatterV3", {array, all, x, array + ":1"});
@@ -41,6 +48,11 @@ std::string WhileLoop::Update(const Variable& variable, const std::string& next)
 }
 
 std::string WhileLoop::Collect(const std::string& y) {
+  if (lists_) {
+    const Variable list = Carry(net_.Op("TensorListReserve", {any_shape_, size_}, ListOfFloats()));
+    const std::string full = Update(list, net_.Op("TensorListSetItem", {list.value, index(), y}));
+    return net_.Op("TensorListStack", {full, any_shape_}, ListOfFloats());
+  }
   const std::string array = NewArray();
   const Variable flow = Carry(array + ":1");
   const std::string done = Update(flow, net_.Op("TensorArrayWriteV3", {Invariant(array), index(), y, flow.value}));

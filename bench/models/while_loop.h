@@ -1,4 +1,5 @@
-// A counted loop over TensorArrays, as tf.while_loop wrote it in TensorFlow 1.x for map_fn and dynamic_rnn.
+// A counted loop over TensorArrays, as tf.while_loop wrote it in TensorFlow 1.x for map_fn and dynamic_rnn, or over
+// TensorLists.
 #pragma once
 
 #include "bench/models/layers.h"
@@ -15,7 +16,7 @@ class WhileLoop {
   };
 
   // `size` is the length of the arrays. The loop stops there, or at `bound` if that comes first.
-  WhileLoop(Layers& net, std::string size, const std::string& bound);
+  WhileLoop(Layers& net, std::string size, const std::string& bound, bool lists = false);
 
   const std::string& index() const { return index_.value; }
   // A tensor from outside, for use in the body.
@@ -40,8 +41,10 @@ class WhileLoop {
   Layers& net_;
   std::string frame_;
   std::string size_;
+  bool lists_;
   std::string zero_;
   std::string one_;
+  std::string any_shape_;
   std::string go_on_;
   Variable index_;
 };

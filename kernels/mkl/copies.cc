@@ -10,6 +10,7 @@ namespace {
 
 constexpr int64_t kFewestElements = 4096;
 constexpr int64_t kShortestRun = 8;
+constexpr int64_t kLineFloats = 16;
 constexpr int kMostConcatInputs = 64;
 constexpr char kTooSmall[] = "the copy is too small to pay for the call";
 
@@ -49,6 +50,13 @@ class Concat : public CopyKernel<Setup> {
     const int64_t columns = spec.shape.num_elements() / rows;
     if (rows == 1 || columns < kShortestRun * count) {
       setup.declined = rows == 1 ? "the parts lie end to end, so plain copies are quicker" : "the parts are too narrow";
+      return;
+    }
+    const auto fills_lines = [rows](const KernelContext::Input& part) {
+      return part.tensor->size() / rows % kLineFloats == 0;
+    };
+    if (std::ranges::all_of(context.inputs().first(count), fills_lines)) {
+      setup.declined = "the parts are whole cache lines wide, so plain copies are quicker";
       return;
     }
     const Layout whole = RowMajor({rows, columns});
