@@ -1,4 +1,5 @@
 // Loops over recurrent cells, replaced and as they are.
+#include "bench/models/models.h"
 #include "registry/recurrent_spec.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
@@ -84,6 +85,18 @@ TEST(RecurrentLoops, FrozenNetworksKeepTheirAnswersAndErrorsAtTheEdges) {
     for (const auto& [what, feeds] : edges) {
       EXPECT_EQ(DifferenceFromLoops(network.model, feeds, network.fetches, kOnHost), "") << entry.name << ", " << what;
     }
+  }
+}
+
+TEST(RecurrentLoops, TheBenchmarksLoopsAreReplaced) {
+  const bench::LstmSizes sizes = {.batch = 2, .steps = 5, .features = 3, .units = 4};
+  const std::pair<bench::SeededModel, int> samples[] = {{bench::Lstm(bench::LstmForm::kTensorArrayLoop, sizes), 2},
+                                                        {bench::Lstm(bench::LstmForm::kTensorListLoop, sizes), 2},
+                                                        {bench::BidirectionalGru({.layers = 3}), 3}};
+  for (const auto& [sample, layers] : samples) {
+    Ran ran;
+    EXPECT_EQ(DifferenceFromLoops(sample.graph.Load(), sample.feeds, sample.fetches, kOnHost, &ran), "");
+    EXPECT_EQ(CountLayers(ran), layers);
   }
 }
 
