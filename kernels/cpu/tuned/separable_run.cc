@@ -119,19 +119,37 @@ class BlockRun {
     auto* const rings = static_cast<Ring*>(ring_memory.raw_data());
     std::uninitialized_fill_n(rings, threads, Ring{-1, 0, 0});
     auto* const memory = scratch.data<float>();
-    ForEachPiece(geometry_.batch * rows_.output, cycles, std::max<int64_t>(band_ / 2, 2), [&](Span lines) {
+    // Where filtering a row twice costs little, the threads' shares meet inside one, and so come out equal.
+    const int64_t width = columns_.output;
+    const int64_t lines = geometry_.batch * rows_.output;
+    const auto share_of = [&](int64_t part) {
+      const Span whole = PartOf(lines, part, threads);
+      return expands() ? Span{whole.begin * width, whole.end * width} : PartOf(lines * width, part, threads);
+    };
+    ForEachPiece(threads, std::max<int64_t>(band_ / 2, 2) * width, share_of, [&](int64_t part, Span piece) {
+      const Span share = share_of(part);
+      const auto snapped = [&](int64_t pixel) {
+        return pixel == share.begin ? pixel : std::min(RoundUp(pixel, width), share.end);
+      };
       float* const expanded = memory + ThreadIndex() * size;
-      float* const filtered = expanded + expanded_size;
-      Ring& ring = rings[ThreadIndex()];
-      ForEachBand(lines, [&](int64_t image, Span band) {
-        const int64_t pixel = PixelOf(image, band);
-        if (!projects())
-          return Filter(image, band, {0, channels}, ring, expanded, output_ + pixel * channels, channels);
-        Filter(image, band, {0, channels}, ring, expanded, filtered, stride);
-        const int64_t n = project_.weights.n;
-        Multiply(band.size() * columns_.output, filtered, stride, project_.weights, output_ + pixel * n, n,
-                 project_.finish.From(pixel, 0));
-      });
+      RunPixels({snapped(piece.begin), snapped(piece.end)}, rings[ThreadIndex()], expanded, expanded + expanded_size);
+    });
+  }
+
+  // Without a projection, the pixels are whole rows.
+  void RunPixels(Span pixels, Ring& ring, float* expanded, float* filtered) const {
+    const int64_t channels = geometry_.in_channels;
+    const int64_t stride = PixelStride(channels);
+    const int64_t n = project_.weights.n;
+    if (pixels.size() == 0) return;
+    ForEachBand({pixels.begin / columns_.output, CeilDiv(pixels.end, columns_.output)}, [&](int64_t image, Span band) {
+      const int64_t start = PixelOf(image, band);
+      if (!projects()) return Filter(image, band, {0, channels}, ring, expanded, output_ + start * channels, channels);
+      Filter(image, band, {0, channels}, ring, expanded, filtered, stride);
+      const int64_t first = std::max(start, pixels.begin);
+      const int64_t end = std::min(start + band.size() * columns_.output, pixels.end);
+      Multiply(end - first, filtered + (first - start) * stride, stride, project_.weights, output_ + first * n, n,
+               project_.finish.From(first, 0));
     });
   }
 
