@@ -6,8 +6,7 @@
 #include "registry/adapt.h"
 #include "registry/adapt_references.h"
 #include "registry/check_node.h"
-#include "registry/recurrent_spec.h"
-#include "registry/separable_block.h"
+#include "registry/op_table.h"
 #include "runtime/lower/functional.h"
 #include "runtime/lower/instantiate.h"
 #include "runtime/model_impl.h"
@@ -81,19 +80,25 @@ void TypeFeedsOf(const Node& node, const std::vector<DType>& input_types, const 
   }
 }
 
+// Kernels trust the nodes that only passes write, so an OpDef from a file must not let them in.
+void RefuseOurOwn(const Node& node) {
+  const bool is_marked = node.op.starts_with('_') || node.op.find('+') != std::string::npos;
+  if (node.op == kFeedOp || (is_marked && !BuiltInKernels().Find(node.op).empty() && ReadTableOp(node.op).empty())) {
+    Fail(ErrorCode::kUnsupported, "this op is tfmini's own");
+  }
+}
+
 void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
     if (!node.types.empty()) continue;  // A feed, or a constant that is complete.
     try {
-      // Their kernels trust the attrs that a pass wrote, so an OpDef from a file must not let them in.
-      if (node.op == kRecurrentOp || node.op == kSeparableBlockOp)
-        Fail(ErrorCode::kUnsupported, "this op is tfmini's own");
       for (const Edge input : node.inputs) {
         if (input.node < id) RequirePort(graph, input);
       }
       const std::vector<DType> input_types = graph.InputTypes(node);
       CheckNode(node, input_types, ops, notes);
+      RefuseOurOwn(node);
       TypeFeedsOf(node, input_types, ops, graph);
     } catch (const std::exception& error) {
       if (unfed != Unfed::kStandIn) RethrowWithContext(node.Label());

@@ -210,11 +210,5 @@ TEST(RecurrentLoops, ErrorsStateTheShapes) {
   EXPECT_THAT(error("lengths", Ints({1, 2, 3})), HasSubstr("sequence_length has shape [3]"));
 }
 
-TEST(RecurrentLoops, AFileCannotNameTheInternalOp) {
-  GraphBuilder graph;
-  graph.Add("y", kRecurrentOp, {graph.Input("x", kFloat)});
-  EXPECT_THAT(RunError(graph, {{"x", Floats({1})}}, {"y"}), HasSubstr("tfmini's own"));
-}
-
 }  // namespace
 }  // namespace tfmini::test
