@@ -120,8 +120,9 @@ TEST(CudnnRnn, OneDnnAgreesWithThePlainKernelAsShapesAndWeightsChange) {
     std::vector<std::string> names = {"x", "h", "c"};
     if (network.has_lengths) names.emplace_back("lengths");
     if (feeds_params) names.emplace_back("params");
-    Call fast = Session(model, {.threads = 1 + seed % 3, .disable = {"tuned"}}).Prepare(names, kResults);
-    Call plain = Session(model, {.threads = 1, .disable = {"mkl", "tuned"}}).Prepare(names, kResults);
+    Call fast =
+        Session(model, {.device = "cpu", .threads = 1 + seed % 3, .disable = {"tuned"}}).Prepare(names, kResults);
+    Call plain = Session(model, {.device = "cpu", .threads = 1, .disable = {"mkl", "tuned"}}).Prepare(names, kResults);
     for (int run = 0; run < 4; ++run) {
       const int32_t steps = Pick(random, {1, 2, 6});
       std::vector<int32_t> lengths(Pick(random, {1, 3, 17}));

@@ -136,6 +136,17 @@ TEST_P(Tuned, AnInfinityStaysInItsWindows) {
   }
 }
 
+#ifdef __x86_64__
+TEST_P(Tuned, ADenormalWeightCountsAsZeroInsideTheProductAlone) {
+  const std::string x = graph_.Input("x", DType::kFloat32);
+  const std::string tiny = graph_.Const(Tensor::From<float>({1, 1}, {0x1p-130F}));
+  graph_.Add("after", "Mul", {graph_.Add("sum", "AddV2", {graph_.Add("product", "MatMul", {x, tiny}), x}), tiny});
+  const Ran ran = graph_.Run({{x, Tensor::From<float>({1, 1}, {0x1p100F})}}, {"product", "after"}, {.device = "cpu"});
+  EXPECT_EQ(*ran.outputs[0].data<float>(), 0);
+  EXPECT_EQ(*ran.outputs[1].data<float>(), 0x1p-30F);
+}
+#endif
+
 TEST_P(Tuned, NodesThatShareWeightsKeepTheirOwnScales) {
   const std::string weights = graph_.Const(Values({40, 30}));
   const auto scaled = [&](const std::string& name) {

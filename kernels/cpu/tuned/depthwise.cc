@@ -2,6 +2,7 @@
 
 #include "core/threads.h"
 #include "kernels/cpu/tuned/finisher.h"
+#include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/tiles.h"
 
@@ -86,6 +87,7 @@ void Depthwise::Row(int64_t y, const Rows& input, Span channels, float* output, 
       std::fill(line + end, line + line_length_, zeros);
     }
   }
+  const ScopedFlush flush;
   kernel_.run({table, lines_, line_length_, channels.size(), filter_ + channels.begin, geometry_.in_channels,
                finish_.From(0, channels.begin).bias, finish_.activation, output, output_stride, columns.output});
   if (IsClampOrNone(finish_.activation)) return;

@@ -3,6 +3,7 @@
 
 #include "core/shapes.h"
 #include "core/threads.h"
+#include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/gathered_product.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/tiles.h"
@@ -99,6 +100,7 @@ void MultiplyPiece(const TileKernels& tiles, const Product& product, int64_t row
 }
 
 void MultiplyRows(const Product& product, int64_t begin, int64_t end) {
+  const ScopedFlush flush;
   const TileKernels& tiles = Tiles();
   const GatheredRows& a = product.layout;
   const int64_t m = end - begin;

@@ -3,6 +3,7 @@
 #include <atomic>
 
 #include "core/threads.h"
+#include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/tiles.h"
 #include "kernels/cpu/tuned/winograd_lines.h"
@@ -65,6 +66,7 @@ class Convolver {
   bool all_finite() const { return all_finite_.load(std::memory_order_relaxed); }
 
   void TransformInput(Span tiles, PointMatrices to) const {
+    const ScopedFlush flush;
     alignas(64) float half[kMaxPoints * kMaxPoints * kHalfStride];
     const float* half_starts[kMaxPoints * kMaxPoints];
     const float* starts[kMaxPoints * kMaxPoints];
@@ -97,6 +99,7 @@ class Convolver {
   }
 
   void TransformOutput(Span tiles, PointMatrices from) {
+    const ScopedFlush flush;
     alignas(64) float half[kMaxPoints * kMaxPoints * kHalfStride];
     const int64_t row_stride = columns_.output * n_;
     const bool is_clamp = IsClampOrNone(finish_.activation);
