@@ -22,6 +22,8 @@ foreach(folder core registry io importers kernels/cpu kernels/mkl runtime cli to
   add_subdirectory(${folder})
 endforeach()
 
+include(cmake/SharedLibrary.cmake)
+
 if(TFMINI_WITH_CUDA)
   add_subdirectory(kernels/gpu)
 endif()

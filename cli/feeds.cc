@@ -78,7 +78,7 @@ class FeedReader {
       throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}",
                                    argument, names.empty() ? "none" : Joined(names, ", ")));
     }
-    for (auto& [key, array] : ReadNpz(argument)) Add(key, std::move(array));
+    for (auto& [key, array] : ReadNpz(argument, options_.load.limits)) Add(key, std::move(array));
   }
 
   void AddNamed(const std::string& name, const std::string& value) {
@@ -95,7 +95,7 @@ class FeedReader {
   Tensor ReadValue(const std::string& value, const TensorInfo& input) {
     if (AsksForRandom(value)) return RandomFeed(value, input, feeds_.values.size());
     if (!IsFile(value) && !LooksLikeDataFile(value)) return LiteralFeed(value, input);
-    std::string bytes = ReadBytes(value);
+    std::string bytes = ReadBytes(value, options_.load.limits);
     try {
       return DecodeValue(std::move(bytes), LowerCaseExtension(value) == ".npy", input);
     } catch (const Error& error) {
@@ -105,12 +105,12 @@ class FeedReader {
 
   Tensor DecodeValue(std::string bytes, bool named_npy, const TensorInfo& input) {
     const DataFormat format = DetectDataFormat(bytes);
-    if (format == DataFormat::kNpy || named_npy) return DecodeNpy(bytes);
+    if (format == DataFormat::kNpy || named_npy) return DecodeNpy(bytes, options_.load.limits);
     if (input.dtype == DType::kString) return StringFeed(std::move(bytes), input);
     if (format == DataFormat::kNpz) Refuse("an .npz names its own inputs, so give it without NAME=");
     if (format == DataFormat::kUnknown) Refuse("it is not a .npy, a PNG or a JPEG");
     feeds_.has_picture = true;
-    return PictureFeed(bytes, input, options_.picture);
+    return PictureFeed(bytes, input, options_.picture, options_.load.limits);
   }
 
   const Model& model_;

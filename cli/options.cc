@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cli/errors.h"
+#include "cli/limits.h"
 #include "cli/text.h"
 
 namespace tfmini::cli {
@@ -98,6 +99,22 @@ void AddModelOptions(CLI::App& app, Options& options) {
       ->delimiter(',');
 }
 
+void AddBounds(CLI::App& app, Options& options) {
+  app.option_defaults()->group("Bounds");
+  app.add_option("--timeout", options.session.timeout_seconds, "Stop the loading, or a run, that takes longer")
+      ->type_name("SECONDS");
+  const auto set_limits = [&options](const std::vector<std::string>& settings) {
+    for (const std::string& setting : settings) SetLimit(setting, options.load.limits);
+  };
+  app.add_option_function<std::vector<std::string>>(
+         "--limit", set_limits, "Change a limit, as in memory_bytes=2G. The names are\n" + LimitNames())
+      ->type_name("NAME=VALUE")
+      ->allow_extra_args(false);
+  app.add_option("--allow-read", options.load.allow_read, "Let the graph read this file or folder, besides its own")
+      ->type_name("PATH")
+      ->allow_extra_args(false);
+}
+
 void AddActions(CLI::App& app, Options& options) {
   app.option_defaults()->group("Other work");
   app.add_flag("--devices", options.devices, "List the GPUs, or say why there are none; needs no MODEL");
@@ -128,6 +145,8 @@ void CheckValues(const Options& options, const CLI::App& app) {
   const auto is_finite = [](double value) { return std::isfinite(value); };
   Require(std::ranges::all_of(picture.mean, is_finite) && is_finite(picture.scale),
           "--mean and --scale must be finite");
+  Require(app.count("--timeout") == 0 || options.session.timeout_seconds > 0,
+          fmt::format("--timeout needs more than 0 seconds, not {}", options.session.timeout_seconds));
   Require(options.session.threads >= 0, fmt::format("--threads cannot be {}", options.session.threads));
   Require(app.count("--benchmark") == 0 || options.benchmark_runs > 0,
           fmt::format("--benchmark needs at least one run, not {}", options.benchmark_runs));
@@ -151,6 +170,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   AddPath(app, "MODEL", "", options.model, "A GraphDef, a SavedModel folder, or a .meta beside its checkpoint");
   AddRunOptions(app, options);
   AddModelOptions(app, options);
+  AddBounds(app, options);
   AddActions(app, options);
   try {
     app.parse(static_cast<int>(arguments.size()), arguments.data());
@@ -163,6 +183,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   }
   Require(options.devices || !options.model.empty(), "MODEL is required");
   CheckValues(options, app);
+  options.load.timeout_seconds = options.session.timeout_seconds;
   options.load.restore = options.needs_session() || !options.freeze.empty();
   return options;
 }

@@ -88,9 +88,10 @@ Tensor Arranged(const Tensor& picture, const PictureLayout& layout, const Pictur
 
 }  // namespace
 
-Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const PictureOptions& options) {
+Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const PictureOptions& options,
+                   const Limits& limits) {
   const PictureLayout layout = LayoutOf(input.shape);
-  const Tensor picture = Fitted(DecodePicture(bytes, layout.channels), layout, options.resize);
+  const Tensor picture = Fitted(DecodePicture(bytes, layout.channels, limits), layout, options.resize);
   if (input.dtype == DType::kFloat32 || input.dtype == DType::kInvalid)
     return Arranged<float>(picture, layout, options);
   const bool keeps_values = options.mean.empty() && options.scale == 1;

@@ -17,19 +17,25 @@ constexpr size_t kSlabSize = size_t{64} << 10;
 constexpr size_t kMinChunkSize = size_t{1} << 20;
 constexpr size_t kHugePage = size_t{2} << 20;
 
-char* SystemMemory(size_t size) {
-  const size_t alignment = size >= kHugePage ? kHugePage : Arena::kAlignment;
+// Null if the system refuses.
+char* TrySystemMemory(size_t size) {
   void* memory = nullptr;
-  if (posix_memalign(&memory, alignment, size) != 0) {
-    Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB", size >> 20);
-  }
+  if (posix_memalign(&memory, size >= kHugePage ? kHugePage : Arena::kAlignment, size) != 0) return nullptr;
   if (size >= kHugePage) madvise(memory, size, MADV_HUGEPAGE);
   return static_cast<char*>(memory);
 }
 
+char* SystemMemory(size_t size) {
+  char* memory = TrySystemMemory(size);
+  if (memory == nullptr) Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB", size >> 20);
+  return memory;
+}
+
 }  // namespace
 
-Arena::~Arena() {
+Arena::~Arena() { FreeMemory(); }
+
+void Arena::FreeMemory() {
   for (const Range& slab : slabs_) std::free(slab.data);
   for (const Chunk& chunk : chunks_) std::free(chunk.memory.data);
 }
@@ -45,6 +51,7 @@ Arena::Allocation Arena::Allocate(size_t bytes) {
 
 Arena::Block* Arena::NewBlock() {
   if (spare_blocks_ != nullptr) return std::exchange(spare_blocks_, spare_blocks_->next);
+  small_charge_.Resize(slabs_.size() * kSlabSize + (blocks_.size() + 1) * sizeof(Block));
   Block& block = blocks_.emplace_back();
   block.kind = detail::Storage::Kind::kArena;
   block.arena = this;
@@ -55,6 +62,7 @@ Arena::Block* Arena::AllocateSmall(size_t size_class) {
   if (small_[size_class] != nullptr) return std::exchange(small_[size_class], small_[size_class]->next);
   const size_t size = kAlignment << size_class;
   if (slab_rest_.size < size) {
+    small_charge_.Resize((slabs_.size() + 1) * kSlabSize + blocks_.size() * sizeof(Block));
     Range& slab = slabs_.emplace_back();
     slab = {SystemMemory(kSlabSize), kSlabSize};
     slab_rest_ = slab;
@@ -74,11 +82,12 @@ void Arena::ReleaseSmall(detail::Storage* storage) {
   block->next = std::exchange(block->arena->small_[block->size], block);
 }
 
-void Arena::AddChunk(size_t size) {
-  Chunk chunk;
+void Arena::AddChunk(size_t needed, size_t wanted) {
+  Chunk chunk{.reached = MemoryCharge(needed)};
   chunk.gaps.reserve(16);
   chunks_.reserve(chunks_.size() + 1);
-  chunk.memory = {SystemMemory(size), size};
+  chunk.memory = {TrySystemMemory(wanted), wanted};
+  if (chunk.memory.data == nullptr) chunk.memory = {SystemMemory(needed), needed};
   chunk.gaps.push_back(chunk.memory);
   Poison(chunk.memory.data, chunk.memory.size);
   chunks_.push_back(std::move(chunk));
@@ -89,12 +98,14 @@ Arena::Block* Arena::AllocateLarge(size_t size) {
     if (index == chunks_.size()) {
       size_t held = 0;
       for (const Chunk& chunk : chunks_) held += chunk.memory.size;
-      AddChunk(std::max({size, held / 2, std::exchange(consolidated_size_, 0), kMinChunkSize}));
+      AddChunk(size, std::max({size, held / 2, std::exchange(consolidated_size_, 0), kMinChunkSize}));
     }
     Chunk& chunk = chunks_[index];
     const auto gap = std::ranges::find_if(chunk.gaps, [size](const Range& range) { return range.size >= size; });
     if (gap == chunk.gaps.end()) continue;
     const auto position = gap - chunk.gaps.begin();
+    const size_t reach = gap->data - chunk.memory.data + size;
+    if (reach > chunk.reached.bytes()) chunk.reached.Resize(reach);
     // Releasing must not allocate, and there is at most one more gap than blocks.
     if (chunk.gaps.capacity() < chunk.blocks + 2) chunk.gaps.reserve(2 * chunk.blocks + 2);
     Block* block = NewBlock();
@@ -140,6 +151,25 @@ void Arena::Consolidate() {
   for (const Chunk& chunk : chunks_) std::free(chunk.memory.data);
   chunks_.clear();
   consolidated_size_ = wanted;
+}
+
+void Arena::Clear() {
+  size_t idle = 0;
+  const auto count = [&idle](const Block* block) {
+    for (; block != nullptr; block = block->next) ++idle;
+  };
+  count(spare_blocks_);
+  std::ranges::for_each(small_, count);
+  if (idle != blocks_.size()) return;
+  FreeMemory();
+  blocks_.clear();
+  spare_blocks_ = nullptr;
+  small_ = {};
+  slabs_.clear();
+  slab_rest_ = {};
+  small_charge_.Resize(0);
+  chunks_.clear();
+  peak_large_bytes_ = consolidated_size_ = 0;
 }
 
 size_t Arena::capacity() const {

@@ -5,6 +5,7 @@
 #include <deque>
 #include <vector>
 
+#include "core/budget.h"
 #include "tfmini/tensor.h"
 
 namespace tfmini {
@@ -28,11 +29,14 @@ class Arena {
   Arena& operator=(const Arena&) = delete;
   ~Arena();
 
-  // Throws Error if the system has no memory.
+  // Throws Error if the system has no memory, or the budget none. Only what has been handed out counts against that.
   Allocation Allocate(size_t bytes);
 
   // Between runs: replaces several chunks by one.
   void Consolidate();
+
+  // Between runs: gives all memory back to the system, unless a tensor still lies in it.
+  void Clear();
 
   // The bytes taken from the system.
   size_t capacity() const;
@@ -53,6 +57,7 @@ class Arena {
     Range memory;
     std::vector<Range> gaps;  // By address, with no two adjacent.
     size_t blocks = 0;
+    MemoryCharge reached;  // As far as blocks have ever reached.
   };
 
   static constexpr size_t kSmallClasses = 7;  // Powers of two, from 64 to 4096 bytes.
@@ -60,7 +65,8 @@ class Arena {
   Block* NewBlock();
   Block* AllocateSmall(size_t size_class);
   Block* AllocateLarge(size_t size);
-  void AddChunk(size_t size);
+  void AddChunk(size_t needed, size_t wanted);
+  void FreeMemory();
   static void ReleaseSmall(detail::Storage* storage);
   static void ReleaseLarge(detail::Storage* storage);
 
@@ -69,6 +75,7 @@ class Arena {
   std::array<Block*, kSmallClasses> small_ = {};
   std::vector<Range> slabs_;
   Range slab_rest_ = {};
+  MemoryCharge small_charge_;  // The slabs and blocks_.
   std::vector<Chunk> chunks_;
   size_t large_bytes_ = 0;
   size_t peak_large_bytes_ = 0;

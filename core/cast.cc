@@ -6,6 +6,7 @@
 #include <limits>
 
 #include "core/device.h"
+#include "core/float_mode.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -115,6 +116,7 @@ Tensor Tensor::As(DType dtype) const {
   if (!has_value()) Fail("the tensor holds no value");
   if (!IsPlainData(dtype_) || !IsPlainData(dtype)) Fail("{} values cannot be converted to {}", dtype_, dtype);
   if (on_device()) return CopyToDevice(ToHost().As(dtype), *DeviceStorageOf(*this)->device);
+  const ScopedFloatMode float_mode;
   Tensor result = CastTensor(*this, dtype);
   const bool rounds = IsFloat(dtype) || IsComplex(dtype);
   const bool always_fits = rounds && !IsHalf(dtype) && (!IsComplex(dtype_) && DTypeSize(dtype_) <= 4);

@@ -9,9 +9,11 @@
 #include <cstdio>
 #include <filesystem>
 #include <system_error>
+#include <utility>
 
 #include "core/errors.h"
 #include "core/mapped_file.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
@@ -23,11 +25,14 @@ constexpr size_t kMaxStreamBytes = size_t{2} << 30;  // No protocol buffer is la
   Fail(number == ENOENT ? ErrorCode::kNotFound : ErrorCode::kIo, "{}", std::generic_category().message(number));
 }
 
+int Open(const std::string& path, int flags) { return open(path.c_str(), flags | O_CLOEXEC, 0666); }
+
 class Descriptor {
  public:
-  Descriptor(const std::string& path, int flags) : number_(open(path.c_str(), flags | O_CLOEXEC, 0666)) {
+  explicit Descriptor(int number) : number_(number) {
     if (number_ < 0) FailWithErrno();
   }
+  Descriptor(const std::string& path, int flags) : Descriptor(Open(path, flags)) {}
   Descriptor(const Descriptor&) = delete;
   Descriptor& operator=(const Descriptor&) = delete;
   ~Descriptor() { close(number_); }
@@ -43,21 +48,31 @@ FileBytes ReadStream(int descriptor) {
   while (const ssize_t count = read(descriptor, buffer, sizeof buffer)) {
     if (count < 0 && errno != EINTR) FailWithErrno();
     if (count > 0) text->append(buffer, count);
+    if (text->size() > CurrentLimits().file_bytes) FailPastLimit(&Limits::file_bytes, "the stream");
+    CurrentBudget().RequireRoom(text->size());
+    CheckStop();
     if (text->size() > kMaxStreamBytes) Fail(ErrorCode::kResourceExhausted, "the stream is longer than 2 GiB");
   }
   return {*text, text};
 }
 
+// Where the file system allows it, the new file has no name until it is whole, so not even a kill leaves it behind.
 void Replace(const std::string& path, const struct stat* old, FunctionRef<void(int)> write) {
   static std::atomic<unsigned> serial;
+  const std::string folder = path.substr(0, path.rfind('/') + 1);
   // Not made from the file's own name, which may be as long as a name can be.
-  const std::string temporary =
-      fmt::format("{}.tfmini-{}-{}.tmp", path.substr(0, path.rfind('/') + 1), getpid(), serial++);
-  const Descriptor file(temporary, O_WRONLY | O_CREAT | O_EXCL);
+  const std::string temporary = fmt::format("{}.tfmini-{}-{}.tmp", folder, getpid(), serial++);
+  const int nameless = access("/proc/self/fd", F_OK) == 0 ? Open(folder + ".", O_WRONLY | O_TMPFILE) : -1;
+  const Descriptor file(nameless >= 0 ? nameless : Open(temporary, O_WRONLY | O_CREAT | O_EXCL));
   try {
     if (old != nullptr) fchmod(file.get(), old->st_mode & 0777);
     write(file.get());
-    if (fsync(file.get()) != 0 || std::rename(temporary.c_str(), path.c_str()) != 0) FailWithErrno();
+    const std::string link = fmt::format("/proc/self/fd/{}", nameless);
+    if (fsync(file.get()) != 0 ||
+        (nameless >= 0 && linkat(AT_FDCWD, link.c_str(), AT_FDCWD, temporary.c_str(), AT_SYMLINK_FOLLOW) != 0) ||
+        std::rename(temporary.c_str(), path.c_str()) != 0) {
+      FailWithErrno();
+    }
   } catch (...) {
     unlink(temporary.c_str());
     throw;
@@ -70,6 +85,9 @@ FileBytes ReadFile(const std::string& path) try {
   const Descriptor file(path, O_RDONLY);
   struct stat status {};
   if (fstat(file.get(), &status) != 0) FailWithErrno();
+  if (S_ISREG(status.st_mode) && std::cmp_greater(status.st_size, CurrentLimits().file_bytes)) {
+    FailPastLimit(&Limits::file_bytes, fmt::format("its size, {} bytes,", status.st_size));
+  }
   if (!S_ISREG(status.st_mode) || status.st_size == 0) return ReadStream(file.get());
   const std::shared_ptr<const MappedFile> mapping = MappedFile::Map(path, file.get(), status);
   return mapping ? FileBytes{mapping->bytes(), mapping, mapping.get()} : ReadStream(file.get());
@@ -88,6 +106,13 @@ void WriteFileAtomically(const std::string& path, FunctionRef<void(int)> write) 
 
 void WriteFileAtomically(const std::string& path, std::string_view bytes) {
   WriteFileAtomically(path, [bytes](int descriptor) { WriteAll(descriptor, bytes); });
+}
+
+std::string RealPath(const std::string& path) {
+  std::error_code error;
+  std::string real = std::filesystem::weakly_canonical(std::filesystem::absolute(path, error), error).string();
+  if (real.size() > 1 && real.ends_with('/')) real.pop_back();
+  return real;
 }
 
 void WriteAll(int descriptor, std::string_view bytes) {

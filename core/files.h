@@ -26,6 +26,9 @@ FileBytes ReadFile(const std::string& path);
 void WriteFileAtomically(const std::string& path, FunctionRef<void(int descriptor)> write);
 void WriteFileAtomically(const std::string& path, std::string_view bytes);
 
+// Absolute, with links resolved as far as the path exists. Empty if the system cannot tell.
+std::string RealPath(const std::string& path);
+
 // Throws Error with the system's reason.
 void WriteAll(int descriptor, std::string_view bytes);
 

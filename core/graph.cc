@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
@@ -111,6 +112,7 @@ std::vector<NodeId> Graph::NeededInOrder() const {
 }
 
 void Graph::Prune() {
+  CheckStop();  // Every pass comes by here.
   const auto for_each_edge = [this](const auto& change) {
     for (const std::unique_ptr<Node>& node : nodes_) {
       std::ranges::for_each(node->inputs, change);

@@ -8,11 +8,12 @@
 #include <new>
 
 #include "core/errors.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
 
-constexpr size_t kMaxStep = size_t{1} << 30;  // zlib counts in 32 bits.
+constexpr size_t kMaxStep = size_t{16} << 20;  // Between two looks at the budget and the clock.
 
 // Grows by realloc, which neither copies nor touches the pages of a large block.
 class Buffer {
@@ -24,6 +25,8 @@ class Buffer {
     memory_.reset(static_cast<char*>(grown));
     return memory_.get();
   }
+
+  MemoryCharge filled;
 
  private:
   std::unique_ptr<char, void (*)(void*)> memory_{nullptr, std::free};
@@ -47,6 +50,8 @@ Inflated Inflate(std::string_view packed, Packing packing, size_t count) {
     }
     const size_t offered = std::min(packed.size(), kMaxStep);
     const size_t room = std::min(capacity - size, kMaxStep);
+    CheckStop();
+    buffer->filled.Resize(size + room);
     stream.next_in = reinterpret_cast<const Bytef*>(packed.data());
     stream.avail_in = offered;
     stream.next_out = reinterpret_cast<Bytef*>(data + size);
@@ -63,6 +68,7 @@ Inflated Inflate(std::string_view packed, Packing packing, size_t count) {
       return {.fault = fmt::format("damaged ({})", stream.msg != nullptr ? stream.msg : "no reason given")};
     }
   }
+  buffer->filled.Resize(size);
   return {.data = {{data, size}, buffer}, .unread = packed};
 }
 

@@ -1,6 +1,9 @@
 #include "core/session_state.h"
 
+#include <algorithm>
 #include <filesystem>
+
+#include "core/files.h"
 
 namespace tfmini {
 namespace {
@@ -9,12 +12,9 @@ constexpr size_t kMaxPrintedBytes = size_t{64} << 20;
 
 size_t Footprint(const Message& message) { return sizeof(Message) + message.text.size(); }
 
-// Links are not followed: a model's files may be links into a cache, and a graph cannot make one.
-std::string NormalPath(const std::string& path) {
-  std::error_code ignored;
-  std::string normal = std::filesystem::absolute(path, ignored).lexically_normal().string();
-  if (normal.ends_with('/')) normal.pop_back();
-  return normal;
+bool LiesIn(std::string_view path, std::string_view allowed) {
+  if (allowed.ends_with('/')) allowed.remove_suffix(1);
+  return path.starts_with(allowed) && (path.size() == allowed.size() || path[allowed.size()] == '/');
 }
 
 }  // namespace
@@ -32,22 +32,26 @@ const Object* SessionState::FindResource(const std::string& name) const {
   return nullptr;
 }
 
-void SessionState::AllowReading(const std::string& folder_or_prefix) {
-  readable_.push_back(NormalPath(folder_or_prefix));
+void SessionState::AllowReading(const std::string& file_or_folder) {
+  if (std::string real = RealPath(file_or_folder); !real.empty()) readable_.push_back(std::move(real));
 }
 
 void SessionState::RequireReadable(const std::string& path) const {
-  const std::string normal = NormalPath(path);
-  const bool whole = path.find('\0') == std::string::npos;
-  for (const SessionState* state = this; state != nullptr && whole; state = state->initial_) {
-    for (const std::string& allowed : state->readable_) {
-      if (!normal.starts_with(allowed)) continue;
-      const std::string_view rest = std::string_view(normal).substr(allowed.size());
-      const bool suffix = (rest.starts_with('.') || rest.starts_with('-')) && rest.find('/') == std::string_view::npos;
-      if (rest.empty() || rest.starts_with('/') || suffix) return;
-    }
+  const std::string real = path.find('\0') == std::string::npos ? RealPath(path) : "";
+  const auto covers = [&real](const std::string& allowed) { return !real.empty() && LiesIn(real, allowed); };
+  const SessionState* state = this;
+  while (state != nullptr && std::ranges::none_of(state->readable_, covers)) state = state->initial_;
+  if (state == nullptr) {
+    Fail(ErrorCode::kIo,
+         "the graph asks to read '{}'{}, but may read only the model's own checkpoint and assets; if you trust it, "
+         "allow that with --allow-read, or LoadOptions::allow_read in the C++ API",
+         path, real.empty() || real == path ? "" : fmt::format(", which is '{}'", real));
   }
-  Fail(ErrorCode::kIo, "the graph asks to read '{}', but may read only the model's own checkpoint and assets", path);
+  // Opening a pipe or a device can block for ever.
+  std::error_code ignored;
+  if (std::filesystem::is_other(path, ignored)) {
+    Fail(ErrorCode::kIo, "the graph asks to read '{}', which is no regular file", path);
+  }
 }
 
 void SessionState::Warn(const std::string& text) {

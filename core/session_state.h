@@ -23,9 +23,9 @@ class SessionState {
   // Null if there is none. Clones nothing.
   const Object* FindResource(const std::string& name) const;
 
-  // Lets the graph read the files under a folder, or those whose path starts with a checkpoint prefix.
-  void AllowReading(const std::string& folder_or_prefix);
-  // Throws Error unless the graph may read this path. Kernels call it before they open a file.
+  // Lets the graph read a file, or those under a folder. Links count as what they lead to.
+  void AllowReading(const std::string& file_or_folder);
+  // Throws Error unless the graph may read this file. Kernels call it before they open a file.
   void RequireReadable(const std::string& path) const;
 
   // Kept for the caller. A warning is kept once; printed text is dropped, oldest first, beyond a bound.

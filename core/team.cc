@@ -1,11 +1,11 @@
 #include "core/team.h"
 
-#include <omp.h>
-
 #include <algorithm>
 #include <thread>
 
 #include "core/threads.h"
+#include "core/work.h"
+#include "core/workers.h"
 
 namespace tfmini {
 namespace {
@@ -25,12 +25,10 @@ void Pause() {
 
 void RunTeam(int wanted, FunctionRef<void(int, int)> body) {
   if (wanted <= 1 || MaxThreads() == 1) return body(0, 1);
-    // As in ParallelFor, the region has its full size.
-#pragma omp parallel
-  {
-    const int size = std::min(wanted, omp_get_num_threads());
-    if (const int member = omp_get_thread_num(); member < size) body(member, size);
-  }
+  const ScopedNoStop whole;  // The others would wait for ever for a member that has stopped.
+  RunOnEveryThread([&](int member, int threads) {
+    if (const int size = std::min(wanted, threads); member < size) body(member, size);
+  });
 }
 
 void SpinBarrier::Wait() {

@@ -7,6 +7,7 @@
 #include "core/cast.h"
 #include "core/device.h"
 #include "core/tensors.h"
+#include "core/text_memory.h"
 
 namespace tfmini {
 namespace {
@@ -57,6 +58,9 @@ void Tensor::CheckSize(size_t count) const {
 void CopyElements(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_offset, int64_t count) {
   RequireSameType(from, to);
   if (from.on_device() || to.on_device()) return CopyAcross(from, from_offset, to, to_offset, count);
+  if (to.dtype() == DType::kString) {
+    return CopyStrings(from.data<std::string>() + from_offset, to.data<std::string>() + to_offset, count, &to);
+  }
   DispatchByLayout(to.dtype(), [&]<class T>() {
     const auto scale = static_cast<int64_t>(DTypeSize(to.dtype()) / sizeof(T));
     std::copy_n(static_cast<const T*>(from.raw_data()) + from_offset * scale, count * scale,

@@ -1,26 +1,20 @@
 // Who owns a tensor's memory: the heap, an arena, or someone else.
-#include <unistd.h>
-
 #include <cstdlib>
 #include <new>
 
 #include "core/arena.h"
 #include "core/device.h"
+#include "core/heap_storage.h"
 #include "core/poison.h"
 #include "core/tensor_access.h"
 #include "core/tensors.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
 
 using detail::Storage;
 using detail::TensorAccess;
-
-// Lies at the start of one allocation, ahead of the elements.
-struct HeapStorage : Storage {
-  void* data = nullptr;
-  int64_t count = 0;
-};
 
 struct BorrowedStorage : Storage {
   std::shared_ptr<const void> owner;  // Null for the caller's memory.
@@ -30,27 +24,27 @@ template <class T>
 void DestroyHeap(Storage* storage) {
   auto* heap = static_cast<HeapStorage*>(storage);
   std::destroy_n(static_cast<T*>(heap->data), heap->count);
+  std::destroy_at(heap);
   std::free(heap);
 }
 
-size_t MachineMemory() {
-  static const size_t bytes = static_cast<size_t>(sysconf(_SC_PHYS_PAGES)) * static_cast<size_t>(sysconf(_SC_PAGESIZE));
-  return bytes;
+[[noreturn]] void FailTooLarge(DType dtype, const Shape& shape) {
+  FailPastLimit(&Limits::tensor_bytes, fmt::format("the memory for a {} tensor of shape {}", dtype, shape));
 }
 
 size_t ByteSize(DType dtype, const Shape& shape, int64_t count) {
   const size_t element = DTypeSize(dtype);
   if (element == 0) Fail(ErrorCode::kUnsupported, "tensors of type {} are not supported", dtype);
   size_t bytes = 0;
-  if (__builtin_mul_overflow(static_cast<size_t>(count), element, &bytes) || bytes > MachineMemory()) {
-    Fail(ErrorCode::kResourceExhausted, "a {} tensor of shape {} is larger than this machine's {} MiB of memory", dtype,
-         shape, MachineMemory() >> 20);
+  if (__builtin_mul_overflow(static_cast<size_t>(count), element, &bytes) || bytes > CurrentLimits().tensor_bytes) {
+    FailTooLarge(dtype, shape);
   }
   return bytes;
 }
 
 Tensor AllocateOnHeap(DType dtype, const Shape& shape, int64_t count, size_t bytes) {
   size_t room = bytes + Arena::kAlignment;
+  MemoryCharge charge(sizeof(HeapStorage) + room);
   void* memory = std::malloc(sizeof(HeapStorage) + room);
   if (memory == nullptr) {
     Fail(ErrorCode::kResourceExhausted, "out of memory for a {} tensor of shape {}", dtype, shape);
@@ -58,6 +52,7 @@ Tensor AllocateOnHeap(DType dtype, const Shape& shape, int64_t count, size_t byt
   auto* storage = new (memory) HeapStorage;
   storage->data = storage + 1;
   storage->count = count;
+  storage->charge = std::move(charge);
   std::align(Arena::kAlignment, bytes, storage->data, room);
   if (dtype == DType::kString) {
     std::uninitialized_default_construct_n(static_cast<std::string*>(storage->data), count);

@@ -7,6 +7,9 @@
 #include <fstream>
 #include <utility>
 
+#include "core/work.h"
+#include "core/workers.h"
+
 namespace tfmini {
 namespace {
 
@@ -73,18 +76,17 @@ void ParallelFor(int64_t count, double cost, FunctionRef<void(int64_t, int64_t)>
   if (count <= 0) return;
   const double worthwhile =
       std::min(static_cast<double>(count) * cost / kMinCyclesPerThread, static_cast<double>(count));
-  if (worthwhile < 2 || MaxThreads() == 1) return RunAlone(count, body);
+  if (worthwhile < 2) return RunAlone(count, body);
+  const auto in_slices = [&](int64_t begin, int64_t end) { ForEachSlice(begin, end, cost, 1, body); };
+  if (MaxThreads() == 1) return RunAlone(count, in_slices);
   std::exception_ptr error;
   int64_t error_part = count;
-  // The team always has its full size: libgomp ends and restarts threads when the size changes.
-#pragma omp parallel
-  {
-    const auto parts = static_cast<int64_t>(std::min<double>(omp_get_num_threads(), worthwhile));
-    const int part = omp_get_thread_num();
+  RunOnEveryThread([&](int part, int threads) {
+    const auto parts = static_cast<int64_t>(std::min<double>(threads, worthwhile));
     const auto start = [&](int64_t i) { return count / parts * i + std::min(i, count % parts); };
     thread_index = part;
     try {
-      if (part < parts) body(start(part), start(part + 1));
+      if (part < parts) in_slices(start(part), start(part + 1));
     } catch (...) {
 #pragma omp critical(tfmini_parallel_for)
       if (part < error_part) {
@@ -93,7 +95,7 @@ void ParallelFor(int64_t count, double cost, FunctionRef<void(int64_t, int64_t)>
       }
     }
     thread_index = -1;
-  }
+  });
   if (error) std::rethrow_exception(error);
 }
 

@@ -1,6 +1,7 @@
 #include "importers/gzip.h"
 
 #include "core/errors.h"
+#include "core/work.h"
 
 namespace tfmini {
 
@@ -13,11 +14,9 @@ FileBytes GunzipHead(std::string_view packed, size_t count) {
 }
 
 FileBytes Gunzip(std::string_view packed) {
-  FileBytes file = GunzipHead(packed, kMaxUnpackedBytes + 1);
-  if (file.bytes.size() > kMaxUnpackedBytes) {
-    Fail(ErrorCode::kResourceExhausted, "the gzip data unpacks to more than the limit of {} GiB",
-         kMaxUnpackedBytes >> 30);
-  }
+  const uint64_t most = CurrentLimits().unpacked_bytes;
+  FileBytes file = GunzipHead(packed, most + 1);
+  if (file.bytes.size() > most) FailPastLimit(&Limits::unpacked_bytes, "what the gzip data unpacks to");
   return file;
 }
 

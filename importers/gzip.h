@@ -8,10 +8,7 @@
 
 namespace tfmini {
 
-// What a gzipped file may unpack to. No protocol buffer is larger.
-inline constexpr size_t kMaxUnpackedBytes = size_t{2} << 30;
-
-// Unpacks every member. Throws Error if the data is damaged, cut off, or longer than kMaxUnpackedBytes.
+// Unpacks every member. Throws Error if the data is damaged, cut off, or longer than Limits::unpacked_bytes.
 FileBytes Gunzip(std::string_view packed);
 
 // The same, but stops after `count` bytes.

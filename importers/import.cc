@@ -3,11 +3,13 @@
 #include <algorithm>
 #include <set>
 
+#include "core/budget.h"
 #include "core/errors.h"
 #include "importers/checkpoint/paths.h"
 #include "importers/folders.h"
 #include "importers/kernels.h"
 #include "importers/locate.h"
+#include "importers/own_files.h"
 #include "importers/read_graph.h"
 #include "importers/setup.h"
 #include "importers/signatures.h"
@@ -24,6 +26,21 @@ struct Place {
   std::string folder() const { return FolderOf(path); }
 };
 
+// A block for parsed messages, which can take a hundred times the bytes of their file. Its charge lies ahead of it.
+struct alignas(std::max_align_t) ChargedBlock {
+  static void* Allocate(size_t size) {
+    MemoryCharge charge(size);
+    return new (operator new(sizeof(ChargedBlock) + size)) ChargedBlock{std::move(charge)} + 1;
+  }
+  static void Free(void* memory, size_t /*size*/) {
+    ChargedBlock* block = static_cast<ChargedBlock*>(memory) - 1;
+    std::destroy_at(block);
+    operator delete(block);
+  }
+
+  MemoryCharge charge;
+};
+
 // Owns a parsed file. Its many small messages are freed at once.
 template <class Message>
 class Parsed {
@@ -36,6 +53,8 @@ class Parsed {
   static google::protobuf::ArenaOptions Options() {
     google::protobuf::ArenaOptions options;
     options.max_block_size = size_t{1} << 20;
+    options.block_alloc = ChargedBlock::Allocate;
+    options.block_dealloc = ChargedBlock::Free;
     return options;
   }
 
@@ -96,7 +115,10 @@ void ImportGraph(const MessageFile& file, const Place& place, ImportedModel& mod
     PlanInitializers({"init_all_tables"}, /*optional=*/true, model);
   }
   if (place.path.empty()) return;
-  model.readable.push_back(AbsolutePath(place.folder()));
+  const std::string folder = AbsolutePath(place.folder());
+  model.readable.push_back(JoinPath(folder, "assets"));
+  // A bare graph does not say which checkpoint is its own, but its saver may be run.
+  if (HasVariables(model.graph)) std::ranges::move(CheckpointFilesIn(folder), std::back_inserter(model.readable));
   RelocateVocabularies(place.folder(), model);
 }
 
@@ -124,6 +146,7 @@ void ImportMetaGraph(pb::MetaGraphDef& meta, const LargeContents& contents, cons
   model.readable.push_back(assets);
   for (const AssetFile& file : ReadAssetFiles(meta)) {
     model.assets.emplace_back(file.tensor, Tensor::Scalar(JoinPath(assets, file.name)));
+    model.readable.push_back(JoinPath(assets, file.name));
   }
   RelocateVocabularies(place.folder(), model);
 }
@@ -154,6 +177,8 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
     default:
       file.Refuse("a TensorFlow model");
   }
+  model.readable = OwnFiles(place.path, model.readable);
+  if (!options.checkpoint.empty()) std::ranges::move(FilesOf(place.checkpoint), std::back_inserter(model.readable));
   return model;
 }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/mapped_file.h"
+#include "importers/read_graph.h"
 #include "importers/wire.h"
 #include "tfmini_model.pb.h"
 
@@ -50,8 +51,8 @@ constexpr Nesting kNestings[] = {
     {Part::kTensor, pb::TensorProto::kTensorContentFieldNumber, Part::kContent},
 };
 
-Part LargeInner(Part outer, const WireField& field) {
-  if (!field.delimited || field.missing > 0 || field.content.size() < kLargeBytes) return Part::kOther;
+Part Inner(Part outer, const WireField& field) {
+  if (!field.delimited || field.missing > 0) return Part::kOther;
   const auto* found = std::ranges::find_if(
       kNestings, [&](const Nesting& nesting) { return nesting.outer == outer && nesting.field == field.number; });
   return found == std::end(kNestings) ? Part::kOther : found->inner;
@@ -74,8 +75,10 @@ class Slimmer {
       const std::string_view rest = bytes;
       const std::optional<WireField> field = TakeField(bytes);
       if (!field) bytes.remove_prefix(bytes.size());
-      const Part inner = field ? LargeInner(part, *field) : Part::kOther;
-      if (inner == Part::kOther) {
+      const Part inner = field ? Inner(part, *field) : Part::kOther;
+      if (inner == Part::kMetaGraph) nodes_ = 0;
+      if (inner == Part::kNode) CheckNodeCount(++nodes_);
+      if (inner == Part::kOther || field->content.size() < kLargeBytes) {
         slim_ += rest.substr(0, rest.size() - bytes.size());
       } else if (inner == Part::kContent) {
         contents_.parts.push_back(field->content);
@@ -114,6 +117,7 @@ class Slimmer {
   LargeContents& contents_;
   const char* kept_from_;
   std::string slim_;
+  uint64_t nodes_ = 0;  // Counted here too, since parsing them takes far more memory than the file has bytes.
 };
 
 }  // namespace

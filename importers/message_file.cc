@@ -1,5 +1,6 @@
 #include "importers/message_file.h"
 
+#include <google/protobuf/io/coded_stream.h>
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
 #include <google/protobuf/message.h>
@@ -11,6 +12,7 @@
 
 #include "core/errors.h"
 #include "core/text_encoding.h"
+#include "core/work.h"
 #include "importers/gzip.h"
 #include "importers/wire.h"
 
@@ -19,7 +21,6 @@ namespace {
 
 constexpr int kMaxGzipLayers = 2;  // A server may pack what is packed already.
 constexpr size_t kSniffedBytes = 1 << 16;
-constexpr int kMaxNesting = 100;  // As in the binary parser.
 constexpr size_t kMaxWarnings = 20;
 
 // Keeps what the text parser would log.
@@ -85,6 +86,16 @@ uint64_t MissingBytes(std::string_view bytes) {
   return missing;
 }
 
+bool ParseNested(std::string_view bytes, uint64_t nesting, google::protobuf::Message& message) {
+  if (bytes.size() >= INT_MAX) return false;
+  google::protobuf::io::CodedInputStream input(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                               static_cast<int>(bytes.size()));
+  input.SetRecursionLimit(static_cast<int>(nesting));
+  return message.ParseFromCodedStream(&input) && input.ConsumedEntireMessage();
+}
+
+[[noreturn]] void FailTooDeep() { FailPastLimit(&Limits::nesting, "its messages nest too deep: their depth"); }
+
 bool IsForeign(std::string_view head) {
   return BinaryKind(head) == FileKind::kOther && !LooksLikeText(head) && !DescribeForeign(head).empty();
 }
@@ -105,7 +116,8 @@ void MessageFile::Unpack() {
     gzipped_ = true;
     // A large archive is refused by its first bytes.
     FileBytes head = GunzipHead(file_.bytes, kSniffedBytes);
-    file_ = head.bytes.size() < kSniffedBytes || IsForeign(head.bytes) ? std::move(head) : Gunzip(file_.bytes);
+    const bool is_whole = head.bytes.size() < std::min<uint64_t>(kSniffedBytes, CurrentLimits().unpacked_bytes);
+    file_ = is_whole || IsForeign(head.bytes) ? std::move(head) : Gunzip(file_.bytes);
   }
 }
 
@@ -126,7 +138,7 @@ LargeContents MessageFile::Parse(google::protobuf::Message& message, std::vector
 LargeContents MessageFile::ParseBinary(google::protobuf::Message& message) const {
   LargeContents contents;
   const std::string slim = WithoutLargeContents(file_, kind_, contents);
-  if (slim.size() < INT_MAX && message.ParseFromString(slim)) return contents;
+  if (ParseNested(slim, CurrentLimits().nesting, message)) return contents;
   const std::string_view bytes = file_.bytes;
   if (const uint64_t missing = MissingBytes(bytes); missing > 0) {
     Fail(ErrorCode::kInvalidModel,
@@ -134,10 +146,11 @@ LargeContents MessageFile::ParseBinary(google::protobuf::Message& message) const
          "again",
          KindName(kind_), bytes.size(), missing);
   }
+  if (ParseNested(slim, kDeepestNesting, message)) FailTooDeep();
   Fail(ErrorCode::kInvalidModel,
        "the {} is damaged, cut off (truncated) or nested more than {} deep; download or copy it again, as a binary "
        "file",
-       KindName(kind_), kMaxNesting);
+       KindName(kind_), kDeepestNesting);
 }
 
 void MessageFile::ParseText(google::protobuf::Message& message, std::vector<std::string>& warnings) const {
@@ -147,8 +160,9 @@ void MessageFile::ParseText(google::protobuf::Message& message, std::vector<std:
   google::protobuf::TextFormat::Parser parser;
   parser.RecordErrorsTo(&complaints);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kMaxNesting);
+  parser.SetRecursionLimit(static_cast<int>(CurrentLimits().nesting));
   if (!parser.Parse(&input, &message)) {
+    if (complaints.error().find("Message is too deep") != std::string::npos) FailTooDeep();
     Fail(ErrorCode::kInvalidModel, "the text {} has a syntax error, or is cut off, at {}", KindName(kind_),
          complaints.error());
   }

@@ -2,6 +2,7 @@
 
 #include "core/errors.h"
 #include "core/mapped.h"
+#include "core/work.h"
 #include "importers/tensor_proto.h"
 
 namespace tfmini {
@@ -100,6 +101,7 @@ std::vector<NodeDef> ReadNodes(Repeated<pb::NodeDef>& protos, const LargeContent
   std::vector<NodeDef> nodes;
   nodes.reserve(protos.size());
   for (pb::NodeDef& proto : protos) {
+    CheckStop();
     NodeDef& node = nodes.emplace_back();
     node.name = std::move(*proto.mutable_name());
     node.op = proto.op();
@@ -156,6 +158,10 @@ FunctionDef ReadFunction(pb::FunctionDef& proto, const LargeContents& contents) 
 
 }  // namespace
 
+void CheckNodeCount(uint64_t nodes) {
+  if (nodes > CurrentLimits().nodes) FailPastLimit(&Limits::nodes, "the number of its nodes");
+}
+
 GraphDef ReadGraph(pb::GraphDef& proto, const LargeContents& contents) {
   GraphDef graph{.producer = proto.versions().producer(), .min_consumer = proto.versions().min_consumer()};
   if (graph.min_consumer > kGraphVersion) {
@@ -164,6 +170,9 @@ GraphDef ReadGraph(pb::GraphDef& proto, const LargeContents& contents) {
          "the model with that release or an earlier one",
          graph.min_consumer, kGraphVersion);
   }
+  uint64_t nodes = proto.node_size();
+  for (const pb::FunctionDef& function : proto.library().function()) nodes += function.node_def_size();
+  CheckNodeCount(nodes);
   graph.nodes = ReadNodes(*proto.mutable_node(), contents);
   for (pb::FunctionDef& function : *proto.mutable_library()->mutable_function()) {
     graph.functions.insert_or_assign(function.signature().name(), ReadFunction(function, contents));

@@ -17,4 +17,7 @@ GraphDef ReadGraph(pb::GraphDef& proto, const LargeContents& contents);
 
 std::vector<OpDef> ReadOpList(pb::OpList& proto);
 
+// Throws Error if a graph and its functions may not have so many nodes.
+void CheckNodeCount(uint64_t nodes);
+
 }  // namespace tfmini

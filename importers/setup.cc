@@ -95,8 +95,8 @@ void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& m
     return;
   }
   const Saver used = saver.restore_node.empty() ? AddSaver(model.graph) : saver;
-  const std::string absolute = AbsolutePath(prefix);
-  model.readable.push_back(absolute);
+  const std::string absolute = AbsolutePrefix(prefix);
+  std::ranges::move(FilesOf(prefix), std::back_inserter(model.readable));
   model.setup.push_back({fmt::format("restoring the checkpoint '{}'", prefix),
                          {{used.filename_tensor, Tensor::Scalar(absolute)}},
                          {NodeOfTensor(used.restore_node)}});
@@ -127,7 +127,8 @@ void RelocateVocabularies(const std::string& folder, ImportedModel& model) {
           fmt::format("the graph names the vocabulary '{}'; reading '{}' in its place", *written, *found));
     }
     model.assets.emplace_back(source + ":0", Tensor::Scalar(*found));
-    model.readable.push_back(*found);
+    // A graph may lie in any folder, with other people's below it.
+    if (*found == root + NameOf(*found) || found->starts_with(root + "assets/")) model.readable.push_back(*found);
   }
 }
 

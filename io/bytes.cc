@@ -4,8 +4,11 @@
 
 namespace tfmini {
 
-std::string ReadBytes(const std::filesystem::path& path) {
-  return DecodeFile(path, [](std::string_view bytes) { return std::string(bytes); });
+std::string ReadBytes(const std::filesystem::path& path, const Limits& limits) {
+  return DecodeFile(path, limits, [](std::string_view bytes) {
+    CurrentBudget().RequireRoom(bytes.size());
+    return std::string(bytes);
+  });
 }
 
 void WriteBytes(const std::filesystem::path& path, std::string_view bytes) {

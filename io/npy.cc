@@ -155,12 +155,15 @@ EncodedNpy EncodeNpy(const Tensor& tensor) {
   return {Preamble(FormatNpyHeader(dtype, tensor.shape(), static_cast<int64_t>(DTypeSize(dtype)))), elements};
 }
 
-Tensor DecodeNpy(std::string_view bytes) {
+Tensor DecodeNpy(std::string_view bytes, const Limits& limits) {
+  const Work work(limits);
   return ReadNpyStream(bytes.size(),
                        [&bytes](char* target, size_t count) { bytes.remove_prefix(bytes.copy(target, count)); });
 }
 
-Tensor ReadNpy(const std::filesystem::path& path) { return DecodeFile(path, DecodeNpy); }
+Tensor ReadNpy(const std::filesystem::path& path, const Limits& limits) {
+  return DecodeFile(path, limits, [&](std::string_view bytes) { return DecodeNpy(bytes, limits); });
+}
 
 void WriteNpy(const std::filesystem::path& path, const Tensor& tensor) {
   WriteFileAtomically(path.string(), [&](int descriptor) {

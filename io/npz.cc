@@ -34,14 +34,14 @@ ZipArchive OpenArchive(const ZipSource& source, int flags) {
   return archive;
 }
 
-std::vector<zip_stat_t> ListMembers(zip_t* archive, uint64_t max_unpacked_bytes) {
+std::vector<zip_stat_t> ListMembers(zip_t* archive) {
   std::vector<zip_stat_t> members(zip_get_num_entries(archive, 0));
-  uint64_t room = max_unpacked_bytes;
+  uint64_t room = CurrentLimits().unpacked_bytes;
   for (size_t i = 0; i < members.size(); ++i) {
     if (zip_stat_index(archive, i, ZIP_FL_ENC_RAW, &members[i]) != 0) Fail("{}", zip_strerror(archive));
     if (members[i].size > room) {
-      Fail(ErrorCode::kResourceExhausted, "with '{}', of {} bytes, the arrays pass the limit of {} unpacked bytes",
-           members[i].name, members[i].size, max_unpacked_bytes);
+      FailPastLimit(&Limits::unpacked_bytes,
+                    fmt::format("with '{}', of {} bytes, the archive", members[i].name, members[i].size));
     }
     room -= members[i].size;
   }
@@ -125,12 +125,13 @@ void WriteArchive(const NamedTensors& arrays, int descriptor) {
 
 }  // namespace
 
-NamedTensors DecodeNpz(std::string_view bytes, const NpzOptions& options) {
+NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits) {
+  const Work work(limits);
   if (DetectDataFormat(bytes) != DataFormat::kNpz) Fail("it is not an .npz archive");
   const ZipSource source = MemorySource(bytes);
   const ZipArchive archive = OpenArchive(source, ZIP_RDONLY);
   NamedTensors arrays;
-  for (const zip_stat_t& entry : ListMembers(archive.get(), options.max_unpacked_bytes)) {
+  for (const zip_stat_t& entry : ListMembers(archive.get())) {
     std::string_view key = entry.name;
     if (key.ends_with('/') && entry.size == 0) continue;  // Zip programs list the folders of keys such as "a/b".
     if (key.ends_with(kMemberSuffix)) key.remove_suffix(kMemberSuffix.size());
@@ -139,8 +140,8 @@ NamedTensors DecodeNpz(std::string_view bytes, const NpzOptions& options) {
   return arrays;
 }
 
-NamedTensors ReadNpz(const std::filesystem::path& path, const NpzOptions& options) {
-  return DecodeFile(path, [&](std::string_view bytes) { return DecodeNpz(bytes, options); });
+NamedTensors ReadNpz(const std::filesystem::path& path, const Limits& limits) {
+  return DecodeFile(path, limits, [&](std::string_view bytes) { return DecodeNpz(bytes, limits); });
 }
 
 void WriteNpz(const std::filesystem::path& path, const NamedTensors& arrays) {

@@ -43,7 +43,8 @@ Tensor WithOpaqueAlpha(const Tensor& picture) {
 
 }  // namespace
 
-Tensor DecodePicture(std::string_view bytes, int channels) {
+Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits) {
+  const Work work(limits);
   if (channels < 1 || channels > 4) Fail("a picture has 1 to 4 channels, not {}", channels);
   const DataFormat format = DetectDataFormat(bytes);
   if (format == DataFormat::kPng) {
@@ -55,8 +56,8 @@ Tensor DecodePicture(std::string_view bytes, int channels) {
   return channels % 2 == 0 ? WithOpaqueAlpha(picture) : picture;
 }
 
-Tensor ReadPicture(const std::filesystem::path& path, int channels) {
-  return DecodeFile(path, [channels](std::string_view bytes) { return DecodePicture(bytes, channels); });
+Tensor ReadPicture(const std::filesystem::path& path, int channels, const Limits& limits) {
+  return DecodeFile(path, limits, [&](std::string_view bytes) { return DecodePicture(bytes, channels, limits); });
 }
 
 void WritePng(const std::filesystem::path& path, const Tensor& picture) { WriteBytes(path, EncodePng(picture)); }

@@ -1,6 +1,7 @@
 #include "io/picture_tensor.h"
 
 #include "core/tensors.h"
+#include "core/work.h"
 
 namespace tfmini {
 
@@ -12,6 +13,9 @@ void CheckPictureSize(int64_t height, int64_t width, int64_t channels) {
   if (height > kMaxSamples / width / channels) {
     Fail(ErrorCode::kResourceExhausted, "a picture of shape {} passes the limit of {} samples",
          Shape{height, width, channels}, kMaxSamples);
+  }
+  if (std::cmp_greater(height * width * channels, CurrentLimits().unpacked_bytes)) {
+    FailPastLimit(&Limits::unpacked_bytes, fmt::format("a picture of shape {}", Shape{height, width, channels}));
   }
 }
 

@@ -8,7 +8,8 @@
 
 namespace tfmini {
 
-// Throws Error if a side is not positive or the picture has more than 2^29 samples, which is TensorFlow's limit too.
+// Throws Error if a side is not positive, or the picture has more samples than Limits::unpacked_bytes or than 2^29,
+// which is TensorFlow's limit too.
 void CheckPictureSize(int64_t height, int64_t width, int64_t channels);
 
 // Uninitialised, after CheckPictureSize.

@@ -6,6 +6,7 @@
 #include <optional>
 
 #include "core/tensors.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
@@ -74,6 +75,9 @@ Sound DecodeWav(std::string_view bytes) {
   }
   if (channels == 0 || frame_bytes != channels * kSampleBytes) {
     Fail("the WAV header gives {} bytes for a frame of {} channels", frame_bytes, channels);
+  }
+  if (data.size() / kSampleBytes * sizeof(float) > CurrentLimits().unpacked_bytes) {
+    FailPastLimit(&Limits::unpacked_bytes, fmt::format("a sound of {} float32 samples", data.size() / kSampleBytes));
   }
   Sound sound = {AllocateTensor(DType::kFloat32, {static_cast<int64_t>(data.size() / frame_bytes), channels}),
                  ReadLittleEndian(format, 4, 4)};

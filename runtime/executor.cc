@@ -5,6 +5,8 @@
 
 #include "core/arena.h"
 #include "core/shared_cache.h"
+#include "core/text_memory.h"
+#include "core/work.h"
 #include "registry/epilogue.h"
 #include "runtime/devices/module.h"
 #include "runtime/kernels.h"
@@ -50,7 +52,9 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
 Executor::Step Executor::MakeStep(const Node& node) try {
   const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.cache);
   auto& [kernel, output_types] = kernels_.For(node, view, setting_.backends);
-  return {kernel, output_types, node.on_device ? setting_.stream : nullptr};
+  const bool has_strings =
+      std::ranges::count(view.input_types, DType::kString) + std::ranges::count(node.types, DType::kString) > 0;
+  return {kernel, output_types, node.on_device ? setting_.stream : nullptr, has_strings};
 } catch (...) {
   RethrowWithContext(StepLabel(node));
 }
@@ -65,6 +69,7 @@ Tensor Executor::DeviceConstant(const Tensor& value) {
 void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
   const ScopedStream entered(setting_.stream);
   try {
+    CheckStop();
     Feed(feeds);
     const auto count = static_cast<int32_t>(program_.instructions.size());
     events != nullptr ? Execute<true>(0, count, results, events) : Execute<false>(0, count, results, nullptr);
@@ -144,11 +149,13 @@ void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, s
   const Instruction* const first = program_.instructions.data();
   const Instruction* const end = first + to;
   const Instruction* at = first + from;
+  const Work* const stoppable = Work::Stoppable();
   try {
     while (at != end) {
       const Instruction* next = at + 1;
       switch (at->kind) {
         case Kind::kKernel:
+          if (stoppable != nullptr) stoppable->CheckStop();
           if constexpr (kTimed) {
             StepEvent& event = events->emplace_back(StepEvent{static_cast<size_t>(at->argument)});
             const auto run = [&] {
@@ -181,6 +188,7 @@ void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, s
           if (at->argument >= 0) flags_[at->argument] = at->flag_value;
           break;
         case Kind::kIterate:
+          if (stoppable != nullptr) stoppable->CheckStop();
           RunIterate(*at);
           break;
         case Kind::kRepeat:
@@ -217,11 +225,20 @@ inline void Executor::RunKernel(const Instruction& instruction) {
   KernelContext context(instruction.operands.In(operands_), outputs, step.output_types, setting_.arena, setting_.state,
                         step.stream);
   step.kernel.Run(context);
+  if (step.has_strings) SettleStrings(instruction);
   for (size_t i = 0; i < step.output_types.size(); ++i) {
     if (outputs[i].dtype() == step.output_types[i]) continue;
     if (!outputs[i].has_value()) Fail(ErrorCode::kInternal, "its kernel did not set output {}", i);
     Fail("output {} must be {}, but is {}", i, step.output_types[i], outputs[i].dtype());
   }
+}
+
+// An output may lie in an input's memory, and is charged only once nothing else holds that.
+void Executor::SettleStrings(const Instruction& instruction) {
+  for (const KernelContext::Input& input : instruction.operands.In(operands_)) {
+    if (input.last_use) input.tensor->Reset();
+  }
+  SettleText({slots_.data() + instruction.output, steps_[instruction.argument].output_types.size()});
 }
 
 // A predicate selects output 0 or 1. An index out of range selects the last output.

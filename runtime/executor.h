@@ -41,6 +41,7 @@ class Executor {
     KernelChoice& kernel;
     std::span<const DType> output_types;
     Stream* stream;
+    bool has_strings;
   };
 
   Step MakeStep(const Node& node);
@@ -52,6 +53,7 @@ class Executor {
   template <bool kTimed>
   void Execute(int32_t from, int32_t to, std::vector<Tensor>& results, std::vector<StepEvent>* events);
   void RunKernel(const Instruction& instruction);
+  void SettleStrings(const Instruction& instruction);
   void RunSwitch(const Instruction& instruction);
   void RunMerge(const Instruction& instruction);
   void RunIterate(const Instruction& instruction);

@@ -1,8 +1,9 @@
 #include "runtime/model_impl.h"
 
 #include <algorithm>
+#include <thread>
 
-#include "core/threads.h"
+#include "core/work.h"
 #include "registry/adapt.h"
 #include "runtime/executor.h"
 #include "runtime/lower/instantiate.h"
@@ -19,8 +20,12 @@ const TensorInfo* FindKey(const std::vector<TensorInfo>& tensors, const std::str
 
 }  // namespace
 
-Model::Impl::Impl(ImportedModel imported, const LoadOptions& options)
-    : imported_(std::move(imported)), index_(imported_.graph.nodes), strict_(options.strict), plans_(kCachedPlans) {
+Model::Impl::Impl(ImportedModel imported, const LoadOptions& options, std::shared_ptr<Budget> budget)
+    : budget_(std::move(budget)),
+      imported_(std::move(imported)),
+      index_(imported_.graph.nodes),
+      strict_(options.strict),
+      plans_(kCachedPlans) {
   for (const OpDef& def : imported_.op_defs) ops_.Add(def, OpSource::kModel);
   for (const std::filesystem::path& path : options.op_lists) {
     for (OpDef& def : ImportOpList(path.string())) ops_.Add(std::move(def), OpSource::kUser);
@@ -32,6 +37,7 @@ Model::Impl::Impl(ImportedModel imported, const LoadOptions& options)
     if (const std::optional<int32_t> node = index_.Find(tensor.node)) assets_[{*node, tensor.port}] = value;
   }
   for (const std::string& path : imported_.readable) initial_state_.AllowReading(path);
+  for (const std::filesystem::path& path : options.allow_read) initial_state_.AllowReading(path.string());
   for (const std::string& warning : imported_.warnings) initial_state_.Warn(warning);
   if (options.restore) {
     if (!imported_.missing_weights.empty()) initial_state_.Warn(imported_.missing_weights);
@@ -39,7 +45,7 @@ Model::Impl::Impl(ImportedModel imported, const LoadOptions& options)
       try {
         RunSetup(setup);
       } catch (const Error& error) {
-        if (!setup.optional) throw;
+        if (!setup.optional || error.code() == ErrorCode::kCancelled) throw;
         initial_state_.Warn(error.what());
       }
     }
@@ -73,7 +79,6 @@ void Model::Impl::RunSetup(const SetupRun& setup) try {
   for (const std::string& target : setup.targets) {
     key.request.targets.push_back(FindNode(ParseTensorName(target).node, "node"));
   }
-  const ScopedThreads one_thread(1);
   const auto plan = std::make_shared<const Plan>(MakePlan(*this, key));
   for (const std::string& warning : plan->warnings) initial_state_.Warn(warning);
   std::vector<Tensor> results;
@@ -168,7 +173,12 @@ TensorInfo Model::Impl::Declared(const NodeDef& node, int32_t port) const try {
 
 // Threads that want the same plan wait for one of them to make it, so that they share its weights.
 std::shared_ptr<const Plan> Model::Impl::PlanFor(const PlanKey& key) const {
-  const std::scoped_lock lock(plans_mutex_);
+  std::unique_lock lock(plans_mutex_, std::defer_lock);
+  while (Work::Stoppable() != nullptr && !lock.try_lock()) {
+    CheckStop();
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+  if (!lock.owns_lock()) lock.lock();
   return plans_.Get(key, [&] { return std::make_shared<const Plan>(MakePlan(*this, key)); });
 }
 

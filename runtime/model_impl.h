@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/budget.h"
 #include "core/lru_cache.h"
 #include "core/session_state.h"
 #include "core/shared_cache.h"
@@ -19,11 +20,13 @@
 namespace tfmini {
 
 // Immutable once made, but for its caches, which lock.
-class Model::Impl {
+class __attribute__((visibility("hidden"))) Model::Impl {
  public:
   // Restores the variables and runs the initialisers.
-  Impl(ImportedModel imported, const LoadOptions& options);
+  Impl(ImportedModel imported, const LoadOptions& options,
+       std::shared_ptr<Budget> budget = std::make_shared<Budget>(Limits{}));
 
+  Budget& budget() const { return *budget_; }
   const ImportedModel& imported() const { return imported_; }
   const GraphDef& graph() const { return imported_.graph; }
   const NodeIndex& index() const { return index_; }
@@ -61,6 +64,7 @@ class Model::Impl {
   void ChooseSignature(const std::string& key);
   void RunSetup(const SetupRun& setup);
 
+  std::shared_ptr<Budget> budget_;
   ImportedModel imported_;
   NodeIndex index_;
   OpRegistry ops_;

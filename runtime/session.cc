@@ -4,6 +4,7 @@
 
 #include "core/arena.h"
 #include "core/threads.h"
+#include "core/work.h"
 #include "runtime/devices/module.h"
 #include "runtime/executor.h"
 #include "runtime/model_impl.h"
@@ -36,13 +37,14 @@ int CheckedThreads(int threads) {
 
 }  // namespace
 
-class Session::Impl {
+class __attribute__((visibility("hidden"))) Session::Impl {
  public:
   Impl(std::shared_ptr<const Model::Impl> model, const SessionOptions& options)
       : model_(std::move(model)),
         options_(options),
         device_(ParseDevice(options.device)),
         threads_(CheckedThreads(options.threads)),
+        stop_rule_(StopRule::Of(options.timeout_seconds, options.cancellation)),
         optimizations_(OptimizationSet::Without(options.disable)),
         state_(&model_->initial_state()),
         executors_(kCachedExecutors) {
@@ -58,6 +60,12 @@ class Session::Impl {
   const Model::Impl& model() const { return *model_; }
   int threads() const { return threads_; }
   SessionState& state() { return state_; }
+  Work BeginWork() const { return Work(model_->budget(), &stop_rule_); }
+
+  // A run that had no end may have taken all of the model's memory, which this and other sessions need back.
+  void RecoverFrom(const Error& error) {
+    if (error.code() == ErrorCode::kResourceExhausted || error.code() == ErrorCode::kCancelled) arena_.Clear();
+  }
 
   // Grows whenever a further variable may be written, which can outdate the executors that are in use.
   size_t generation() const { return written_.size(); }
@@ -99,6 +107,7 @@ class Session::Impl {
   SessionOptions options_;
   DeviceChoice device_;
   int threads_;
+  StopRule stop_rule_;
   OptimizationSet optimizations_;
   Arena arena_;
   std::unique_ptr<Stream> stream_;
@@ -107,18 +116,22 @@ class Session::Impl {
   LruCache<std::pair<Request, std::optional<bool>>, std::shared_ptr<Executor>> executors_;
 };
 
-class Call::Impl {
+class __attribute__((visibility("hidden"))) Call::Impl {
  public:
   Impl(std::shared_ptr<Session::Impl> session, Request request)
       : session_(std::move(session)), request_(std::move(request)) {
     Refresh();
   }
 
-  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) try {
+    const Work work = session_->BeginWork();
     if (generation_ != session_->generation()) Refresh();
     const ScopedThreads threads(session_->threads());
     last_ = &ExecutorFor(feeds);
     last_->Run(feeds, results, events);
+  } catch (const Error& error) {
+    session_->RecoverFrom(error);
+    throw;
   }
 
   const Executor& executor() const { return *last_; }
@@ -171,6 +184,7 @@ Session::Session(const Model& model, const SessionOptions& options)
 
 std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
                                  const std::vector<std::string>& targets) {
+  const Work work = impl_->BeginWork();
   std::vector<std::string> names;
   std::vector<Tensor> values;
   for (const auto& [name, value] : feeds) {
@@ -182,6 +196,7 @@ std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<st
 
 Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                       const std::vector<std::string>& targets) {
+  const Work work = impl_->BeginWork();
   return Call(std::make_shared<Call::Impl>(impl_, impl_->model().FindAll(feeds, fetches, targets)));
 }
 

@@ -9,7 +9,7 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
-foreach(suite allocations core registry io importers kernels runtime cli gpu plugins bench)
+foreach(suite allocations core registry io importers kernels runtime embedding cli gpu plugins bench)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   if(sources)
     add_executable(${suite}_test ${sources})
@@ -31,6 +31,8 @@ add_dependencies(bench_test tfmini-run tfmini-bench)
 find_package(Python3 REQUIRED)
 add_test(NAME bench_scripts COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/bench/scripts_test.py)
 set_tests_properties(bench_scripts PROPERTIES ENVIRONMENT TFMINI_BINARY_DIR=${PROJECT_BINARY_DIR})
+add_dependencies(embedding_test tfmini-run)
+add_subdirectory(host)
 add_subdirectory(plugins)
 set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
@@ -38,7 +40,10 @@ set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CUR
 add_executable(tfmini-replay golden/replay.cc)
 target_link_libraries(tfmini-replay PRIVATE test_support)
 
+target_link_libraries(embedding_test PRIVATE OpenMP::OpenMP_CXX)
+
 # These are short beside the headers that they share, so they are compiled as one.
+set_target_properties(embedding_test PROPERTIES UNITY_BUILD ON)
 set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(
   runtime/control_flow_test.cc runtime/model_test.cc runtime/passes_test.cc runtime/session_test.cc

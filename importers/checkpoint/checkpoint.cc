@@ -1,5 +1,6 @@
 #include "importers/checkpoint/checkpoint.h"
 
+#include "core/session_state.h"
 #include "core/tensors.h"
 #include "importers/checkpoint/paths.h"
 #include "importers/file_kind.h"
@@ -8,9 +9,13 @@
 
 namespace tfmini {
 
-std::unique_ptr<Checkpoint> Checkpoint::Open(const std::string& prefix) {
-  if (!FindIndexFile(prefix).empty()) return OpenV2Checkpoint(prefix);
+std::unique_ptr<Checkpoint> Checkpoint::Open(const std::string& prefix, const SessionState& state) {
+  if (const std::string index = FindIndexFile(prefix); !index.empty()) {
+    state.RequireReadable(index);
+    return OpenV2Checkpoint(prefix, state);
+  }
   const std::vector<std::string> files = FindV1Files(prefix);
+  for (const std::string& file : files) state.RequireReadable(file);
   if (files.empty()) Fail(ErrorCode::kNotFound, "there is no checkpoint: neither '{0}.index' nor '{0}' exists", prefix);
   return OpenV1Checkpoint(files);
 }

@@ -10,6 +10,8 @@
 #include "importers/checkpoint/slice.h"
 
 namespace tfmini {
+class SessionState;
+
 namespace pb {
 class TensorSlice;
 }  // namespace pb
@@ -17,7 +19,8 @@ class TensorSlice;
 // Checksums are verified. All methods throw Error for a file that is missing or damaged.
 class Checkpoint {
  public:
-  static std::unique_ptr<Checkpoint> Open(const std::string& prefix);
+  // Opens only the files that `state`, which must outlive it, lets the graph read.
+  static std::unique_ptr<Checkpoint> Open(const std::string& prefix, const SessionState& state);
   virtual ~Checkpoint() = default;
 
   // A variable, or the part that `shape_and_slice` names if that is not empty. It may lie in the mapped file, aligned.
@@ -40,7 +43,7 @@ class Checkpoint {
 
 // For the two formats.
 std::unique_ptr<Checkpoint> OpenV1Checkpoint(const std::vector<std::string>& files);
-std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix);
+std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix, const SessionState& state);
 FileBytes ReadCheckpointFile(const std::string& path);
 Slice ReadSlice(const pb::TensorSlice& proto);
 

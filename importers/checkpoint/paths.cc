@@ -71,6 +71,21 @@ bool CheckpointExists(const std::string& prefix) {
          std::ranges::count(CheckpointsIn(FolderOf(prefix)), NameOf(prefix), NameOf) > 0;
 }
 
+std::string AbsolutePrefix(const std::string& prefix) {
+  return JoinPath(AbsolutePath(FolderOf(prefix)), NameOf(prefix));
+}
+
+std::vector<std::string> FilesOf(const std::string& prefix) {
+  const std::string folder = AbsolutePath(FolderOf(prefix));
+  const std::string stem = NameOf(prefix);
+  std::vector<std::string> files;
+  for (const std::string& name : ListFolder(folder)) {
+    std::string path = JoinPath(folder, name);
+    if ((name == stem || PrefixOf(name) == stem) && IsRegularFile(path)) files.push_back(std::move(path));
+  }
+  return files;
+}
+
 std::string PrefixOf(const std::string& path) {
   const std::string plain = WithoutSuffix(path, ".gz");
   if (const std::optional<ShardName> shard = ParseShardName(plain)) return WithoutSuffix(shard->stem, ".data");
@@ -87,6 +102,16 @@ std::vector<std::string> CheckpointsIn(const std::string& folder) {
     if (prefixes.empty() || prefixes.back() != prefix) prefixes.push_back(std::move(prefix));
   }
   return prefixes;
+}
+
+std::vector<std::string> CheckpointFilesIn(const std::string& folder) {
+  std::vector<std::string> files;
+  for (const std::string& name : ListFolder(folder)) {
+    const std::string plain = WithoutSuffix(name, ".gz");
+    std::string path = JoinPath(folder, name);
+    if ((plain.ends_with(".index") || ParseShardName(plain)) && IsRegularFile(path)) files.push_back(std::move(path));
+  }
+  return files;
 }
 
 std::string ListedCheckpoint(const std::string& state_file) {

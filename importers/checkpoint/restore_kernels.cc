@@ -1,5 +1,4 @@
 // The ops with which a saver reads its checkpoint. Each reads both formats.
-#include "core/session_state.h"
 #include "importers/checkpoint/checkpoint.h"
 #include "importers/kernels.h"
 #include "registry/kernel_table.h"
@@ -16,8 +15,7 @@ void Restore(KernelContext& context) {
       Fail("input {} has shape {}, but the node restores {} tensors", i, context.input(i).shape(), count);
     }
   }
-  context.state().RequireReadable(prefix);
-  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix);
+  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix, context.state());
   for (int i = 0; i < count; ++i) {
     const std::string slice = context.num_inputs() > 2 ? context.input(2).data<std::string>()[i] : "";
     context.SetOutput(i, checkpoint->Read(context.input(1).data<std::string>()[i], context.output_type(i), slice));

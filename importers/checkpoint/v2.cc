@@ -2,6 +2,7 @@
 #include <map>
 
 #include "core/mapped_file.h"
+#include "core/session_state.h"
 #include "core/tensors.h"
 #include "importers/checkpoint/checkpoint.h"
 #include "importers/checkpoint/crc32c.h"
@@ -59,7 +60,8 @@ Decoded DecodeStrings(std::string_view bytes, const Shape& shape) {
 
 class V2Checkpoint : public Checkpoint {
  public:
-  explicit V2Checkpoint(const std::string& prefix) : prefix_(prefix), index_(FindIndexFile(prefix)) {
+  V2Checkpoint(const std::string& prefix, const SessionState& state)
+      : prefix_(prefix), state_(state), index_(FindIndexFile(prefix)) {
     index_.ReadHeader(header_);
     if (header_.big_endian()) {
       Fail(ErrorCode::kUnsupported,
@@ -122,10 +124,12 @@ class V2Checkpoint : public Checkpoint {
     const std::string name = fmt::format("{}.data-{:05}-of-{:05}", prefix_, number, header_.num_shards());
     const std::string path = FindMaybeGzipped(name);
     if (path.empty()) Fail(ErrorCode::kNotFound, "the checkpoint's file '{}' is missing; copy all of its files", name);
+    state_.RequireReadable(path);
     return shards_.emplace(number, Shard{path, ReadCheckpointFile(path)}).first->second;
   }
 
   std::string prefix_;
+  const SessionState& state_;
   RecordFile index_;
   pb::BundleHeader header_;
   std::map<int, Shard> shards_;
@@ -133,8 +137,8 @@ class V2Checkpoint : public Checkpoint {
 
 }  // namespace
 
-std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix) {
-  return std::make_unique<V2Checkpoint>(prefix);
+std::unique_ptr<Checkpoint> OpenV2Checkpoint(const std::string& prefix, const SessionState& state) {
+  return std::make_unique<V2Checkpoint>(prefix, state);
 }
 
 }  // namespace tfmini

@@ -1,7 +1,8 @@
 // Tensors to and from files: NumPy's .npy and .npz, and pictures.
 //
-// Threads may call these functions at once. Each throws Error for a file that cannot be read, is damaged or is of
-// another kind. A file is written whole or not at all: after a failure, an earlier file of that name is as it was.
+// Threads may call these functions at once. Each throws Error for a file that cannot be read, is damaged, is of
+// another kind or passes `limits`. A file is written whole or not at all: after a failure or an interruption, an
+// earlier file of that name is as it was.
 #pragma once
 
 #include <cstdint>
@@ -10,12 +11,13 @@
 #include <string_view>
 
 #include "tfmini/export.h"
+#include "tfmini/limits.h"
 #include "tfmini/tensor.h"
 
 namespace tfmini {
 
 // A file's content as it is, for a string input or for the Decode functions. The path may name a pipe.
-TFMINI_API std::string ReadBytes(const std::filesystem::path& path);
+TFMINI_API std::string ReadBytes(const std::filesystem::path& path, const Limits& limits = {});
 TFMINI_API void WriteBytes(const std::filesystem::path& path, std::string_view bytes);
 
 enum class DataFormat { kUnknown, kNpy, kNpz, kPng, kJpeg };
@@ -25,21 +27,16 @@ TFMINI_API DataFormat DetectDataFormat(std::string_view bytes);
 
 // Every version, byte order and memory order. 'S' strings come as they are and 'U' strings as UTF-8, both without
 // the zeros that pad them. Pickled objects and records are refused.
-TFMINI_API Tensor ReadNpy(const std::filesystem::path& path);
-TFMINI_API Tensor DecodeNpy(std::string_view bytes);
+TFMINI_API Tensor ReadNpy(const std::filesystem::path& path, const Limits& limits = {});
+TFMINI_API Tensor DecodeNpy(std::string_view bytes, const Limits& limits = {});
 
 // Strings become an 'S' array, which cannot keep zero bytes at a string's end. NumPy lacks bfloat16 and the
 // quantised types, so the first is written as float32 and the others as their integers.
 TFMINI_API void WriteNpy(const std::filesystem::path& path, const Tensor& tensor);
 
-struct NpzOptions {
-  // An archive whose arrays add up to more is refused before any is unpacked.
-  uint64_t max_unpacked_bytes = uint64_t{16} << 30;
-};
-
 // The arrays under their keys, in the archive's order. It may be stored or deflated, and zip64.
-TFMINI_API NamedTensors ReadNpz(const std::filesystem::path& path, const NpzOptions& options = {});
-TFMINI_API NamedTensors DecodeNpz(std::string_view bytes, const NpzOptions& options = {});
+TFMINI_API NamedTensors ReadNpz(const std::filesystem::path& path, const Limits& limits = {});
+TFMINI_API NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits = {});
 
 // Uncompressed, like numpy.savez, with the types of WriteNpy. The names must differ.
 TFMINI_API void WriteNpz(const std::filesystem::path& path, const NamedTensors& arrays);
@@ -48,8 +45,8 @@ TFMINI_API void WriteNpz(const std::filesystem::path& path, const NamedTensors& 
 
 // Reads a PNG or JPEG of any colour model and depth, and turns it upright as its EXIF data says. Alpha that is not
 // asked for is dropped. Throws Error with kUnsupported if tfmini was built without the codecs.
-TFMINI_API Tensor ReadPicture(const std::filesystem::path& path, int channels = 3);
-TFMINI_API Tensor DecodePicture(std::string_view bytes, int channels = 3);
+TFMINI_API Tensor ReadPicture(const std::filesystem::path& path, int channels = 3, const Limits& limits = {});
+TFMINI_API Tensor DecodePicture(std::string_view bytes, int channels = 3, const Limits& limits = {});
 
 TFMINI_API void WritePng(const std::filesystem::path& path, const Tensor& picture);
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "tfmini/export.h"
+#include "tfmini/limits.h"
 #include "tfmini/report.h"
 
 struct TfminiApi;
@@ -34,6 +35,13 @@ struct LoadOptions {
   // Custom ops from the program itself: each a tfmini::plugin::Op (tfmini/custom_op.h), whose kernels may be lambdas,
   // or a function that does what a plug-in's entry point does. They come before `plugins`.
   std::vector<std::function<void(const TfminiApi*, TfminiContext*)>> ops;
+  // For loading, and for all of the model's sessions together.
+  Limits limits;
+  // Files and folders that the graph may read besides its own checkpoint and assets.
+  std::vector<std::filesystem::path> allow_read;
+  // These stop the loading, with its restore and its initialisers, by an Error with kCancelled. 0 means no timeout.
+  double timeout_seconds = 0;
+  const Cancellation* cancellation = nullptr;
 };
 
 // An imported graph and its weights. Immutable, so threads may share it; copies are cheap.

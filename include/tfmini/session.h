@@ -28,6 +28,10 @@ struct SessionOptions {
   bool results_on_device = false;
   // Chooses no GPU algorithm by timing it, so that the same input gives the same bits. On the CPU it always does.
   bool deterministic = false;
+  // These stop a Run or a Prepare by an Error with kCancelled, and the session stays usable. The time counts from the
+  // start of each such call; 0 means no timeout. The Cancellation must outlive the session and its calls.
+  double timeout_seconds = 0;
+  const Cancellation* cancellation = nullptr;
 };
 
 // The names that SessionOptions::disable takes.

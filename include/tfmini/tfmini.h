@@ -8,6 +8,7 @@
 
 #include "tfmini/devices.h"
 #include "tfmini/error.h"
+#include "tfmini/limits.h"
 #include "tfmini/model.h"
 #include "tfmini/pinned.h"
 #include "tfmini/report.h"

@@ -1,6 +1,8 @@
 #include "kernels/mkl/dnnl.h"
 
 #include "core/shared_cache.h"
+#include "core/work.h"
+#include "core/workers.h"
 
 namespace tfmini::mkl {
 namespace {
@@ -101,6 +103,8 @@ void Primitive::Run(Arena* arena, std::initializer_list<const void*> data) {
     scratch = AllocateTensor(DType::kUInt8, {scratch_bytes_}, arena);
     Bind(memories_.size() - 1, scratch.raw_data());
   }
+  CheckStop();
+  PrepareWorkers();
   const dnnl_status_t status =
       dnnl_primitive_execute(primitive_.get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
   if (status != dnnl_success) {

@@ -3,14 +3,12 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "core/work.h"
 #include "registry/check_node.h"
 #include "runtime/lower/instantiate.h"
 
 namespace tfmini {
 namespace {
-
-constexpr NodeId kMaxNodes = 2'000'000;
-constexpr size_t kMaxCallDepth = 200;
 
 enum class Construct : uint8_t { kCall, kIf, kCase, kWhile, kIdentityN };
 
@@ -131,14 +129,17 @@ class Lowering {
 
   Inlined Inline(const FunctionAttr& callee, std::string_view role, std::vector<Edge> arguments, Edge pivot) {
     const auto [function, index] = Find(callee.name);
-    size_t depth = 0;
+    uint64_t depth = 1;
     for (Origin origin = origins_[id_]; origin.function != nullptr; origin = origins_[origin.caller]) {
       if (origin.function == &function) {
         Fail(ErrorCode::kUnsupported, "function '{}' calls itself, and recursion is not supported", callee.name);
       }
-      if (++depth > kMaxCallDepth) Fail(ErrorCode::kResourceExhausted, "calls nest more than {} deep", kMaxCallDepth);
+      ++depth;
     }
-    if (graph_.size() > kMaxNodes) Fail(ErrorCode::kResourceExhausted, "inlining gives over {} nodes", kMaxNodes);
+    if (depth > CurrentLimits().call_depth) {
+      FailPastLimit(&Limits::call_depth, fmt::format("calling '{}' at a depth of {}", callee.name, depth));
+    }
+    CheckStop();
     const AttrMap none;
     const FunctionCall call{function,
                             index,
@@ -147,6 +148,9 @@ class Lowering {
                             std::move(arguments),
                             pivot};
     FunctionBody body = InstantiateFunction(source_, ops_, call, graph_);
+    if (std::cmp_greater(graph_.size(), CurrentLimits().nodes)) {
+      FailPastLimit(&Limits::nodes, fmt::format("with '{}' inlined, the number of nodes", callee.name));
+    }
     origins_.resize(graph_.size(), {&function, id_});
     body.effects.push_back(pivot);
     Inlined inlined{{}, Itself(Add(fmt::format("{}done", role), "NoOp", {}, std::move(body.effects)))};

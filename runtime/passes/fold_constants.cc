@@ -3,6 +3,8 @@
 
 #include "core/mapped.h"
 #include "core/shared_cache.h"
+#include "core/text_memory.h"
+#include "core/work.h"
 #include "registry/kernel_choice.h"
 #include "runtime/kernels.h"
 #include "runtime/passes/passes.h"
@@ -41,7 +43,10 @@ std::vector<Tensor> Evaluate(const Graph& graph, const Node& node, const KernelT
   std::vector<Tensor> outputs;
   try {
     outputs = KernelChoice(view).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs));
+    SettleText(outputs);
   } catch (const std::exception&) {
+    SettleText({});
+    CheckStop();
     return {};
   }
   for (size_t i = 0; i < outputs.size(); ++i) {
@@ -63,6 +68,7 @@ void FoldConstants(Graph& graph, const KernelTable& kernels) {
     if (node.stateful || node.inputs.empty() || !std::ranges::all_of(node.inputs, is_constant)) continue;
     if (IsPluginOp(node.op)) continue;  // Its state belongs to a session.
     if (IsStructural(node) || std::ranges::any_of(node.types, IsHandle)) continue;
+    CheckStop();
     std::vector<Tensor> outputs = Evaluate(graph, node, kernels, copies);
     if (outputs.empty()) continue;
     std::vector<Edge> after = node.after;

@@ -5,6 +5,7 @@
 #include "core/device.h"
 #include "core/session_state.h"
 #include "core/threads.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
@@ -211,6 +212,7 @@ void* NodeContext::StreamHandle() {
 void NodeContext::RunInParallel(int64_t count, double cost, void (*body)(int64_t, int64_t, void*), void* data) {
   RequirePhase(Phase::kCompute, "parallel_for");
   if (body == nullptr) Fail("the plug-in calls parallel_for without a body");
+  const ScopedNoStop whole;  // The plug-in goes on to use what its loop wrote.
   if (count > 0) ParallelFor(count, cost >= 0 ? cost : 0, [&](int64_t begin, int64_t end) { body(begin, end, data); });
 }
 

@@ -104,7 +104,8 @@ TEST_F(NumpyTest, RefusalsNameTheFileAndTheCause) {
   EXPECT_THAT([] { ReadNpy(IoFixture("records.npy")); }, ThrowsErrorWith("records; save each field"));
   EXPECT_THAT([] { ReadNpy(IoFixture("rgb.png")); }, ThrowsErrorWith("not a .npy"));
   EXPECT_THAT([] { ReadNpz(IoFixture("version_1.npy")); }, ThrowsErrorWith("not an .npz"));
-  EXPECT_THAT([] { ReadNpz(IoFixture("zip64.npz"), {.max_unpacked_bytes = 400}); }, ThrowsErrorWith("limit of 400"));
+  EXPECT_THAT([] { ReadNpz(IoFixture("zip64.npz"), {.unpacked_bytes = 400}); },
+              ThrowsErrorWith("unpacked_bytes of 400"));
 }
 
 TEST_F(NumpyTest, HeadersAreCheckedBeforeTheySizeAnything) {

@@ -71,7 +71,7 @@ TEST(Slice, OfWholeRowsSharesTheInput) {
 
 TEST(Fill, RefusesMoreMemoryThanThereIs) {
   const auto fill = [] { RunKernel("Fill", {}, {Ints({1 << 30, 1 << 30}), Int(1)}, DType::kInt32); };
-  EXPECT_THAT(ErrorOf(fill), HasSubstr("larger than this machine's"));
+  EXPECT_THAT(ErrorOf(fill), HasSubstr("passes the limit tensor_bytes"));
 }
 
 TEST(TopK, RefusesAnIndexTypeThatIsTooNarrow) {
@@ -150,7 +150,7 @@ TEST(TensorList, RefusesToNestWithoutBound) {
     Tensor list = EmptyList(DType::kInt32);
     for (int depth = 0; depth < 1000; ++depth) list = PushedBack(EmptyList(DType::kVariant), list);
   };
-  EXPECT_THAT(ErrorOf(nest), HasSubstr("may nest 100 deep"));
+  EXPECT_THAT(ErrorOf(nest), HasSubstr("limit nesting of 100"));
 }
 
 GraphBuilder VariableGraph() {

@@ -162,7 +162,7 @@ TEST_F(TextKernels, BadIndicesAndSplitsAreRefusedWithTheirValues) {
   };
   EXPECT_THAT([&] { to_dense(Longs({0, -4}), 3); }, ThrowsErrorWith("indices[1] = [-4] is outside the shape [3]"));
   EXPECT_THAT([&] { to_dense(Longs({2, 2}), 3); }, ThrowsErrorWith("indices[1] = [2] is repeated"));
-  EXPECT_THAT([&] { to_dense(Longs({0}), int64_t{1} << 60); }, ThrowsErrorWith("larger than"));
+  EXPECT_THAT([&] { to_dense(Longs({0}), int64_t{1} << 60); }, ThrowsErrorWith("tensor_bytes"));
   const auto to_sparse = [&](const Tensor& splits) {
     Call(state, "RaggedTensorToSparse", {splits, Longs({1, 2})}, std::vector(3, DType::kInt64));
   };

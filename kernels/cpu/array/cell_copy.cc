@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/text_memory.h"
 #include "core/threads.h"
 
 namespace tfmini {
@@ -9,11 +10,6 @@ namespace {
 
 constexpr int kVectorBytes = 16;
 constexpr int64_t kShortRow = 8;
-
-template <class T>
-void CopyAs(const char* from, char* to, int64_t bytes) {
-  std::copy_n(reinterpret_cast<const T*>(from), bytes / sizeof(T), reinterpret_cast<T*>(to));
-}
 
 template <class Copy>
 void CopyCells(Copy copy, const char* from, char* to, CellAxis rows, CellAxis columns) {
@@ -100,7 +96,12 @@ void CopyPlaneOf(AnyCell copy, const char* from, char* to, CellAxis rows, CellAx
 }  // namespace
 
 void AnyCell::CopyObjects(const char* from, char* to) const {
-  (dtype == DType::kString ? CopyAs<std::string> : CopyAs<Handle>)(from, to, bytes);
+  const int64_t count = bytes / static_cast<int64_t>(DTypeSize(dtype));
+  if (dtype == DType::kString) {
+    CopyStrings(reinterpret_cast<const std::string*>(from), reinterpret_cast<std::string*>(to), count, nullptr);
+  } else {
+    std::copy_n(reinterpret_cast<const Handle*>(from), count, reinterpret_cast<Handle*>(to));
+  }
 }
 
 void CopyPlane(const AnyCell& cell, const char* from, char* to, CellAxis rows, CellAxis columns) {

@@ -96,6 +96,9 @@ Combiner::Combiner(Combine how, const Tensor& source, Tensor& target)
 void Combiner::operator()(int64_t source_offset, int64_t target_offset, int64_t count) const {
   const char* source = BytesOf(source_) + source_offset * element_bytes_;
   char* target = BytesOf(target_) + target_offset * element_bytes_;
+  if (loop_ == nullptr && !IsPlainData(target_.dtype())) {
+    return CopyElements(source_, source_offset, target_, target_offset, count);
+  }
   if (loop_ == nullptr) return AnyCell{target_.dtype(), count * element_bytes_}(source, target);
   if (IsHalf(target_.dtype())) return CombineHalves(source, target, count);
   loop_(source, target, count);

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "core/work.h"
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/combine.h"
 #include "kernels/cpu/array/shape.h"
@@ -11,8 +12,6 @@
 
 namespace tfmini {
 namespace {
-
-constexpr int kMaxDepth = 100;
 
 const Container& ContainerOf(const Handle& handle) {
   const auto* container = dynamic_cast<const Container*>(handle.get());
@@ -70,7 +69,10 @@ Handle Container::Clone() const {
   return copy;
 }
 
-void Container::Resize(int64_t size) { elements_.resize(CheckedLength(size)); }
+void Container::Resize(int64_t size) {
+  charge_.Resize(CheckedLength(size) * sizeof(Tensor));
+  elements_.resize(size);
+}
 
 void Container::Set(int64_t index, Tensor value) {
   if (value.dtype() == DType::kVariant) {
@@ -78,7 +80,9 @@ void Container::Set(int64_t index, Tensor value) {
       if (const auto* inner = dynamic_cast<const Container*>(handle.get()))
         depth_ = std::max(depth_, inner->depth_ + 1);
     }
-    if (depth_ > kMaxDepth) Fail(ErrorCode::kResourceExhausted, "lists and optionals may nest {} deep", kMaxDepth);
+    if (std::cmp_greater(depth_, CurrentLimits().nesting)) {
+      FailPastLimit(&Limits::nesting, "the depth to which lists and optionals nest");
+    }
   }
   elements_[index] = std::move(value);
 }

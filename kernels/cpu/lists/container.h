@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "core/budget.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -18,13 +19,15 @@ class Container : public Object {
   std::span<const Tensor> elements() const { return elements_; }
   int64_t size() const { return std::ssize(elements_); }
 
-  // New elements have no value, and stand for zeros. Throws Error for a length that no list may have.
+  // New elements have no value, and stand for zeros. Throws Error for a length that no list may have,
+  // or that the budget has no room for.
   void Resize(int64_t size);
   // The index is not checked. Throws Error if containers would nest too deeply to be copied and destroyed.
   void Set(int64_t index, Tensor value);
   void Append(Tensor value);
 
  private:
+  MemoryCharge charge_;
   std::vector<Tensor> elements_;
   int depth_ = 1;
 };

@@ -1,4 +1,5 @@
 // The stacks in which a TensorFlow 1 loop keeps values for its gradient.
+#include "core/budget.h"
 #include "kernels/cpu/lists/elements.h"
 #include "kernels/cpu/lists/register.h"
 
@@ -18,6 +19,7 @@ struct Stack : Object {
   DType dtype = DType::kInvalid;
   int64_t max_size = -1;  // Negative for no bound.
   bool closed = false;
+  MemoryCharge charge;
   std::vector<Tensor> values;
 };
 
@@ -46,7 +48,7 @@ class Create : public Kernel {
 void Push(KernelContext& context) {
   Stack& stack = OpenStack(context);
   if (std::ssize(stack.values) == stack.max_size) Fail("the stack is full at {} elements", stack.max_size);
-  CheckedLength(std::ssize(stack.values) + 1);
+  stack.charge.Resize(CheckedLength(std::ssize(stack.values) + 1) * sizeof(Tensor));
   stack.values.push_back(context.SetOutput(0, context.TakeInput(1)));
 }
 

@@ -21,8 +21,14 @@ void TensorArray::LearnElementShape(const PartialShape& shape) {
   options_.element_shape = MergedElementShape(options_.element_shape, shape);
 }
 
+void TensorArray::GrowSlots(int64_t count) {
+  constexpr int64_t kGrain = 16;  // Threads share the budget, so not every write should go to it.
+  charge_.Resize(RoundUp(CheckedLength(count), kGrain) * sizeof(Slot));
+  slots_.resize(count);
+}
+
 TensorArray::Slot& TensorArray::SlotAt(int64_t index) {
-  if (index >= std::ssize(slots_)) slots_.resize(CheckedLength(index + 1));
+  if (index >= std::ssize(slots_)) GrowSlots(index + 1);
   return slots_[index];
 }
 
@@ -84,7 +90,7 @@ Handle TensorArray::Gradient(const std::string& source, const Shape& leading) {
   if (options.element_shape) options.element_shape = Concatenated(leading, *options.element_shape);
   auto gradient = std::make_shared<TensorArray>(options, size_);
   gradient->is_gradient_ = true;
-  gradient->slots_.resize(slots_.size());
+  gradient->GrowSlots(std::ssize(slots_));
   for (size_t i = 0; i < slots_.size(); ++i) {
     if (slots_[i].state == State::kEmpty) continue;
     gradient->slots_[i].shape = Concatenated(leading, slots_[i].shape);

@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "core/budget.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -49,9 +50,11 @@ class TensorArray : public Object {
   };
 
   Slot& SlotAt(int64_t index);
+  void GrowSlots(int64_t count);
 
   Options options_;
   int64_t size_;
+  MemoryCharge charge_;
   std::vector<Slot> slots_;  // Only as far as they were used, since the size may come from a feed.
   std::vector<std::pair<std::string, Handle>> gradients_;
   bool is_gradient_ = false;

@@ -1,6 +1,7 @@
 // Sums, differences, products, powers, minima and maxima.
 #include <cmath>
 
+#include "core/text_memory.h"
 #include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/math/broadcast.h"
 #include "kernels/cpu/math/elementwise.h"
@@ -66,7 +67,10 @@ class JoinStrings : public Kernel {
     Tensor& y = context.Allocate(0, BroadcastShapes(context.input(0).shape(), context.input(1).shape()));
     for (const int input : {0, 1}) {
       const Tensor part = Broadcasted(context.input(input), y.shape(), context.arena());
-      for (int64_t i = 0; i < y.size(); ++i) y.data<std::string>()[i] += part.data<std::string>()[i];
+      for (int64_t i = 0; i < y.size(); ++i) {
+        ExpectText(part.data<std::string>()[i].size());
+        y.data<std::string>()[i] += part.data<std::string>()[i];
+      }
     }
   }
 };

@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/inflate.h"
 #include "core/session_state.h"
+#include "core/work.h"
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
 
@@ -58,7 +59,7 @@ class DecodeCompressed : public Kernel {
       : method_(static_cast<Method>(node.attrs.Choice("compression_type", {"", "ZLIB", "GZIP"}))) {}
 
   void Run(KernelContext& context) override {
-    size_t budget = kMaxBytes;
+    size_t budget = CurrentLimits().unpacked_bytes;
     MapStrings<std::string>(context, [&](const std::string& packed) {
       return method_ == Method::kNone || packed.empty() ? packed : Unpacked(packed, budget);
     });
@@ -66,14 +67,14 @@ class DecodeCompressed : public Kernel {
 
  private:
   enum class Method : uint8_t { kNone, kZlib, kGzip };
-  static constexpr size_t kMaxBytes = size_t{2} << 30;
 
   std::string Unpacked(const std::string& packed, size_t& budget) const {
     const Inflated result = Inflate(packed, method_ == Method::kGzip ? Packing::kGzip : Packing::kZlib, budget + 1);
     if (!result.fault.empty()) Fail("the compressed data is {}", result.fault);
-    if (result.data.bytes.size() > budget) Fail(ErrorCode::kResourceExhausted, "the data unpacks to more than 2 GiB");
+    if (result.data.bytes.size() > budget) FailPastLimit(&Limits::unpacked_bytes, "what the data unpacks to");
     if (!result.unread.empty()) Fail("{} other bytes follow the compressed data", result.unread.size());
     budget -= result.data.bytes.size();
+    CurrentBudget().RequireRoom(result.data.bytes.size());
     return std::string(result.data.bytes);
   }
 
@@ -133,7 +134,9 @@ void ReadWholeFile(KernelContext& context) {
   RequireRank(context.input(0), 0, "filename");
   MapStrings<std::string>(context, [&context](const std::string& path) {
     context.state().RequireReadable(path);
-    return std::string(ReadFile(path).bytes);
+    const FileBytes file = ReadFile(path);
+    CurrentBudget().RequireRoom(file.bytes.size());
+    return std::string(file.bytes);
   });
 }
 
@@ -143,7 +146,7 @@ void RegisterByteKernels(KernelTable& kernels) {
   for (const char* op : {"DecodeRaw", "DecodePaddedRaw"}) {
     kernels.Add<DecodeRaw>(op, {.types = kNumberTypes + kHalfTypes + TypeList<bool>(), .type_attr = "out_type"});
   }
-  kernels.Add<DecodeCompressed>("DecodeCompressed", {.limits = "unpacks at most 2 GiB"});
+  kernels.Add<DecodeCompressed>("DecodeCompressed");
   kernels.Add<EncodeBase64>("EncodeBase64");
   kernels.Add("DecodeBase64", DecodeBase64);
   kernels.Add("ReadFile", ReadWholeFile, {.limits = "reads only the model's own files"});

@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "core/cast.h"
+#include "core/text_memory.h"
 #include "kernels/cpu/state/tensor_summary.h"
 #include "kernels/cpu/text/numbers.h"
 #include "kernels/cpu/text/register.h"
@@ -45,7 +46,10 @@ class AsString : public Kernel {
     const Tensor& in = context.input(0);
     const Tensor values = IsComplex(in.dtype()) ? CastTensor(in, DType::kComplex128, context.arena()) : in;
     std::string* out = context.Allocate(0, in.shape()).data<std::string>();
-    for (int64_t i = 0; i < in.size(); ++i) out[i] = Text(values, i);
+    for (int64_t i = 0; i < in.size(); ++i) {
+      out[i] = Text(values, i);
+      ExpectText(out[i].size());
+    }
   }
 
  private:

@@ -17,7 +17,11 @@ class Joiner : public Kernel {
   // `part(i)` gives each of the `count` strings.
   template <class Part>
   std::string Join(int64_t count, const Part& part) const {
+    size_t bytes = 0;
+    for (int64_t i = 0; i < count; ++i) bytes += (i > 0 ? separator_.size() : 0) + part(i).size();
+    ExpectText(bytes);
     std::string text;
+    text.reserve(bytes);
     for (int64_t i = 0; i < count; ++i) {
       if (i > 0) text += separator_;
       text += part(i);
@@ -103,6 +107,7 @@ class UnsortedSegmentJoin : public Joiner {
       for (int64_t j = 0; j < width; ++j) {
         // As in TensorFlow, empty strings at the start of a segment get no separator.
         std::string& text = out[id * width + j];
+        ExpectText(separator_.size() + Strings(in)[i * width + j].size());
         if (!text.empty()) text += separator_;
         text += Strings(in)[i * width + j];
       }

@@ -1,6 +1,9 @@
 // Regular expressions.
 #include <re2/re2.h>
 
+#include <algorithm>
+
+#include "core/work.h"
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
 
@@ -57,6 +60,7 @@ class RegexReplace : public RegexKernel {
       rewrite_ = Strings(context.input(2))[0];
     }
     MapStrings<std::string>(context, [&](std::string text) {
+      RequireRoomFor(text, regex);
       if (global_) {
         RE2::GlobalReplace(&text, regex, rewrite_);
       } else {
@@ -67,6 +71,16 @@ class RegexReplace : public RegexKernel {
   }
 
  private:
+  // The result can be as long as the product of the two strings.
+  void RequireRoomFor(const std::string& text, const RE2& regex) const {
+    constexpr size_t kHarmless = size_t{1} << 24;
+    if (text.size() * rewrite_.size() <= kHarmless) return;
+    std::string rest = text;
+    const size_t matches = global_ ? RE2::GlobalReplace(&rest, regex, "") : RE2::Replace(&rest, regex, "");
+    const size_t quotes = std::ranges::count(rewrite_, '\\');
+    CurrentBudget().RequireRoom(rest.size() + matches * rewrite_.size() + quotes * (text.size() - rest.size()));
+  }
+
   bool global_;
   std::string rewrite_;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <string_view>
 
+#include "core/text_memory.h"
 #include "registry/kernel.h"
 
 namespace tfmini {
@@ -34,7 +35,11 @@ inline std::string Excerpt(std::string_view text) {
 template <class T, class Function>
 void MapStrings(KernelContext& context, const Function& function) {
   T* out = context.Allocate(0, context.input(0).shape()).data<T>();
-  for (const std::string& text : Strings(context.input(0))) *out++ = function(text);
+  for (const std::string& text : Strings(context.input(0))) {
+    *out = function(text);
+    if constexpr (std::is_same_v<T, std::string>) ExpectText(out->size());
+    ++out;
+  }
 }
 
 }  // namespace tfmini

@@ -3,6 +3,7 @@
 
 #include "core/shapes.h"
 #include "core/threads.h"
+#include "core/work.h"
 #include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/gathered_product.h"
 #include "kernels/cpu/tuned/pieces.h"
@@ -132,6 +133,7 @@ void MultiplyRows(const Product& product, int64_t begin, int64_t end) {
         do {
           task.offset = segment * a.segment_stride + at;
           task.depth = std::min(depth, a.depth - at);
+          CheckStop();
           MultiplyPiece(tiles, product, row, from, task);
           from += task.segments * task.depth;
         } while ((at += depth) < a.depth);

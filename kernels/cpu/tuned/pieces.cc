@@ -4,6 +4,7 @@
 #include <atomic>
 
 #include "core/threads.h"
+#include "core/work.h"
 
 namespace tfmini::tuned {
 namespace {
@@ -69,9 +70,14 @@ void ForEachPiece(int64_t count, double cycles, int64_t least, FunctionRef<void(
   if (count == 0) return;
   const int64_t parts = std::min(count, ThreadsFor(cycles));
   const double worthwhile = kLeastCyclesPerPiece * static_cast<double>(count) / std::max(cycles, 1.0);
+  const auto in_slices = [&](int64_t /*part*/, Span piece) {
+    ForEachSlice(piece.begin, piece.end, cycles / static_cast<double>(count), least, [&](int64_t begin, int64_t end) {
+      body({begin, end});
+    });
+  };
   ForEachPiece(
       parts, std::max(least, static_cast<int64_t>(worthwhile) + 1),
-      [&](int64_t part) { return PartOf(count, part, parts); }, [&](int64_t /*part*/, Span piece) { body(piece); });
+      [&](int64_t part) { return PartOf(count, part, parts); }, in_slices);
 }
 
 }  // namespace tfmini::tuned

@@ -12,6 +12,7 @@ PackedFloats::PackedFloats(int64_t count) {
   constexpr size_t kHugePage = size_t{2} << 20;
   constexpr size_t kLine = 64;
   const size_t bytes = CheckedByteSize(DType::kFloat32, {count});
+  charge_.Resize(bytes);
   void* memory = nullptr;
   if (posix_memalign(&memory, bytes >= kHugePage ? kHugePage : kLine, bytes) != 0) {
     Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB for packed weights", bytes >> 20);

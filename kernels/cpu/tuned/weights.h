@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/budget.h"
 #include "core/function_ref.h"
 #include "kernels/cpu/tuned/packed_product.h"
 #include "registry/kernel.h"
@@ -18,6 +19,7 @@ class PackedFloats {
   float* data() const { return floats_.get(); }
 
  private:
+  MemoryCharge charge_;
   std::unique_ptr<float, void (*)(void*)> floats_{nullptr, std::free};
 };
 

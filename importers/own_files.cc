@@ -1,0 +1,26 @@
+#include "importers/own_files.h"
+
+#include "core/files.h"
+#include "importers/folders.h"
+
+namespace tfmini {
+
+std::vector<std::string> OwnFiles(const std::string& model_path, const std::vector<std::string>& wanted) {
+  std::vector<std::string> own;
+  if (model_path.empty() || wanted.empty()) return own;
+  const std::string folder = JoinPath(AbsolutePath(FolderOf(model_path)), "");
+  const std::string real_folder = RealPath(FolderOf(model_path));
+  const std::string store = FolderOf(RealPath(model_path));
+  for (const std::string& path : wanted) {
+    if (!path.starts_with(folder) || path.find("/.", folder.size() - 1) != std::string::npos) continue;
+    std::string real = RealPath(path);
+    const bool beside = FolderOf(real) == real_folder || FolderOf(real) == store;
+    if (real == JoinPath(real_folder, path.substr(folder.size())) ||
+        (beside && IsRegularFile(real) && !NameOf(real).starts_with('.'))) {
+      own.push_back(std::move(real));
+    }
+  }
+  return own;
+}
+
+}  // namespace tfmini
