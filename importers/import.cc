@@ -177,7 +177,7 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
     default:
       file.Refuse("a TensorFlow model");
   }
-  model.readable = OwnFiles(place.path, model.readable);
+  model.readable = OwnFiles(place.path, std::move(model.readable));
   if (!options.checkpoint.empty()) std::ranges::move(FilesOf(place.checkpoint), std::back_inserter(model.readable));
   return model;
 }

@@ -5,8 +5,9 @@
 
 namespace tfmini {
 
-std::vector<std::string> OwnFiles(const std::string& model_path, const std::vector<std::string>& wanted) {
+std::vector<std::string> OwnFiles(const std::string& model_path, std::vector<std::string> wanted) {
   std::vector<std::string> own;
+  std::erase_if(wanted, [](const std::string& path) { return !IsFolder(path) && !IsRegularFile(path); });
   if (model_path.empty() || wanted.empty()) return own;
   const std::string folder = JoinPath(AbsolutePath(FolderOf(model_path)), "");
   const std::string real_folder = RealPath(FolderOf(model_path));
