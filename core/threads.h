@@ -28,9 +28,9 @@ int MaxThreads();
 // The caller's place among the threads of the running ParallelFor, in [0, MaxThreads()) as seen before it began.
 int ThreadIndex();
 
-// Calls body(begin, end) on ranges that cover [0, count), at most one for each thread. `cost` is roughly the
-// processor cycles that one item takes; little work stays on the calling thread. An exception from the body is
-// rethrown. The body must not allocate or release arena tensors, and results must not depend on the ranges.
+// Calls body(begin, end) on ranges that cover [0, count): one for each thread, or more if the run can be stopped.
+// `cost` is roughly the cycles that one item takes; little work stays on the calling thread. An exception from the body
+// is rethrown. The body must not allocate or release arena tensors, and results must not depend on the ranges.
 void ParallelFor(int64_t count, double cost, FunctionRef<void(int64_t begin, int64_t end)> body);
 
 }  // namespace tfmini
