@@ -4,12 +4,32 @@
 
 #include "core/mapped.h"
 #include "core/shared_cache.h"
+#include "core/threads.h"
 #include "registry/epilogue.h"
 
 namespace tfmini::tuned {
+namespace {
+
+constexpr size_t kHugePage = size_t{2} << 20;
+
+// Takes the pages ahead of the packing, whose threads would fault on each small one, and both clear the same huge one.
+void Populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t bytes) {
+#ifdef MADV_POPULATE_WRITE
+  constexpr size_t kPage = 4096;
+  const size_t skipped = -reinterpret_cast<uintptr_t>(memory) % kPage;
+  if (bytes < skipped + 4 * kPage) return;
+  const size_t size = bytes - skipped;
+  const size_t unit = size >= 2 * kHugePage ? kHugePage : kPage;
+  ParallelFor(
+      static_cast<int64_t>((size + unit - 1) / unit), static_cast<double>(unit) / 4, [&](int64_t begin, int64_t end) {
+        madvise(memory + skipped + begin * unit, std::min(end * unit, size) - begin * unit, MADV_POPULATE_WRITE);
+      });
+#endif
+}
+
+}  // namespace
 
 PackedFloats::PackedFloats(int64_t count) {
-  constexpr size_t kHugePage = size_t{2} << 20;
   constexpr size_t kLine = 64;
   const size_t bytes = CheckedByteSize(DType::kFloat32, {count});
   charge_.Resize(bytes);
@@ -20,6 +40,7 @@ PackedFloats::PackedFloats(int64_t count) {
   floats_.reset(static_cast<float*>(memory));
   // Every run reads all of it, and huge pages take fewer faults and translations. A part of one would be wasted.
   if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  Populate(static_cast<char*>(memory), bytes);
 }
 
 RawWeights::RawWeights(const NodeView& node)

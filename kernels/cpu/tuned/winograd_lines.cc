@@ -155,12 +155,13 @@ tuned::LineKernels ChooseLineKernels(int points, int taps) {
 
 void FilterLines(const Lines<const float>& from, int64_t lines, int64_t count, const float* factors, int taps,
                  int points, const Lines<float>& to) {
-  constexpr int kVectors = 4;
+  constexpr int kVectors = 8;
   for (int64_t line = 0; line < lines; ++line) {
     for (int64_t point = 0; point < points; ++point) {
       float* target = to.data + line * to.line_stride + point * to.stride;
       for (int64_t c = 0; c < count; c += kVectors * kMaxLanes) {
-        Floats sums[kVectors] = {Splat(0), Splat(0), Splat(0), Splat(0)};
+        Floats sums[kVectors];
+        TFMINI_UNROLLED for (Floats& sum : sums) sum = Splat(0);
         for (int64_t tap = 0; tap < taps; ++tap) {
           if (factors[point * taps + tap] == 0) continue;
           const Floats factor = Splat(factors[point * taps + tap]);

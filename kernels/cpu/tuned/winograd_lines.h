@@ -29,7 +29,7 @@ struct LineKernels {
 // `points` is 1 for one tap; else it is 4, 6 or 8, and `taps` is odd and less.
 LineKernels LineKernelsFor(int points, int taps);
 
-// to[i] = sum of factors[i * taps + j] * from[j], for elements of `count` floats, a multiple of four vectors.
+// to[i] = sum of factors[i * taps + j] * from[j], for elements of `count` floats, a multiple of eight vectors.
 void TransformFilterLines(const Lines<const float>& from, int64_t lines, int64_t count, const float* factors, int taps,
                           int points, const Lines<float>& to);
 
