@@ -70,8 +70,8 @@ class TextKernels : public FolderTest {
 };
 
 TEST_F(TextKernels, VocabularyIsTheSameHoweverItWasSaved) {
-  for (const std::string_view file : {"b\na\n"sv, "b\na"sv, "b\r\na\r\n"sv, "\357\273\277b\na\n"sv,
-                                      "\377\376b\0\r\0\n\0a\0"sv, "\376\377\0b\0\n\0a"sv}) {
+  for (const std::string_view file : {"b\na\n"sv, "b\na"sv, "b\r\na\r\n"sv, "b\ra\r"sv, "b\r\na\r\n\r\n\r\n"sv,
+                                      "\357\273\277b\na\n"sv, "\377\376b\0\r\0\n\0a\0"sv, "\376\377\0b\0\n\0a"sv}) {
     EXPECT_THAT(Vocabulary(file), ElementsAre(1, 0, -1)) << file;
   }
 }

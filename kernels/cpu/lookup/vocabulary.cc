@@ -34,19 +34,28 @@ void Store(std::string_view line, int64_t row, int64_t column, const VocabularyF
   if (to.dtype() == DType::kInt32) SetIntAt(to, row, CheckedAdd(IntAt(to, row), format.first_number));
 }
 
+// Each line ends with a line feed. Carriage returns end the lines of a file without any, and are otherwise dropped, as
+// in TensorFlow. So are blank lines at the end, which TensorFlow refuses.
+std::string LinesOf(const FileBytes& file) {
+  std::string text(DecodeText(file).bytes);
+  if (text.find('\n') == std::string::npos) std::ranges::replace(text, '\r', '\n');
+  std::erase(text, '\r');
+  if (!text.empty()) text.replace(text.find_last_not_of('\n') + 1, std::string::npos, "\n");
+  return text;
+}
+
 }  // namespace
 
 void ImportVocabulary(const FileBytes& file, const VocabularyFormat& format, Table& table) {
-  std::string text(DecodeText(file).bytes);
-  std::erase(text, '\r');
-  const int64_t found = std::ranges::count(text, '\n') + (text.empty() || text.ends_with('\n') ? 0 : 1);
+  const std::string text = LinesOf(file);
+  const int64_t found = std::ranges::count(text, '\n');
   if (found < format.lines) Fail("vocab_size is {}, but the file has {} lines", format.lines, found);
   Tensor keys(table.spec().key_type, {format.lines < 0 ? found : format.lines});
   Tensor values(table.spec().value_type, keys.shape());
   std::string_view rest = text;
   for (int64_t row = 0; row < keys.size(); ++row) {
     const std::string_view line = rest.substr(0, rest.find('\n'));
-    rest.remove_prefix(std::min(line.size() + 1, rest.size()));
+    rest.remove_prefix(line.size() + 1);
     if (line.empty()) Fail("line {} is empty", row + 1);
     try {
       Store(line, row, format.key_column, format, keys);
