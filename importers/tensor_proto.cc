@@ -6,6 +6,7 @@
 #include "core/mapped.h"
 #include "core/mapped_file.h"
 #include "core/tensors.h"
+#include "core/work.h"
 #include "importers/wire.h"
 
 namespace tfmini {
@@ -120,10 +121,15 @@ void WriteShape(const PartialShape& shape, pb::TensorShape& proto) {
 
 StoredTensor ReadTensor(pb::TensorProto& proto, const LargeContents& contents) {
   StoredTensor tensor{.dtype = ReadType(proto.dtype())};
+  bool fits = false;
   try {
     tensor.shape = ReadShape(proto.tensor_shape());
+    fits = std::cmp_less_equal(tensor.shape.num_elements(),
+                               CurrentLimits().tensor_bytes / std::max<size_t>(DTypeSize(tensor.dtype), 1));
     tensor.values = ReadValues(proto, contents, tensor.dtype, tensor.shape);
   } catch (const Error& error) {
+    // A lack of memory is no fault of the constant's, and must not stay with the model.
+    if (fits && error.code() == ErrorCode::kResourceExhausted) throw;
     tensor.fault = error.what();
   }
   return tensor;

@@ -1,5 +1,6 @@
 #include "tfmini/model.h"
 
+#include "core/boundary.h"
 #include "core/errors.h"
 #include "core/files.h"
 #include "core/threads.h"
@@ -33,39 +34,53 @@ class ModelWork {
 
 }  // namespace
 
-Model Model::Load(const std::filesystem::path& path, const LoadOptions& options) {
+Model Model::Load(const std::filesystem::path& path, const LoadOptions& options) try {
   return Model(LoadWith(options, [&](const ImportOptions& how) { return ImportPath(path.string(), how); }));
+} catch (...) {
+  RethrowAsError("loading the model");
 }
 
-Model Model::FromBytes(const void* data, size_t size, const LoadOptions& options) {
+Model Model::FromBytes(const void* data, size_t size, const LoadOptions& options) try {
   const std::string_view bytes(static_cast<const char*>(data), size);
   return Model(LoadWith(options, [&](const ImportOptions& how) { return ImportBytes(bytes, how); }));
+} catch (...) {
+  RethrowAsError("loading the model");
 }
 
-std::vector<TensorInfo> Model::inputs() const {
+std::vector<TensorInfo> Model::inputs() const try {
   const ModelWork work(*impl_);
   return ModelInputs(*impl_);
+} catch (...) {
+  RethrowAsError("listing the inputs");
 }
 
-std::vector<TensorInfo> Model::outputs() const {
+std::vector<TensorInfo> Model::outputs() const try {
   const ModelWork work(*impl_);
   return ModelOutputs(*impl_);
+} catch (...) {
+  RethrowAsError("listing the outputs");
 }
 
-TensorInfo Model::Describe(const std::string& name) const {
+TensorInfo Model::Describe(const std::string& name) const try {
   const ModelWork work(*impl_);
   return DescribeTensor(*impl_, name);
+} catch (...) {
+  RethrowAsError("describing a tensor");
 }
 
-ModelReport Model::Inspect() const {
+ModelReport Model::Inspect() const try {
   const ModelWork work(*impl_);
   return InspectModel(*impl_);
+} catch (...) {
+  RethrowAsError("inspecting the model");
 }
 
 void Model::Freeze(const std::filesystem::path& path, const std::vector<std::string>& inputs,
-                   const std::vector<std::string>& outputs) const {
+                   const std::vector<std::string>& outputs) const try {
   const ModelWork work(*impl_);
   WriteFileAtomically(path.string(), ExportGraphDef(FreezeModel(*impl_, inputs, outputs)));
+} catch (...) {
+  RethrowAsError("freezing the model");
 }
 
 }  // namespace tfmini

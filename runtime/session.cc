@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/arena.h"
+#include "core/boundary.h"
 #include "core/threads.h"
 #include "core/work.h"
 #include "runtime/devices/module.h"
@@ -132,6 +133,8 @@ class __attribute__((visibility("hidden"))) Call::Impl {
   } catch (const Error& error) {
     session_->RecoverFrom(error);
     throw;
+  } catch (...) {
+    RethrowAsError("running");
   }
 
   const Executor& executor() const { return *last_; }
@@ -177,13 +180,18 @@ std::vector<StepEvent> Call::Profile(const std::vector<Tensor>& feeds) {
   return events;
 }
 
-std::vector<StepInfo> Call::Explain() const { return impl_->executor().Explain(); }
+std::vector<StepInfo> Call::Explain() const try { return impl_->executor().Explain(); } catch (...) {
+  RethrowAsError("explaining the plan");
+}
 
-Session::Session(const Model& model, const SessionOptions& options)
-    : impl_(std::make_shared<Impl>(model.impl_, options)) {}
+Session::Session(const Model& model, const SessionOptions& options) try {
+  impl_ = std::make_shared<Impl>(model.impl_, options);
+} catch (...) {
+  RethrowAsError("making the session");
+}
 
 std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
-                                 const std::vector<std::string>& targets) {
+                                 const std::vector<std::string>& targets) try {
   const Work work = impl_->BeginWork();
   std::vector<std::string> names;
   std::vector<Tensor> values;
@@ -192,12 +200,16 @@ std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<st
     values.push_back(value);
   }
   return Prepare(names, fetches, targets).Run(values);
+} catch (...) {
+  RethrowAsError("running");
 }
 
 Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
-                      const std::vector<std::string>& targets) {
+                      const std::vector<std::string>& targets) try {
   const Work work = impl_->BeginWork();
   return Call(std::make_shared<Call::Impl>(impl_, impl_->model().FindAll(feeds, fetches, targets)));
+} catch (...) {
+  RethrowAsError("planning");
 }
 
 std::vector<Message> Session::TakeMessages() { return impl_->state().TakeMessages(); }
