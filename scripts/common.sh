@@ -33,6 +33,12 @@ configure() {
   CMAKE_GENERATOR=Ninja cmake -S . -B build --log-level=WARNING "$@"
 }
 
+# configure_sanitized PRESET installs what the sanitizers need, and sets up build-PRESET/.
+configure_sanitized() {
+  install_packages scripts/packages.txt scripts/packages-test.txt scripts/packages-sanitize.txt
+  cmake --preset "$1" --log-level=WARNING >/dev/null
+}
+
 # Prints the architectures of this machine's GPUs as a CMake list, such as 90-real, or nothing.
 gpu_architectures() {
   { nvidia-smi --query-gpu=compute_cap --format=csv,noheader 2>/dev/null || true; } |
@@ -44,14 +50,16 @@ has_gpu_module() {
   grep -qs tfmini_gpu.dir build/compile_commands.json
 }
 
-# build [TARGET...] runs one compiler for each processor, but no more than one for each GiB of free memory.
-build() {
+# build_in FOLDER TARGET... runs one compiler for each processor, but no more than one for each GiB of free memory.
+build_in() {
   local jobs gibibytes
   jobs=$(nproc)
   gibibytes=$(awk '/^MemAvailable/ { print int($2 / 1048576) }' /proc/meminfo 2>/dev/null || true)
   if [[ -n $gibibytes ]] && ((gibibytes < jobs)); then jobs=$((gibibytes > 0 ? gibibytes : 1)); fi
-  cmake --build build --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:-all}"
+  cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:2}"
 }
+
+build() { build_in build "${@:-all}"; }
 
 # Prints the bin folder of a Python environment with ruff, mypy and NumPy. Checkouts share it.
 python_tools() {

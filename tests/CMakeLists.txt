@@ -3,13 +3,16 @@ find_package(GTest REQUIRED)
 # Tests spend their time in the library, so they are compiled for build speed.
 add_compile_options(-O0)
 add_compile_definitions(TFMINI_SOURCE_DIR="${PROJECT_SOURCE_DIR}" TFMINI_BINARY_DIR="${PROJECT_BINARY_DIR}")
+if(TFMINI_SANITIZER)
+  add_compile_definitions(TFMINI_SANITIZED)
+endif()
 
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
-foreach(suite allocations core registry io importers kernels runtime embedding cli gpu plugins bench)
+foreach(suite allocations core registry io importers kernels runtime embedding cli gpu plugins bench fuzz faults)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   if(sources)
     add_executable(${suite}_test ${sources})
@@ -35,6 +38,10 @@ add_dependencies(embedding_test tfmini-run)
 add_subdirectory(host)
 add_subdirectory(plugins)
 set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
+
+add_subdirectory(fuzz)
+target_sources(faults_test PRIVATE faults/failing_allocator.cc)
+target_link_options(faults_test PRIVATE LINKER:--wrap=malloc,--wrap=posix_memalign,--wrap=realloc,--wrap=free)
 
 # The tfmini side of tools/differential.
 add_executable(tfmini-replay golden/replay.cc)

@@ -10,7 +10,7 @@
 #include "bench/models/models.h"
 #include "tfmini/tfmini.h"
 
-#if defined(__GLIBC__) && !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__)
+#if defined(__GLIBC__) && !defined(TFMINI_SANITIZED)
 namespace {
 
 std::atomic<bool> counting = false;

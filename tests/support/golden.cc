@@ -39,24 +39,6 @@ std::string FloatMismatch(const Tensor& got, const Tensor& want, double toleranc
   return {};
 }
 
-std::vector<Tensor> Tensors(const AttrMap& attrs, std::string_view name) {
-  std::vector<Tensor> tensors;
-  if (const Attr* attr = attrs.Find(name)) {
-    for (const StoredTensor& stored : attr->tensors) tensors.push_back(stored.Expand());
-  }
-  return tensors;
-}
-
-// A second run of such a graph may rightly give other answers.
-bool HasState(const GraphDef& graph) {
-  static const OpRegistry ops;
-  const auto keeps_state = [](const NodeDef& node) {
-    const std::vector<OpDef>& defs = ops.Variants(node.op);
-    return !defs.empty() && defs[0].stateful && !node.op.starts_with("TensorArray");
-  };
-  return std::ranges::any_of(graph.nodes, keeps_state);
-}
-
 // The plan alone would also count the steps of branches that are not taken.
 void CountGpuOps(Call& call, const std::vector<Tensor>& feeds, OpCounts& counts) {
   const std::vector<StepEvent> events = call.Profile(feeds);
@@ -103,6 +85,23 @@ std::vector<GoldenSuite> GoldenSuites() {
 }
 
 std::vector<NodeDef> ReadSuite(const std::string& path) { return ImportPath(path, {}).graph.nodes; }
+
+std::vector<Tensor> Tensors(const AttrMap& attrs, std::string_view name) {
+  std::vector<Tensor> tensors;
+  if (const Attr* attr = attrs.Find(name)) {
+    for (const StoredTensor& stored : attr->tensors) tensors.push_back(stored.Expand());
+  }
+  return tensors;
+}
+
+bool HasState(const GraphDef& graph) {
+  static const OpRegistry ops;
+  const auto keeps_state = [](const NodeDef& node) {
+    const std::vector<OpDef>& defs = ops.Variants(node.op);
+    return !defs.empty() && defs[0].stateful && !node.op.starts_with("TensorArray");
+  };
+  return std::ranges::any_of(graph.nodes, keeps_state);
+}
 
 std::string Mismatch(const Tensor& got, const Tensor& want, double tolerance) {
   if (got.dtype() != want.dtype() || got.shape() != want.shape()) {

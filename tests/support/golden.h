@@ -20,6 +20,12 @@ std::vector<GoldenSuite> GoldenSuites();
 // Each node is one case.
 std::vector<NodeDef> ReadSuite(const std::string& path);
 
+// The values of a case's attr, such as "feeds". Empty if it is absent.
+std::vector<Tensor> Tensors(const AttrMap& attrs, std::string_view name);
+
+// Whether a second run of the graph may rightly give other answers.
+bool HasState(const GraphDef& graph);
+
 // Runs a case with every optimisation, several times, and with none. Returns why it fails, or nothing.
 // Only the cases that keep no state, and so can run once more, add to `on_gpu`.
 std::string CheckCase(const NodeDef& test_case, const std::string& device = "auto", OpCounts* on_gpu = nullptr);
