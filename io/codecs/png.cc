@@ -72,6 +72,12 @@ class PngReader {
   static void Read(png_structp png, png_bytep target, size_t size) {
     auto& rest = *static_cast<std::string_view*>(png_get_io_ptr(png));
     if (size > rest.size()) png_error(png, "the file is cut off");
+    // libpng allocates what a chunk's header claims, but for the pixels, which it takes as they come.
+    const bool is_header = (png_get_io_state(png) & PNG_IO_MASK_LOC) == PNG_IO_CHUNK_HDR && size == 8;
+    if (is_header && rest.substr(4, 4) != "IDAT" &&
+        png_get_uint_32(reinterpret_cast<png_const_bytep>(rest.data())) > rest.size() - size) {
+      png_error(png, "the file is cut off: a chunk passes its end");
+    }
     std::memcpy(target, rest.data(), size);
     rest.remove_prefix(size);
   }

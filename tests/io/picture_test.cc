@@ -139,6 +139,12 @@ TEST_F(PictureTest, AHugeSizeIsRefusedBeforeAllocation) {
   EXPECT_THAT([&] { DecodePicture(bytes); }, ThrowsErrorWith("[61441,61441,3] passes the limit"));
 }
 
+TEST_F(PictureTest, AHugeChunkIsRefusedBeforeAllocation) {
+  std::string bytes = FixtureBytes("turned_6.png");
+  bytes[bytes.find("eXIf") - 4] = '\x7f';
+  EXPECT_THAT([&] { DecodePicture(bytes); }, ThrowsErrorWith("a chunk passes its end"));
+}
+
 #endif
 
 }  // namespace
