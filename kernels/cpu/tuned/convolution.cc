@@ -44,7 +44,8 @@ class Convolution : public FinalKernel {
     if (geometry_.groups > 1) return ConvolveGroups(context, input, output, finish);
     used_tile_ = false;
     if (tile_) {
-      const auto& filter = transformed_.Get(*tile_, [this] { return WinogradFilter(weights_.raw(), *tile_); });
+      const auto& filter =
+          transformed_.Get(*tile_, [this] { return WinogradFilter(weights_.raw(), *tile_, geometry_); });
       used_tile_ = ConvolveByWinograd(context, geometry_, *tile_, input, *filter, output, finish);
     }
     if (!used_tile_) ConvolveDirectly(context, geometry_, input, weights_.Get(), output, finish);

@@ -10,6 +10,7 @@ namespace tfmini::tuned {
 namespace {
 
 constexpr int64_t kMostTaps = 1024;
+constexpr int64_t kRowsPerTable = 16;
 constexpr int64_t kPointersInALine = 8;
 
 class DepthwiseOp : public Kernel {
@@ -51,7 +52,10 @@ Depthwise::Depthwise(const KernelContext& context, const WindowGeometry& geometr
   kernel_ = DepthwiseKernelFor(columns.dilation == 1 ? columns.filter : 1, columns.stride, columns.output);
   lines_ = geometry.taps() / kernel_.taps;
   line_length_ = (RoundUp(columns.output, kernel_.block) - 1) * kernel_.stride + kernel_.taps;
-  table_size_ = RoundUp(CheckedMul(lines_, line_length_), kPointersInALine);
+  const WindowAxis& rows = geometry.axes[1];
+  const bool shares_lines = lines_ == rows.filter && rows.dilation == 1 && rows.stride < rows.filter;
+  rows_per_table_ = shares_lines ? kRowsPerTable : 1;
+  table_size_ = RoundUp(CheckedMul(lines_ + (rows_per_table_ - 1) * rows.stride, line_length_), kPointersInALine);
   tables_ = context.Scratch(DType::kUInt64, {MaxThreads(), table_size_});
   zeros_ = context.Scratch(DType::kFloat32, {geometry.in_channels});
   ZeroElements(zeros_);
@@ -61,47 +65,69 @@ double Depthwise::cycles() const {
   return static_cast<double>(geometry_.output_shape.num_elements()) * static_cast<double>(geometry_.taps() + 6) / 16;
 }
 
-void Depthwise::Row(int64_t y, const Rows& input, Span channels, float* output, int64_t output_stride) const {
-  const WindowAxis& rows = geometry_.axes[1];
+void Depthwise::FillLine(const Rows& input, int64_t y, int64_t start, const float** line) const {
   const WindowAxis& columns = geometry_.axes[2];
   const auto* zeros = zeros_.data<float>();
-  const auto** const table =
-      static_cast<const float**>(const_cast<void*>(tables_.raw_data())) + ThreadIndex() * table_size_;
   // A kernel for one tap gets a line for each tap, which holds only the pixels under it.
   const int64_t step = kernel_.taps == 1 ? columns.stride : 1;
-  const int64_t lines_per_row = lines_ / rows.filter;
-  const float** line = table;
-  for (int64_t i = 0; i < rows.filter; ++i) {
-    const int64_t from_y = rows.Start(y) + i * rows.dilation;
-    for (int64_t j = 0; j < lines_per_row; ++j, line += line_length_) {
-      const int64_t start = j * columns.dilation - columns.pad_before;
-      const auto before = [&](int64_t x) {
-        return x <= start ? 0 : std::min(line_length_, step == 1 ? x - start : CeilDiv(x - start, step));
-      };
-      const int64_t first = before(0);
-      const int64_t end = from_y >= 0 && from_y < rows.input ? before(columns.input) : first;
-      const int64_t stride = step * input.pixel_stride;
-      int64_t at = (from_y % input.count * columns.input + start) * input.pixel_stride + first * stride;
-      std::fill(line, line + first, zeros);
-      for (int64_t x = first; x < end; ++x, at += stride) line[x] = input.data + at;
-      std::fill(line + end, line + line_length_, zeros);
+  const auto before = [&](int64_t x) {
+    return x <= start ? 0 : std::min(line_length_, step == 1 ? x - start : CeilDiv(x - start, step));
+  };
+  const int64_t first = before(0);
+  const int64_t end = y >= 0 && y < geometry_.axes[1].input ? before(columns.input) : first;
+  const int64_t stride = step * input.pixel_stride;
+  const float* const data = input.data;
+  int64_t at = ((y < input.count ? y : y % input.count) * columns.input + start) * input.pixel_stride + first * stride;
+  std::fill(line, line + first, zeros);
+  for (int64_t x = first; x < end; ++x, at += stride) line[x] = data + at;
+  std::fill(line + end, line + line_length_, zeros);
+}
+
+void Depthwise::Band(Span band, const Rows& input, Span channels, float* output, int64_t output_stride) const {
+  const WindowAxis& rows = geometry_.axes[1];
+  const WindowAxis& columns = geometry_.axes[2];
+  const auto** const table =
+      static_cast<const float**>(const_cast<void*>(tables_.raw_data())) + ThreadIndex() * table_size_;
+  const int64_t lines_per_row = kernel_.taps == 1 ? columns.filter : 1;
+  DepthwiseTask task{table,
+                     lines_,
+                     line_length_,
+                     channels.size(),
+                     filter_ + channels.begin,
+                     geometry_.in_channels,
+                     finish_.From(0, channels.begin).bias,
+                     finish_.activation,
+                     output,
+                     output_stride,
+                     columns.output};
+  const ScopedFlush flush;
+  for (int64_t y = band.begin; y < band.end; y += rows_per_table_) {
+    const int64_t count = std::min(rows_per_table_, band.end - y);
+    for (int64_t i = 0; i < rows.filter + (count - 1) * rows.stride; ++i) {
+      for (int64_t j = 0; j < lines_per_row; ++j) {
+        FillLine(input, rows.Start(y) + i * rows.dilation, j * columns.dilation - columns.pad_before,
+                 table + (i * lines_per_row + j) * line_length_);
+      }
+    }
+    for (int64_t i = 0; i < count; ++i, task.output += columns.output * output_stride) {
+      task.pixels = table + i * rows.stride * line_length_;
+      kernel_.run(task);
+      if (IsClampOrNone(finish_.activation)) continue;
+      Tiles().activate(task.output, columns.output, output_stride, channels.size(), finish_.activation, finish_.alpha);
     }
   }
-  const ScopedFlush flush;
-  kernel_.run({table, lines_, line_length_, channels.size(), filter_ + channels.begin, geometry_.in_channels,
-               finish_.From(0, channels.begin).bias, finish_.activation, output, output_stride, columns.output});
-  if (IsClampOrNone(finish_.activation)) return;
-  Tiles().activate(output, columns.output, output_stride, channels.size(), finish_.activation, finish_.alpha);
 }
 
 void Depthwise::Run(const float* input, float* output, int64_t output_stride) const {
   const WindowAxis& rows = geometry_.axes[1];
   const int64_t channels = geometry_.in_channels;
   ForEachPiece(geometry_.batch * rows.output, cycles(), 1, [&](Span piece) {
-    for (int64_t line = piece.begin; line < piece.end; ++line) {
-      const float* image = input + line / rows.output * geometry_.input_pixels() * channels;
-      Row(line % rows.output, {image, channels, rows.input}, {0, channels},
-          output + line * geometry_.axes[2].output * output_stride, output_stride);
+    for (int64_t line = piece.begin; line < piece.end;) {
+      const int64_t y = line % rows.output;
+      const Span band{y, std::min(rows.output, y + piece.end - line)};
+      Band(band, {input + line / rows.output * geometry_.input_pixels() * channels, channels, rows.input},
+           {0, channels}, output + line * geometry_.axes[2].output * output_stride, output_stride);
+      line += band.size();
     }
   });
 }

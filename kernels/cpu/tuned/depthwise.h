@@ -24,8 +24,8 @@ class Depthwise {
     int64_t count;
   };
 
-  // Row y of the output. `input` and `output` point to the first of `channels`, which are at least a vector.
-  void Row(int64_t y, const Rows& input, Span channels, float* output, int64_t output_stride) const;
+  // Some rows of the output. `input` and `output` point to the first of `channels`, which are at least a vector.
+  void Band(Span band, const Rows& input, Span channels, float* output, int64_t output_stride) const;
 
   // Everything, on several threads where that pays.
   void Run(const float* input, float* output, int64_t output_stride) const;
@@ -33,12 +33,16 @@ class Depthwise {
   double cycles() const;
 
  private:
+  // Points to the pixels of input row y that a kernel reads, from column `start` on.
+  void FillLine(const Rows& input, int64_t y, int64_t start, const float** line) const;
+
   const WindowGeometry& geometry_;
   const float* filter_;
   Finish finish_;
   DepthwiseKernel kernel_;
   int64_t lines_;
   int64_t line_length_;
+  int64_t rows_per_table_;  // Of the output. Where there are several, they share lines.
   int64_t table_size_;
   Tensor zeros_;
   Tensor tables_;  // Of pointers to pixels, one for each thread.

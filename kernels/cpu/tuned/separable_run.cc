@@ -87,9 +87,7 @@ class BlockRun {
         ring.next += count;
       }
     }
-    for (int64_t y = band.begin; y < band.end; ++y, to += columns_.output * to_stride) {
-      depthwise_.Row(y, from, channels, to, to_stride);
-    }
+    depthwise_.Band(band, from, channels, to, to_stride);
   }
 
   // Calls body(image, band) for rows that are numbered through the batch.
@@ -107,7 +105,7 @@ class BlockRun {
   int64_t PixelOf(int64_t image, Span band) const { return (image * rows_.output + band.begin) * columns_.output; }
 
   void RunByRows(double cycles) {
-    constexpr int64_t kShortBand = 48;
+    constexpr int64_t kShortBand = 96;
     const int64_t channels = geometry_.in_channels;
     ChooseBand(channels * (expand_.weights.k + project_.weights.n), kShortBand);
     const int64_t stride = PixelStride(channels);

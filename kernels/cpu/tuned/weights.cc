@@ -29,7 +29,7 @@ void Populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t bytes) {
 
 }  // namespace
 
-PackedFloats::PackedFloats(int64_t count) {
+PackedFloats::PackedFloats(int64_t count, Pages pages) {
   constexpr size_t kLine = 64;
   const size_t bytes = CheckedByteSize(DType::kFloat32, {count});
   charge_.Resize(bytes);
@@ -38,8 +38,8 @@ PackedFloats::PackedFloats(int64_t count) {
     Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB for packed weights", bytes >> 20);
   }
   floats_.reset(static_cast<float*>(memory));
-  // Every run reads all of it, and huge pages take fewer faults and translations. A part of one would be wasted.
-  if (bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
+  // A part of a huge page would be wasted.
+  if (pages == Pages::kHuge && bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
   Populate(static_cast<char*>(memory), bytes);
 }
 
@@ -47,13 +47,13 @@ RawWeights::RawWeights(const NodeView& node)
     : tensor_(*node.constants[1]), scale_(Epilogue::Of(node.attrs).scale), cache_(node.cache) {}
 
 std::shared_ptr<const PackedFloats> RawWeights::Packed(const std::string& form, int64_t count,
-                                                       FunctionRef<void(float*)> fill) const {
+                                                       FunctionRef<void(float*)> fill, Pages pages) const {
   // Nodes may share weights and differ in their batch norms.
   const std::string_view scale_bytes(reinterpret_cast<const char*>(scale_.data()), scale_.size() * sizeof(float));
   return cache_->Get<PackedFloats>(tensor_, fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes),
                                    [&] {
                                      RequireUnchanged(tensor_);
-                                     PackedFloats packed(count);
+                                     PackedFloats packed(count, pages);
                                      fill(packed.data());
                                      ReleasePages(tensor_);
                                      return packed;

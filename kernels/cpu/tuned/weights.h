@@ -12,10 +12,14 @@
 
 namespace tfmini::tuned {
 
+// Huge pages make weights quicker to stream. In a virtual machine they can also take much longer to come by, which does
+// not pay where arithmetic hides the reading.
+enum class Pages : uint8_t { kHuge, kSmall };
+
 // Uninitialised floats that start on a cache line.
 class PackedFloats {
  public:
-  explicit PackedFloats(int64_t count);
+  PackedFloats(int64_t count, Pages pages);
   float* data() const { return floats_.get(); }
 
  private:
@@ -33,8 +37,8 @@ class RawWeights {
   const float* scale() const { return scale_.empty() ? nullptr : scale_.data(); }      // For each output channel.
 
   // The model's one copy in this form, which `fill` writes if there is none yet.
-  std::shared_ptr<const PackedFloats> Packed(const std::string& form, int64_t count,
-                                             FunctionRef<void(float*)> fill) const;
+  std::shared_ptr<const PackedFloats> Packed(const std::string& form, int64_t count, FunctionRef<void(float*)> fill,
+                                             Pages pages = Pages::kHuge) const;
 
  private:
   Tensor tensor_;

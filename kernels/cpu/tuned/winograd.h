@@ -22,7 +22,8 @@ struct WinogradTile {
 std::optional<WinogradTile> ChooseWinogradTile(const WindowGeometry& geometry);
 
 // One packed [in_channels, out_channels] matrix for each point of the tile.
-std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, WinogradTile tile);
+std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, WinogradTile tile,
+                                                   const WindowGeometry& geometry);
 
 // The output must not be the addend. Returns false, and leaves the output undefined, if a sum was not finite: that
 // would have spread to the whole tile.

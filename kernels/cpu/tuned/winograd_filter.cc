@@ -139,11 +139,15 @@ std::optional<WinogradTile> ChooseWinogradTile(const WindowGeometry& geometry) {
   return best;
 }
 
-std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, WinogradTile tile) {
+std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, WinogradTile tile,
+                                                   const WindowGeometry& geometry) {
+  constexpr int64_t kPixelsThatHideReading = 400;
   const int64_t count =
       CheckedMul(int64_t{tile.rows} * tile.columns, PackedSize(weights.shape()[2], weights.shape()[3]));
-  return weights.Packed(fmt::format("Winograd {}x{}", tile.rows, tile.columns), count,
-                        [&](float* to) { FilterTransformer(weights, tile, to).Run(); });
+  return weights.Packed(
+      fmt::format("Winograd {}x{}", tile.rows, tile.columns), count,
+      [&](float* to) { FilterTransformer(weights, tile, to).Run(); },
+      geometry.batch * geometry.output_pixels() >= kPixelsThatHideReading ? Pages::kSmall : Pages::kHuge);
 }
 
 }  // namespace tfmini::tuned
