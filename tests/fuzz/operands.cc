@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "core/errors.h"
 #include "importers/import.h"
 #include "tests/fuzz/graph_case.h"
 #include "tests/fuzz/targets.h"

@@ -7,6 +7,7 @@
 
 #include "core/errors.h"
 #include "tests/fuzz/targets.h"
+#include "tfmini/io.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini::fuzz {
