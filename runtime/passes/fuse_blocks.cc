@@ -1,17 +1,16 @@
-#include <algorithm>
-
 #include "registry/epilogue.h"
 #include "registry/separable_block.h"
+#include "runtime/passes/matching.h"
 #include "runtime/passes/passes.h"
+#include "runtime/passes/weights.h"
 
 namespace tfmini {
 namespace {
 
 // Null unless the node is that op, on the host, with constant float32 weights.
 const Tensor* FilterOf(const Graph& graph, const Node& node, std::string_view op) {
-  if (BaseOp(node.op) != op || node.on_device || node.types[0] != DType::kFloat32) return nullptr;
-  const Tensor* filter = graph.ConstantAt(node.inputs[1]);
-  return filter != nullptr && filter->rank() == 4 && filter->size() > 0 ? filter : nullptr;
+  const bool fits = BaseOp(node.op) == op && !node.on_device && LayoutOfWeights(graph, node).has_value();
+  return fits ? graph.ConstantAt(node.inputs[1]) : nullptr;
 }
 
 // `axis` is 2 for the channels that it takes, and 3 for those that it gives.
@@ -43,11 +42,7 @@ Node Joined(const Graph& graph, const std::vector<NodeId>& stages) {
 }  // namespace
 
 void FuseBlocks(Graph& graph) {
-  const std::vector<int> uses = graph.CountUses();
-  std::vector<NodeId> readers(graph.size(), -1);
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!graph[id].inputs.empty() && uses[graph[id].inputs[0].node] == 1) readers[graph[id].inputs[0].node] = id;
-  }
+  GraphIndex index(graph);
   bool changed = false;
   // In order, so that a pointwise convolution between two depthwise ones goes to the first, and needs no rows twice.
   for (NodeId id = 0; id < graph.size(); ++id) {
@@ -56,10 +51,14 @@ void FuseBlocks(Graph& graph) {
     if (filter == nullptr || filter->dim(3) != 1 || HasResidual(node)) continue;
     std::vector<NodeId> stages = {id};
     const NodeId before = node.inputs[0].node;
-    if (readers[before] == id && IsPointwise(graph, graph[before], 3, filter->dim(2)) && !HasResidual(graph[before])) {
+    if (index.SoleReader(before) == id && IsPointwise(graph, graph[before], 3, filter->dim(2)) &&
+        !HasResidual(graph[before])) {
       stages.insert(stages.begin(), before);
     }
-    if (readers[id] >= 0 && IsPointwise(graph, graph[readers[id]], 2, filter->dim(2))) stages.push_back(readers[id]);
+    const NodeId after = index.SoleReader(id);
+    if (after >= 0 && graph[after].inputs[0].node == id && IsPointwise(graph, graph[after], 2, filter->dim(2))) {
+      stages.push_back(after);
+    }
     if (stages.size() == 1) continue;
     graph[stages.back()] = Joined(graph, stages);
     changed = true;

@@ -1,4 +1,5 @@
 // MatMul with constant weights.
+#include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/weights.h"
@@ -7,21 +8,6 @@
 
 namespace tfmini::tuned {
 namespace {
-
-Tensor Transposed(const KernelContext& context, const Tensor& matrix) {
-  constexpr int64_t kBand = 16;
-  const int64_t rows = matrix.dim(0);
-  const int64_t columns = matrix.dim(1);
-  Tensor result = context.Scratch(DType::kFloat32, {columns, rows});
-  const auto* from = matrix.data<float>();
-  auto* to = result.data<float>();
-  for (int64_t first = 0; first < rows; first += kBand) {
-    for (int64_t j = 0; j < columns; ++j) {
-      for (int64_t i = first; i < std::min(rows, first + kBand); ++i) to[j * rows + i] = from[i * columns + j];
-    }
-  }
-  return result;
-}
 
 class MatMul : public FinalKernel {
  public:
@@ -35,7 +21,7 @@ class MatMul : public FinalKernel {
       input_shape_ = input.shape();
     }
     const Finish finish = finisher_.Begin(context, output_shape_, Finisher::Residual::kOverwritten);
-    spec_.transpose_a ? Apply(Transposed(context, input), context.output(0), finish)
+    spec_.transpose_a ? Apply(Transposed(input, {1, 0}, context.arena()), context.output(0), finish)
                       : Apply(input, context.output(0), finish);
     finisher_.Complete(context);
   }
