@@ -15,14 +15,12 @@ namespace {
 
 constexpr size_t kSlabSize = size_t{64} << 10;
 constexpr size_t kMinChunkSize = size_t{1} << 20;
-constexpr size_t kHugePage = size_t{2} << 20;
 
 // Null if the system refuses.
 char* TrySystemMemory(size_t size) {
-  void* memory = nullptr;
-  if (posix_memalign(&memory, size >= kHugePage ? kHugePage : Arena::kAlignment, size) != 0) return nullptr;
-  if (size >= kHugePage) madvise(memory, size, MADV_HUGEPAGE);
-  return static_cast<char*>(memory);
+  char* memory = TryAlignedMemory(size);
+  if (memory != nullptr && size >= kHugePage) madvise(memory, size, MADV_HUGEPAGE);
+  return memory;
 }
 
 char* SystemMemory(size_t size) {
@@ -32,6 +30,12 @@ char* SystemMemory(size_t size) {
 }
 
 }  // namespace
+
+char* TryAlignedMemory(size_t size) {
+  void* memory = nullptr;
+  if (posix_memalign(&memory, size >= kHugePage ? kHugePage : Arena::kAlignment, size) != 0) return nullptr;
+  return static_cast<char*>(memory);
+}
 
 Arena::~Arena() { FreeMemory(); }
 

@@ -10,6 +10,11 @@
 
 namespace tfmini {
 
+inline constexpr size_t kHugePage = size_t{2} << 20;
+
+// Aligned to a huge page if it fills one, and else to Arena::kAlignment. For free(); null if the system refuses.
+char* TryAlignedMemory(size_t size);
+
 // Memory for a run's intermediate values. Shapes may depend on data, so nothing is planned ahead: small blocks are
 // recycled by size, and large ones are cut first-fit from a few chunks, which keeps the working set compact. Once a
 // run has been seen, repeating it asks the system for nothing.

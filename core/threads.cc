@@ -13,9 +13,6 @@
 namespace tfmini {
 namespace {
 
-// Below this, waking a thread and moving the data to its cache costs more than it saves.
-constexpr double kMinCyclesPerThread = 12000;
-
 constexpr int kUnchanged = 0;
 
 // OpenMP does not count a region of one thread as parallel, and a host may call us from a region of its own.

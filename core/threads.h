@@ -7,6 +7,9 @@
 
 namespace tfmini {
 
+// Below this, waking a thread and moving the data to its cache costs more than it saves.
+inline constexpr double kMinCyclesPerThread = 12000;
+
 // The processors that this process may use.
 int AvailableProcessors();
 

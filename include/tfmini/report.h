@@ -2,6 +2,7 @@
 // Strings hold text from the model as it was; escape them before they reach a terminal.
 #pragma once
 
+#include <cstddef>
 #include <cstdint>
 #include <map>
 #include <string>
@@ -61,6 +62,9 @@ struct StepInfo {
   std::string kernel;                 // The one that ran last; before any run, the first choice.
   std::vector<std::string> declined;  // Why faster kernels were passed over.
   int loop_depth = 0;
+  std::vector<size_t> reads;         // The steps whose results it takes, as indices into the list from Call::Explain.
+  std::vector<std::string> feeds;    // The feeds that it takes, and the fetches that come from it, by the names that
+  std::vector<std::string> fetches;  // the call was prepared with.
 };
 
 // One execution of a step.

@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <string>
+#include <type_traits>
 #include <utility>
 #include <vector>
 
@@ -54,9 +55,16 @@ class TFMINI_API Tensor {
     *tensor.data<T>() = std::move(value);
     return tensor;
   }
+  static Tensor Scalar(const char* text) { return Scalar<std::string>(text); }
 
-  // Refers to the caller's memory, which must outlive the tensor and its copies. A run never writes to a feed.
+  // Refers to the caller's memory, which must outlive the tensor and its copies. A run never writes to a feed, so a
+  // feed's elements may be const.
   static Tensor Borrow(DType dtype, const Shape& shape, void* data);
+  template <class T>
+  static Tensor Borrow(const Shape& shape, T* data) {
+    using Element = std::remove_const_t<T>;
+    return Borrow(kDTypeOf<Element>, shape, const_cast<Element*>(data));
+  }
 
   // The same for memory on GPU number `device`. Throws Error if that GPU is not usable.
   static Tensor BorrowDevice(DType dtype, const Shape& shape, void* data, int device = 0);
@@ -85,8 +93,8 @@ class TFMINI_API Tensor {
   DType dtype() const { return dtype_; }
   const Shape& shape() const { return shape_; }
   int rank() const { return shape_.rank(); }
-  int64_t dim(int64_t axis) const { return shape_[axis]; }
-  int64_t size() const { return size_; }  // In elements.
+  int64_t dim(int64_t axis) const { return shape_[axis]; }  // The axis must lie in [0, rank).
+  int64_t size() const { return size_; }                    // In elements.
   size_t byte_size() const { return static_cast<size_t>(size_) * DTypeSize(dtype_); }
 
   // A tensor without elements is never on a GPU.

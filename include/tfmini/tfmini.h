@@ -1,4 +1,4 @@
-// The whole embedding API but for file formats, which are in tfmini/io.h.
+// The whole embedding API. Custom ops have a header of their own, tfmini/custom_op.h.
 //
 //   tfmini::Model model = tfmini::Model::Load("frozen.pb");
 //   tfmini::Session session(model);
@@ -8,6 +8,7 @@
 
 #include "tfmini/devices.h"
 #include "tfmini/error.h"
+#include "tfmini/io.h"
 #include "tfmini/limits.h"
 #include "tfmini/model.h"
 #include "tfmini/pinned.h"

@@ -9,7 +9,6 @@
 namespace tfmini::tuned {
 namespace {
 
-constexpr double kLeastCyclesPerThread = 12000;
 constexpr int kMostPieces = 4;
 constexpr int64_t kMostBalancedParts = 64;
 constexpr int64_t kNeighbours = 3;  // How many others a thread looks at.
@@ -37,22 +36,22 @@ struct alignas(64) Claims {
 }  // namespace
 
 int64_t ThreadsFor(double cycles) {
-  if (cycles < 2 * kLeastCyclesPerThread) return 1;
-  return static_cast<int64_t>(std::min<double>(MaxThreads(), cycles / kLeastCyclesPerThread));
+  if (cycles < 2 * kMinCyclesPerThread) return 1;
+  return static_cast<int64_t>(std::min<double>(MaxThreads(), cycles / kMinCyclesPerThread));
 }
 
 void ForEachPiece(int64_t parts, int64_t least, FunctionRef<Span(int64_t)> span_of,
                   FunctionRef<void(int64_t, Span)> body) {
   const bool is_balanced = parts > 1 && parts <= kMostBalancedParts && PieceCount(span_of(0).size(), least) > 1;
   if (!is_balanced) {
-    return ParallelFor(parts, 2 * kLeastCyclesPerThread, [&](int64_t begin, int64_t end) {
+    return ParallelFor(parts, 2 * kMinCyclesPerThread, [&](int64_t begin, int64_t end) {
       for (int64_t part = begin; part < end; ++part) {
         if (const Span span = span_of(part); span.size() > 0) body(part, span);
       }
     });
   }
   Claims claims[kMostBalancedParts];
-  ParallelFor(parts, 2 * kLeastCyclesPerThread, [&](int64_t begin, int64_t end) {
+  ParallelFor(parts, 2 * kMinCyclesPerThread, [&](int64_t begin, int64_t end) {
     // Its own pieces from the front, so that the data stays in its cache from step to step; others' from the back.
     for (int64_t at = begin; at < std::min(end + kNeighbours, begin + parts); ++at) {
       const int64_t part = at % parts;

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "core/arena.h"
 #include "core/mapped.h"
 #include "core/shared_cache.h"
 #include "core/threads.h"
@@ -9,8 +10,6 @@
 
 namespace tfmini::tuned {
 namespace {
-
-constexpr size_t kHugePage = size_t{2} << 20;
 
 // Takes the pages ahead of the packing, whose threads would fault on each small one, and both clear the same huge one.
 void Populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t bytes) {
@@ -30,17 +29,16 @@ void Populate([[maybe_unused]] char* memory, [[maybe_unused]] size_t bytes) {
 }  // namespace
 
 PackedFloats::PackedFloats(int64_t count, Pages pages) {
-  constexpr size_t kLine = 64;
   const size_t bytes = CheckedByteSize(DType::kFloat32, {count});
   charge_.Resize(bytes);
-  void* memory = nullptr;
-  if (posix_memalign(&memory, bytes >= kHugePage ? kHugePage : kLine, bytes) != 0) {
+  char* memory = TryAlignedMemory(bytes);
+  if (memory == nullptr) {
     Fail(ErrorCode::kResourceExhausted, "out of memory: the system refused {} MiB for packed weights", bytes >> 20);
   }
-  floats_.reset(static_cast<float*>(memory));
+  floats_.reset(reinterpret_cast<float*>(memory));
   // A part of a huge page would be wasted.
   if (pages == Pages::kHuge && bytes >= kHugePage) madvise(memory, bytes / kHugePage * kHugePage, MADV_HUGEPAGE);
-  Populate(static_cast<char*>(memory), bytes);
+  Populate(memory, bytes);
 }
 
 RawWeights::RawWeights(const NodeView& node)
