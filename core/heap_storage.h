@@ -10,6 +10,7 @@ struct HeapStorage : detail::Storage {
   void* data = nullptr;
   int64_t count = 0;
   mutable MemoryCharge charge;
+  HeapStorage* next_to_destroy = nullptr;
 };
 
 // Null if the tensor's memory is of another kind.

@@ -7,8 +7,6 @@
 namespace tfmini {
 namespace {
 
-constexpr int kMaxRank = 254;  // TensorFlow's limit.
-
 void CheckRank(int64_t rank) {
   if (rank > kMaxRank) Fail("a shape may have {} dimensions, not {}", kMaxRank, rank);
 }

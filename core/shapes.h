@@ -9,6 +9,8 @@
 
 namespace tfmini {
 
+inline constexpr int kMaxRank = 254;  // TensorFlow's limit.
+
 // Throw Error on overflow.
 int64_t CheckedAdd(int64_t a, int64_t b);
 int64_t CheckedMul(int64_t a, int64_t b);

@@ -28,6 +28,17 @@ void DestroyHeap(Storage* storage) {
   std::free(heap);
 }
 
+// Objects hold handles in turn, to any depth. What one destructor lets go waits for it to end, and so takes no stack.
+void DestroyHandles(Storage* storage) {
+  constinit thread_local HeapStorage* waiting = nullptr;
+  constinit thread_local bool is_busy = false;
+  auto* heap = static_cast<HeapStorage*>(storage);
+  heap->next_to_destroy = std::exchange(waiting, heap);
+  if (std::exchange(is_busy, true)) return;
+  while (waiting != nullptr) DestroyHeap<Handle>(std::exchange(waiting, waiting->next_to_destroy));
+  is_busy = false;
+}
+
 [[noreturn]] void FailTooLarge(DType dtype, const Shape& shape) {
   FailPastLimit(&Limits::tensor_bytes, fmt::format("the memory for a {} tensor of shape {}", dtype, shape));
 }
@@ -59,7 +70,7 @@ Tensor AllocateOnHeap(DType dtype, const Shape& shape, int64_t count, size_t byt
     storage->destroy = DestroyHeap<std::string>;
   } else if (IsHandle(dtype)) {
     std::uninitialized_default_construct_n(static_cast<Handle*>(storage->data), count);
-    storage->destroy = DestroyHeap<Handle>;
+    storage->destroy = DestroyHandles;
   } else {
     storage->destroy = DestroyHeap<char>;
   }

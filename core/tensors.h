@@ -54,6 +54,10 @@ inline void ZeroElements(Tensor& tensor) { ZeroElements(tensor, 0, tensor.size()
 // Whether type, shape and bytes are all equal.
 bool AreIdentical(const Tensor& a, const Tensor& b);
 
+// The elements of a float32 tensor, on the host or on a device. Nothing is checked.
+inline const float* FloatsOf(const Tensor& tensor) { return static_cast<const float*>(tensor.raw_data()); }
+inline float* FloatsOf(Tensor& tensor) { return static_cast<float*>(tensor.raw_data()); }
+
 // Element `index` of a tensor of any integer type, or of bools.
 int64_t IntAt(const Tensor& tensor, int64_t index);
 // Element `index` of a tensor of any real type, 16-bit floats included.

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/boundary.h"
 #include "core/cast.h"
 #include "core/tensors.h"
 #include "io/decode_file.h"
@@ -155,10 +156,12 @@ EncodedNpy EncodeNpy(const Tensor& tensor) {
   return {Preamble(FormatNpyHeader(dtype, tensor.shape(), static_cast<int64_t>(DTypeSize(dtype)))), elements};
 }
 
-Tensor DecodeNpy(std::string_view bytes, const Limits& limits) {
+Tensor DecodeNpy(std::string_view bytes, const Limits& limits) try {
   const Work work(limits);
   return ReadNpyStream(bytes.size(),
                        [&bytes](char* target, size_t count) { bytes.remove_prefix(bytes.copy(target, count)); });
+} catch (...) {
+  RethrowAsError("decoding the array");
 }
 
 Tensor ReadNpy(const std::filesystem::path& path, const Limits& limits) {

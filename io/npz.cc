@@ -5,6 +5,7 @@
 #include <new>
 #include <vector>
 
+#include "core/boundary.h"
 #include "io/decode_file.h"
 #include "io/npy.h"
 #include "tfmini/io.h"
@@ -125,7 +126,7 @@ void WriteArchive(const NamedTensors& arrays, int descriptor) {
 
 }  // namespace
 
-NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits) {
+NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits) try {
   const Work work(limits);
   if (DetectDataFormat(bytes) != DataFormat::kNpz) Fail("it is not an .npz archive");
   const ZipSource source = MemorySource(bytes);
@@ -138,6 +139,8 @@ NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits) {
     arrays.emplace_back(key, ReadMember(archive.get(), entry));
   }
   return arrays;
+} catch (...) {
+  RethrowAsError("decoding the archive");
 }
 
 NamedTensors ReadNpz(const std::filesystem::path& path, const Limits& limits) {

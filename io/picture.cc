@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "core/boundary.h"
 #include "io/codecs.h"
 #include "io/decode_file.h"
 #include "io/picture_tensor.h"
@@ -43,7 +44,7 @@ Tensor WithOpaqueAlpha(const Tensor& picture) {
 
 }  // namespace
 
-Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits) {
+Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits) try {
   const Work work(limits);
   if (channels < 1 || channels > 4) Fail("a picture has 1 to 4 channels, not {}", channels);
   const DataFormat format = DetectDataFormat(bytes);
@@ -54,12 +55,18 @@ Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits)
   const Tensor picture =
       TurnUpright(DecodeJpeg(bytes, {.channels = channels < 3 ? 1 : 3}), ExifOrientation(ReadJpegHeader(bytes).exif));
   return channels % 2 == 0 ? WithOpaqueAlpha(picture) : picture;
+} catch (...) {
+  RethrowAsError("decoding the picture");
 }
 
 Tensor ReadPicture(const std::filesystem::path& path, int channels, const Limits& limits) {
   return DecodeFile(path, limits, [&](std::string_view bytes) { return DecodePicture(bytes, channels, limits); });
 }
 
-void WritePng(const std::filesystem::path& path, const Tensor& picture) { WriteBytes(path, EncodePng(picture)); }
+void WritePng(const std::filesystem::path& path, const Tensor& picture) try {
+  WriteBytes(path, EncodePng(picture));
+} catch (...) {
+  RethrowAsError("encoding the picture");
+}
 
 }  // namespace tfmini

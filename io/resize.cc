@@ -2,6 +2,7 @@
 #include <cmath>
 #include <vector>
 
+#include "core/boundary.h"
 #include "core/float_mode.h"
 #include "io/picture_tensor.h"
 #include "tfmini/io.h"
@@ -32,7 +33,7 @@ Taps TriangleTaps(int64_t position, int64_t from, int64_t to) {
 
 }  // namespace
 
-Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) {
+Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) try {
   const ScopedFloatMode float_mode;
   RequirePicture(picture, {DType::kUInt8});
   const int64_t channels = picture.dim(2);
@@ -59,6 +60,8 @@ Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) {
     }
   }
   return result;
+} catch (...) {
+  RethrowAsError("resizing the picture");
 }
 
 }  // namespace tfmini

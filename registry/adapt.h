@@ -24,6 +24,9 @@ void AdaptGraph(Graph& graph, const AdaptContext& context);
 // The canonical ops that nodes of `op` become. Empty if it is canonical itself, or unknown.
 std::vector<std::string_view> AdaptsTo(std::string_view op);
 
+// The ops that AdaptsTo knows, sorted. TableOpNames, in registry/op_table.h, lists the ops of all releases.
+std::vector<std::string_view> AdaptedOpNames();
+
 // The shape that a Placeholder, PlaceholderV2 or PlaceholderWithDefault asks of its feed.
 PartialShape DeclaredShape(const NodeDef& placeholder, int producer);
 

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "core/tensors.h"
+#include "registry/channel_order.h"
 #include "registry/rewrite.h"
 
 namespace tfmini {
@@ -57,14 +58,6 @@ struct Format {
 };
 constexpr Format kFormats[] = {{"NCHW", "NHWC", 4}, {"NCDHW", "NDHWC", 5}, {"CHANNELS_FIRST", "CHANNELS_LAST", 0}};
 
-// The permutation that moves axis 1 to the end or, backwards, undoes that.
-Order AxisOrder(int rank, bool backwards) {
-  Order order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, backwards ? order.end() - 1 : order.begin() + 2, order.end());
-  return order;
-}
-
 // The permutation of the Transpose that gives `value`, if it is constant.
 const Tensor* PermutationBehind(const Graph& graph, Edge value) {
   const Node& source = graph[value.node];
@@ -91,14 +84,15 @@ class Transposer {
     // A permutation that comes through a Switch may be all that puts the Transpose in a branch.
     if (behind != nullptr && source.after.empty() && r_.graph()[source.inputs[1].node].is_const() &&
         IsUnconditional(r_.graph()[source.inputs[1].node]) &&
-        std::ranges::equal(IntsFromTensor(*behind), AxisOrder(rank_, true))) {
+        std::ranges::equal(IntsFromTensor(*behind), ChannelOrder<int32_t>(rank_, true))) {
       return r_.graph().Resolve(source.inputs[0]);
     }
-    return r_.Add("Transpose", {image, r_.Ints(AxisOrder(rank_, false))});
+    return r_.Add("Transpose", {image, r_.Ints(ChannelOrder<int32_t>(rank_, false))});
   }
 
   Edge Backward(Edge image) {
-    const Edge order = rank_ > 0 ? r_.Ints(AxisOrder(rank_, true)) : r_.Add("InvertPermutation", {computed_});
+    const Edge order =
+        rank_ > 0 ? r_.Ints(ChannelOrder<int32_t>(rank_, true)) : r_.Add("InvertPermutation", {computed_});
     return r_.Add("Transpose", {image, order});
   }
 
@@ -130,7 +124,6 @@ void PermuteAttrs(AttrMap& attrs, int rank) {
 // BiasAdd and its gradient say NCHW for any rank.
 int ImageRank(Rewrite& r, const Format& format, Edge image) {
   if (!r.node().op.starts_with("BiasAdd")) return format.rank;
-  constexpr int64_t kMaxRank = 254;
   const Tensor* behind = PermutationBehind(r.graph(), image);
   return behind != nullptr && behind->size() >= 2 && behind->size() <= kMaxRank ? static_cast<int>(behind->size()) : 0;
 }

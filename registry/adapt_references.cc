@@ -70,7 +70,8 @@ const ReferenceOp* FindReferenceOp(std::string_view op) {
 }
 
 // In TensorFlow these hand on a variable's own buffer, so what reads them later sees the updates made in between.
-bool SharesBuffer(const Node& node) { return node.op == "Identity" || node.op == "Switch" || node.op == "Enter"; }
+// The first value of a loop variable is read before the loop, since the later ones are values.
+bool SharesBuffer(const Node& node) { return node.op == "Identity" || node.op == "Switch" || IsInvariantEnter(node); }
 
 class Rewriter {
  public:
@@ -89,6 +90,7 @@ class Rewriter {
         RethrowWithContext(label);
       }
     }
+    RequireEvenMerges();
     // A fetched variable shows its value at the end of the run.
     for (Edge& fetch : graph_.fetches) {
       if (IsReference(fetch)) fetch = Read(fetch, graph_[fetch.node].name, roots);
@@ -98,6 +100,17 @@ class Rewriter {
 
  private:
   bool IsReference(Edge edge) const { return held_.contains(edge.node) && graph_.TypeOf(edge) == DType::kResource; }
+
+  void RequireEvenMerges() const {
+    for (NodeId id = 0; id < graph_.size(); ++id) {
+      const Node& node = graph_[id];
+      const auto differs = [&](Edge input) { return IsReference(input) != IsReference({id, 0}); };
+      if (node.op == "Merge" && std::ranges::any_of(node.inputs, differs)) {
+        Fail(ErrorCode::kUnsupported, "{}: a loop variable cannot be a reference in some rounds and a value in others",
+             node.Label());
+      }
+    }
+  }
 
   // The fetches and targets that have no Switch above them, so that waiting for them cannot make a node dead.
   std::vector<Edge> UnconditionalRoots() const {
@@ -159,6 +172,11 @@ class Rewriter {
     std::fill_n(node.types.begin(), op == "Switch" ? 2 : 1, DType::kResource);
   }
 
+  // A loop's back edge, which is not rewritten yet, does not count.
+  bool HasValueInput(NodeId id) const {
+    return std::ranges::any_of(graph_[id].inputs, [&](Edge input) { return input.node < id && !IsReference(input); });
+  }
+
   void Rewrite(NodeId id, const ReferenceOp* rule) {
     Node& node = graph_[id];
     const bool has_reference = !node.inputs.empty() && IsReference(node.inputs[0]);
@@ -186,6 +204,7 @@ class Rewriter {
       case Role::kForward:
         if (rule->becomes == "Switch") ReadInputs(node, 1);
         node.op = rule->becomes;
+        if (node.op == "Merge" && HasValueInput(id)) return ReadInputs(node, 0);
         if (has_reference) Forward(id, rule->becomes);
         return;
       case Role::kUseState:

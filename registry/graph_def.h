@@ -33,4 +33,14 @@ struct GraphDef {
   int min_consumer = 0;
 };
 
+// Calls visit(node, prefix) for the nodes of the graph, whose prefix is empty, and of each function, with "function/".
+template <class Visit>
+void ForEachNode(const GraphDef& graph, const Visit& visit) {
+  for (const NodeDef& node : graph.nodes) visit(node, std::string());
+  for (const auto& [name, function] : graph.functions) {
+    const std::string prefix = name + "/";
+    for (const NodeDef& node : function.nodes) visit(node, prefix);
+  }
+}
+
 }  // namespace tfmini

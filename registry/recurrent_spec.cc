@@ -75,9 +75,6 @@ void VisitFields(Spec& spec, Visitor& visit) {
   }
 }
 
-const float* FloatsOf(const Tensor& tensor) { return static_cast<const float*>(tensor.raw_data()); }
-float* FloatsOf(Tensor& tensor) { return static_cast<float*>(tensor.raw_data()); }
-
 StateRun StartState(const Tensor& first, Tensor& last, bool broadcasts, std::string_view what) {
   const int64_t units = last.dim(1);
   const bool is_one_row = broadcasts && (first.shape() == Shape{1, units} || first.shape() == Shape{units});

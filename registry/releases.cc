@@ -18,12 +18,6 @@ constexpr int kNewest = ReleaseSpan().last;
 constexpr std::array<std::string_view, kNewest> kGapFirst = {"1.2", "1.4", "1.6", "1.11", "1.15"};
 constexpr std::array<std::string_view, kNewest> kGapLast = {"1.2", "1.4", "1.9", "1.13", "2.18"};
 
-template <class Visit>
-void ForEachNode(const GraphDef& graph, const Visit& visit) {
-  std::ranges::for_each(graph.nodes, visit);
-  for (const auto& [name, function] : graph.functions) std::ranges::for_each(function.nodes, visit);
-}
-
 // The tightest limit on one side so far, and a few of the facts that set it.
 struct Limit {
   int release;
@@ -146,7 +140,7 @@ constexpr Difference kDifferences[] = {
 
 ReleaseRange JudgeReleases(const GraphDef& graph) {
   Judge judge;
-  ForEachNode(graph, [&](const NodeDef& node) {
+  ForEachNode(graph, [&](const NodeDef& node, const std::string& /*prefix*/) {
     if (!graph.functions.contains(node.op)) judge.See(node);
   });
   return judge.Verdict();
@@ -154,7 +148,7 @@ ReleaseRange JudgeReleases(const GraphDef& graph) {
 
 std::vector<Finding> ReleaseDifferences(const GraphDef& graph) {
   Notes notes;
-  ForEachNode(graph, [&notes](const NodeDef& node) {
+  ForEachNode(graph, [&notes](const NodeDef& node, const std::string& /*prefix*/) {
     for (const Difference& row : kDifferences) {
       const Attr* attr = node.op == row.op ? node.attrs.Find(row.attr) : nullptr;
       if (attr != nullptr && std::ranges::count(attr->ints, row.harmless) < std::ssize(attr->ints)) {

@@ -24,7 +24,4 @@ ReleaseRange JudgeReleases(const GraphDef& graph);
 // The nodes for which releases give different answers, and tfmini gives the newest's.
 std::vector<Finding> ReleaseDifferences(const GraphDef& graph);
 
-// The ops that AdaptsTo knows, sorted. TableOpNames, in registry/op_table.h, lists the ops of all releases.
-std::vector<std::string_view> AdaptedOpNames();
-
 }  // namespace tfmini

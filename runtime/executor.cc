@@ -8,7 +8,7 @@
 #include "core/text_memory.h"
 #include "core/work.h"
 #include "registry/epilogue.h"
-#include "runtime/devices/module.h"
+#include "runtime/devices/device_tensors.h"
 #include "runtime/kernels.h"
 #include "runtime/plugins/op_names.h"
 

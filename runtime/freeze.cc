@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/work.h"
 #include "runtime/model_impl.h"
 #include "runtime/plan/frames.h"
 #include "runtime/plugins/op_names.h"
@@ -63,7 +64,11 @@ class Writer {
       if (names_[node].empty()) names_[node] = Reserve(name);
       return;
     }
-    std::vector<Edge> edges(ports.rbegin()->first + 1, ports.begin()->second);
+    const int64_t count = int64_t{ports.rbegin()->first} + 1;
+    if (std::cmp_greater(count, CurrentLimits().nodes)) {
+      FailPastLimit(&Limits::nodes, fmt::format("the number of outputs of '{}', {},", name, count));
+    }
+    std::vector<Edge> edges(count, ports.begin()->second);
     for (const auto& [port, edge] : ports) edges[port] = edge;
     outputs_.emplace_back(Reserve(name), std::move(edges));
   }

@@ -1,4 +1,4 @@
-// What every GPU kernel uses. Files that nvcc compiles include only kernels/gpu/cuda/launch.h.
+// What every GPU kernel uses. It is for the host compiler alone.
 #pragma once
 
 #include <cuda_runtime_api.h>

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/graph.h"
+#include "core/work.h"
 #include "registry/kernel_table.h"
 
 namespace tfmini {
@@ -25,6 +26,7 @@ struct Regions {
 template <class Update>
 void UntilSettled(const Graph& graph, const Update& update) {
   for (bool changed = true; changed;) {
+    CheckStop();
     changed = false;
     for (NodeId id = 0; id < graph.size(); ++id) changed |= update(id);
   }

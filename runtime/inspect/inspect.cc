@@ -14,14 +14,6 @@
 namespace tfmini {
 namespace {
 
-template <class Visit>
-void ForEachNode(const GraphDef& graph, const Visit& visit) {
-  for (const NodeDef& node : graph.nodes) visit(node, node.name);
-  for (const auto& [name, function] : graph.functions) {
-    for (const NodeDef& node : function.nodes) visit(node, name + "/" + node.name);
-  }
-}
-
 bool Contains(std::span<const std::string_view> ops, std::string_view op) {
   return std::ranges::find(ops, op) != ops.end();
 }
@@ -81,7 +73,8 @@ ModelReport InspectModel(const Model::Impl& model) {
   Notes notes;
   const std::optional<std::set<std::string>> needed = LowerOutputs(model, report.outputs, notes);
   std::map<std::string, std::string> first_nodes;
-  ForEachNode(graph, [&](const NodeDef& node, const std::string& name) {
+  ForEachNode(graph, [&](const NodeDef& node, const std::string& prefix) {
+    const std::string name = prefix + node.name;
     if (report.op_counts[node.op]++ == 0) first_nodes[node.op] = name;
     NoteIgnoredHints(node, name, notes);
   });

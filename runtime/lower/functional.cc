@@ -31,6 +31,9 @@ Edge Itself(Edge edge) { return {edge.node, Edge::kNodeItself}; }
 bool PassesThrough(const FunctionDef& body, const NodeIndex& index, size_t i) {
   const OpDef& signature = body.signature;
   if (i >= signature.inputs.size() || signature.inputs.size() != signature.outputs.size()) return false;
+  // After a list, an argument's position is no longer that of its value.
+  const auto is_list = [](const ArgDef& arg) { return !arg.number_attr.empty() || !arg.type_list_attr.empty(); };
+  if (std::ranges::any_of(signature.inputs, is_list) || std::ranges::any_of(signature.outputs, is_list)) return false;
   const auto result = body.results.find(signature.outputs[i].name);
   if (result == body.results.end()) return false;
   std::string_view tensor = result->second;

@@ -10,6 +10,7 @@
 #include "runtime/lower/functional.h"
 #include "runtime/lower/instantiate.h"
 #include "runtime/model_impl.h"
+#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -83,8 +84,12 @@ void TypeFeedsOf(const Node& node, const std::vector<DType>& input_types, const 
 // Kernels trust the nodes that only passes write, so an OpDef from a file must not let them in.
 void RefuseOurOwn(const Node& node) {
   const bool is_marked = node.op.starts_with('_') || node.op.find('+') != std::string::npos;
-  if (node.op == kFeedOp || (is_marked && !BuiltInKernels().Find(node.op).empty() && ReadTableOp(node.op).empty())) {
+  if (node.op == kFeedOp || IsPluginOp(node.op) ||
+      (is_marked && !BuiltInKernels().Find(node.op).empty() && ReadTableOp(node.op).empty())) {
     Fail(ErrorCode::kUnsupported, "this op is tfmini's own");
+  }
+  for (const auto& [name, value] : node.attrs) {
+    if (name.starts_with('+')) Fail(ErrorCode::kUnsupported, "attr '{}' is tfmini's own", name);
   }
 }
 

@@ -26,7 +26,7 @@ enum class Unfed : uint8_t {
 };
 
 // On such a stand-in: the op that it replaces.
-inline constexpr char kStandsForAttr[] = "stands_for";
+inline constexpr char kStandsForAttr[] = "+stands_for";
 
 // The checked graph of canonical ops that serves a request. Its feeds, fetches and targets are the request's, in order.
 // `target` is where it is to run, if it is. Throws Error, naming the node.

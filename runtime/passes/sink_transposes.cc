@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "core/tensors.h"
+#include "registry/channel_order.h"
 #include "registry/shape_inference.h"
 #include "runtime/passes/passes.h"
 
@@ -47,27 +48,18 @@ std::string RolesOf(const Node& node) {
   return {};
 }
 
-// The permutation that makes an image channels-first, or else channels-last. The former also tells, for each axis of
-// a channels-first image, where it lies in a channels-last one.
-std::vector<int64_t> Permutation(int rank, bool to_channels_first) {
-  std::vector<int64_t> order(rank);
-  std::iota(order.begin(), order.end(), 0);
-  std::rotate(order.begin() + 1, to_channels_first ? order.end() - 1 : order.begin() + 2, order.end());
-  return order;
-}
-
 // The rank of the images that the node transposes in that direction, or 0.
 int TransposedRank(const Graph& graph, const Node& node, bool to_channels_first) {
   const Tensor* order = node.op == "Transpose" ? graph.ConstantAt(node.inputs[1]) : nullptr;
   if (order == nullptr || order->rank() != 1 || (order->size() != 4 && order->size() != 5)) return 0;
   const auto rank = static_cast<int>(order->size());
-  return IntsFromTensor(*order) == Permutation(rank, to_channels_first) ? rank : 0;
+  return IntsFromTensor(*order) == ChannelOrder<int64_t>(rank, to_channels_first) ? rank : 0;
 }
 
 // Axes or rows for a channels-last image, from those for a channels-first one. Nothing if they are not valid.
 Tensor Converted(const Tensor* value, char role, int rank) {
   if (value == nullptr || (role == 'r' && (value->rank() == 0 || value->dim(0) != rank))) return {};
-  const std::vector<int64_t> places = Permutation(rank, true);
+  const std::vector<int64_t> places = ChannelOrder<int64_t>(rank, true);
   Tensor converted = value->Clone();
   const int64_t width = value->size() / rank;
   for (int64_t i = 0; i < value->size(); ++i) {
@@ -140,7 +132,7 @@ class TransposeSinker {
 
   // Whether the axes that a reduction leaves have one order in both layouts.
   bool LeavesAxesInOrder(const Node& node, int rank) const {
-    std::vector<int64_t> left = Permutation(rank, true);
+    std::vector<int64_t> left = ChannelOrder<int64_t>(rank, true);
     for (const int64_t axis : IntsFromTensor(Converted(graph_.ConstantAt(node.inputs[1]), 'a', rank))) {
       std::erase(left, axis);
     }
@@ -216,7 +208,7 @@ class TransposeSinker {
   }
 
   static Tensor PermutationTensor(int rank, bool to_channels_first) {
-    return Tensor::From({rank}, Permutation(rank, to_channels_first));
+    return Tensor::From({rank}, ChannelOrder<int64_t>(rank, to_channels_first));
   }
 
   // Input `i` of `node`, for channels-last images. What is no longer read leaves its context to the node.

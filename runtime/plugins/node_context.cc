@@ -10,8 +10,6 @@
 namespace tfmini {
 namespace {
 
-constexpr int64_t kHighestRank = 254;
-
 size_t CheckedIndex(int64_t index, size_t count, std::string_view what) {
   if (index < 0 || static_cast<size_t>(index) >= count) {
     Fail("the plug-in asks for {} {}, but there are {}", what, index, count);
@@ -20,7 +18,7 @@ size_t CheckedIndex(int64_t index, size_t count, std::string_view what) {
 }
 
 Shape CheckedShape(int64_t rank, const int64_t* dims) {
-  if (rank < 0 || rank > kHighestRank) Fail("the plug-in gives a shape of rank {}", rank);
+  if (rank < 0 || rank > kMaxRank) Fail("the plug-in gives a shape of rank {}", rank);
   if (rank > 0 && dims == nullptr) Fail("the plug-in gives a shape of rank {} without dimensions", rank);
   Shape shape = rank == 0 ? Shape() : Shape(dims, dims + rank);
   static_cast<void>(shape.num_elements());

@@ -179,10 +179,26 @@ TEST(RunLimits, OneStepThatMultipliesAString) {
   graph.Add("gather", "GatherV2",
             {vector, graph.Const(Tensor(DType::kInt32, {50'000})), graph.Const(Tensor::Scalar(0))});
   graph.Add("replace", "RegexReplace", {"x", graph.Const(Tensor::Scalar(std::string("a"))), "x"});
-  for (const char* fetch : {"fill", "tile", "gather", "replace"}) {
+  std::string places;
+  for (int i = 0; i < 1000; ++i) places += "%s";
+  graph.Add("format", "StringFormat", Names(1000, "x"), {{"template", Attr::String(places)}});
+  graph.Add("column", "Reshape", {"x", graph.Const(Ints({1, 1}))});
+  graph.Add("cross", "SparseCrossV2",
+            {"column", graph.Const(Tensor(DType::kInt64, {1, 50'000})), graph.Const(Tensor::Scalar("_"))},
+            {{"N", Attr::Int(0)}, {"sparse_types", Attr::Types({})}});
+  for (const char* fetch : {"fill", "tile", "gather", "replace", "format", "cross"}) {
     EXPECT_THAT(ErrorUnder({.memory_bytes = 8 * kMiB}, graph, {{"x", LongText()}}, fetch),
                 AllOf(PassesLimit("memory_bytes"), Says(std::string("node '") + fetch)));
   }
+}
+
+TEST(RunLimits, ABeamThatKeepsEveryPath) {
+  GraphBuilder graph;
+  graph.Add("y", "CTCBeamSearchDecoder", {graph.Input("x", kFloat), graph.Const(Ints({30}))},
+            {{"beam_width", Attr::Int(2'000'000'000)}, {"top_paths", Attr::Int(1)}});
+  const NamedTensors feeds = {{"x", Tensor(kFloat, {30, 1, 20})}};
+  EXPECT_THAT(ErrorUnder({.memory_bytes = 8 * kMiB}, graph, feeds, "y"), PassesLimit("memory_bytes"));
+  EXPECT_THAT(ErrorOf([&] { graph.Run(feeds, {"y"}, {.timeout_seconds = 0.05}); }), Says("timeout"));
 }
 
 TEST(RunLimits, EverythingIsGivenBack) {

@@ -92,5 +92,18 @@ TEST_F(OutOfMemory, InALaterRun) {
   });
 }
 
+using OutOfMemoryInFormats = FolderTest;
+
+TEST_F(OutOfMemoryInFormats, WhileDecodingAndResizing) {
+  WriteNpy(Path("a.npy"), Tensor::Scalar("too long to lie inside its string"));
+  const std::string npy = ReadBytes(Path("a.npy"));
+  ForEachAllocation([&](Attempt attempt) { attempt([&] { DecodeNpy(npy); }); });
+  WriteNpz(Path("a.npz"), {{"x", Floats({1})}});
+  const std::string npz = ReadBytes(Path("a.npz"));
+  ForEachAllocation([&](Attempt attempt) { attempt([&] { DecodeNpz(npz); }); });
+  const Tensor picture(DType::kUInt8, {4, 4, 3});
+  ForEachAllocation([&](Attempt attempt) { attempt([&] { ResizePicture(picture, 3, 7); }); });
+}
+
 }  // namespace
 }  // namespace tfmini::test

@@ -26,8 +26,6 @@ Tensor OnCard(const std::vector<float>& values, int offset) {
   return ViewOf(Tensor::From({std::ssize(longer)}, longer).ToDevice(), {std::ssize(values)}, offset);
 }
 
-float* FloatsOf(Tensor& tensor) { return static_cast<float*>(tensor.raw_data()); }
-
 // The product plus a bias and a residual. The weights lie as [depth, columns].
 struct Problem {
   explicit Problem(const Window& given) : window(given) {

@@ -86,6 +86,7 @@ TEST_F(TextKernels, FaultyVocabularyIsRefusedByLine) {
   EXPECT_THAT([&] { Vocabulary("a\t1\nb\n", 0, 1); }, ThrowsErrorWith("line 2: 'b' has no column 1"));
   EXPECT_THAT([&] { Vocabulary("a\tone\n", 0, 1); }, ThrowsErrorWith("line 1: 'one' is not a valid int64"));
   EXPECT_THAT([&] { Vocabulary("a\n", -2, -1, 5); }, ThrowsErrorWith("vocab_size is 5, but the file has 1 lines"));
+  EXPECT_THAT([&] { Vocabulary("a\n", -1, -1); }, ThrowsErrorWith("line numbers need a table of int64, not of string"));
   EXPECT_THAT([&] { Vocabulary("a\na\n"); }, ThrowsErrorWith("the key 'a' has two values, '0' and '1'"));
 }
 

@@ -156,6 +156,17 @@ TEST_P(Tuned, NodesThatShareWeightsKeepTheirOwnScales) {
   EXPECT_EQ(Compare("a", graph_.Add(Name(), "Sub", {scaled("a"), scaled("b")})).kernel, "packed");
 }
 
+// Four taps of 256 channels, and four groups of 4 by 64, are packed into equally many parts of one size.
+TEST_P(Tuned, ADepthwiseAndAGroupedConvolutionShareAFilter) {
+  const std::string filter = graph_.Const(Values({2, 2, 1, 256}));
+  const auto convolve = [&](const std::string& name, int64_t channels) {
+    return graph_.Add(name, "Conv2D", {Input({1, 5, 5, channels}), filter},
+                      {{"strides", Attr::Ints({1, 1, 1, 1})}, {"padding", Attr::String("SAME")}});
+  };
+  EXPECT_THAT(Compare("a", graph_.Add(Name(), "Mul", {convolve("a", 256), convolve("b", 4)})).kernel,
+              HasSubstr("packed"));
+}
+
 TEST_P(Tuned, DepthwiseTakesAnyWindow) {
   for (int i = 0; i < 100; ++i) {
     const int64_t channels = Pick({16, 19, 32, 75});

@@ -151,6 +151,65 @@ TEST_F(ControlFlow, CaseTakesItsLastBranchForAnIndexOutOfRange) {
   for (const int32_t n : {0, 1, 2, -1}) EXPECT_THAT(Answers(graph_, Feeds(n), {"y"}), ElementsAre(n == 0 ? -3 : 9));
 }
 
+TEST_F(ControlFlow, ALoopMayStartFromAReferenceVariable) {
+  AddVariable(graph_, "v", false);
+  InitializeOnLoad(graph_, "v");
+  Doubling("loop", "n", "v/read");
+  EXPECT_THAT(Answers(graph_, Feeds(3), {"loop/exit", "v"}), ElementsAre(8, 16, 1, 2));
+}
+
+TEST_F(ControlFlow, ARefMergeReadsAVariableThatItMergesWithAValue) {
+  AddVariable(graph_, "v", false);
+  InitializeOnLoad(graph_, "v");
+  graph_.Add("of_v", "RefSwitch", {"v", "p"});
+  graph_.Add("y", "Neg", {graph_.Add("value_first", "RefMerge", {"fork:0", "of_v:1"})});
+  graph_.Add("z", "Neg", {graph_.Add("value_last", "RefMerge", {"of_v:1", "fork:0"})});
+  EXPECT_THAT(Answers(graph_, Feeds(0, true), {"y", "z"}), ElementsAre(-1, -2, -1, -2));
+  EXPECT_THAT(Answers(graph_, Feeds(0, false), {"y", "z"}), ElementsAre(-3, -3));
+}
+
+// The body's second argument passes through, but is the loop's third value.
+TEST_F(ControlFlow, AWhileBodyMayTakeAList) {
+  const ArgDef pair = {.name = "pair", .type = kFloat, .number_attr = "N"};
+  const std::vector<AttrDef> length = {{.name = "N", .kind = Attr::Kind::kInt, .default_value = Attr::Int(2)}};
+  graph_.def.functions["cond"] = {.signature = {.name = "cond",
+                                                .inputs = {pair, {"end", kFloat}},
+                                                .outputs = {{"z", DType::kBool}},
+                                                .attrs = length},
+                                  .nodes = {{"less", "Less", {"pair:0", "end"}}},
+                                  .results = {{"z", "less:z:0"}}};
+  graph_.def.functions["body"] = {
+      .signature = {.name = "body",
+                    .inputs = {pair, {"end", kFloat}},
+                    .outputs = {{.name = "next", .type = kFloat, .number_attr = "N"}, {"same", kFloat}},
+                    .attrs = length},
+      .nodes = {{"a", "Square", {"pair:0"}},
+                {"b", "Neg", {"pair:1"}},
+                {"both", "IdentityN", {"a:y:0", "b:y:0"}, {{"T", Attr::Types({kFloat, kFloat})}}}},
+      .results = {{"next", "both:output"}, {"same", "end"}}};
+  graph_.Add("loop", "While", {"x", "x", graph_.Const(Tensor::Scalar(5.0F))},
+             {{"T", Attr::Types({kFloat, kFloat, kFloat})},
+              {"cond", Attr::Function({"cond"})},
+              {"body", Attr::Function({"body"})}});
+  EXPECT_THAT(Answers(graph_, {{"x", Tensor::Scalar(3.0F)}}, {"loop:0", "loop:1", "loop:2"}), ElementsAre(9, -3, 5));
+}
+
+TEST_F(ControlFlow, ALongChainOfArraysInArraysNeedsNoStack) {
+  const auto array = [&](const std::string& name, const std::string& after) {
+    return graph_.Add(name, "TensorArrayV3", {graph_.Const(Tensor::Scalar(1), "", {"^" + after})},
+                      {{"dtype", Attr::Type(DType::kResource)}});
+  };
+  const auto wrap = [&](const std::string& inner) {
+    array("outer", inner);
+    graph_.Add("write", "TensorArrayWriteV3",
+               {"outer", graph_.Const(Tensor::Scalar(0), "", {"^" + inner}), inner, "outer:1"});
+    return graph_.Add("written", "Identity", {"outer", "^write"});
+  };
+  Repeat(graph_, "loop", "n", array("first", "x"), wrap, DType::kResource);
+  graph_.Add("size", "TensorArraySizeV3", {"loop/exit", "first:1"});
+  EXPECT_THAT(Values(graph_.Run(Feeds(100'000), {"size"}).outputs[0]), ElementsAre(1));
+}
+
 TEST_F(ControlFlow, RefusesRecursion) {
   AddFunction("ping", "pong");
   AddFunction("pong", "ping");

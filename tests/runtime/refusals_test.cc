@@ -48,6 +48,9 @@ TEST(Refusals, OfShapesStateThem) {
 TEST(Refusals, OfValuesStateThemAndTheirPlace) {
   ExpectRefusal("GatherV2", {Zeros({5, 2}), Ints({0, 5}), Tensor::Scalar(0)}, {}, "index 1 is 5", "[0, 5)");
   ExpectRefusal("GatherV2", {Zeros({5, 2}), Ints({-1}), Tensor::Scalar(0)}, {}, "index 0 is -1", "[0, 5)");
+  Tensor late = Zeros({40'001});
+  late.data<float>()[40'000] = 1;
+  ExpectRefusal("ArgMax", {late, Tensor::Scalar(0)}, {{"output_type", Attr::Type(DType::kInt16)}}, "40000", "int16");
   ExpectRefusal("FloorDiv", {Ints({4, 4}), Ints({2, 0})}, {}, "division by zero");
   ExpectRefusal("StridedSlice", {Zeros({2, 2}), Ints({0, 0}), Ints({2, 2}), Ints({1, 0})}, {}, "stride 1 is 0");
   ExpectRefusal("DecodeJpeg", {Tensor::Scalar<std::string>("<html>")}, {}, "6 bytes", "no JPEG");

@@ -40,7 +40,8 @@ void Table::Export(KernelContext& context) const {
 }
 
 void Table::Import(const Tensor& keys, const Tensor& values) {
-  if (spec_.kind == TableSpec::Kind::kFixed) return Initialize(keys, values);
+  const Tensor kept = IsHandle(values.dtype()) ? Persist(values) : values;
+  if (spec_.kind == TableSpec::Kind::kFixed) return Initialize(keys, kept);
   KeyedRows entries = NoEntries();
   int64_t count = 0;
   if (spec_.kind == TableSpec::Kind::kDense) {
@@ -54,7 +55,6 @@ void Table::Import(const Tensor& keys, const Tensor& values) {
     count = CountPairs(keys, values);
     entries.Reserve(count);
   }
-  const Tensor kept = IsHandle(values.dtype()) ? Persist(values) : values;
   for (int64_t i = 0; i < count; ++i) {
     if (!IsReserved(keys, i)) entries.Set(keys, kept, i);
   }

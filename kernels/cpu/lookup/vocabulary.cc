@@ -21,6 +21,7 @@ std::string_view Column(std::string_view line, int64_t column, char delimiter) {
 
 void Store(std::string_view line, int64_t row, int64_t column, const VocabularyFormat& format, Tensor& to) {
   if (column == VocabularyFormat::kLineNumber) {
+    if (to.dtype() != DType::kInt64) Fail("line numbers need a table of int64, not of {}", to.dtype());
     to.data<int64_t>()[row] = CheckedAdd(row, format.first_number);
     return;
   }

@@ -1,4 +1,6 @@
 // ArgMax and ArgMin.
+#include <algorithm>
+
 #include "core/cast.h"
 #include "core/threads.h"
 #include "kernels/cpu/math/reduce.h"
@@ -49,6 +51,10 @@ class ArgExtreme : public Kernel {
     ParallelFor(indices.size(), 2.0 * static_cast<double>(length), [&](int64_t begin, int64_t end) {
       find_(x.raw_data(), start_.raw_data(), length, inner, y, begin, end);
     });
+    if (length > INT16_MAX && indices.size() > 0) {
+      Tensor greatest = context.Scratch(context.output_type(0), {});
+      SetIntAt(greatest, 0, *std::max_element(y, y + indices.size()));  // Throws if it does not fit.
+    }
     context.SetOutput(0, CastTensor(indices, context.output_type(0), context.arena()));
   }
 

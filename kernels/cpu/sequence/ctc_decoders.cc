@@ -2,6 +2,7 @@
 #include <vector>
 
 #include "core/threads.h"
+#include "core/work.h"
 #include "kernels/cpu/sequence/ctc.h"
 #include "kernels/cpu/sequence/register.h"
 
@@ -80,9 +81,11 @@ class BeamSearch {
     for (const int64_t id : parents_) prefixes_[id].before = prefixes_[id].now;
     for (const int64_t id : parents_) Continue(prefixes_[id], logits, normalizer);
     std::make_heap(beam_.begin(), beam_.end(), IsBetter());
-    for (const int64_t id : parents_) {
-      if (FitsBeam(prefixes_[id].before.total)) Extend(id, logits, normalizer);
-    }
+    ForEachSlice(0, std::ssize(parents_), 50.0 * (blank_ + 1), 1, [&](int64_t begin, int64_t end) {
+      for (const int64_t id : std::span(parents_).subspan(begin, end - begin)) {
+        if (FitsBeam(prefixes_[id].before.total)) Extend(id, logits, normalizer);
+      }
+    });
   }
 
   // The prefixes in the beam, best first.
@@ -162,6 +165,7 @@ class BeamSearch {
       if (child == kNone) {
         child = std::ssize(prefixes_);
         const int64_t sibling = std::exchange(prefixes_[parent].first_child, child);
+        if (prefixes_.size() == prefixes_.capacity()) charge_.Resize(2 * prefixes_.size() * sizeof(Prefix));
         prefixes_.push_back({.parent = parent, .next_sibling = sibling, .label = label});
       }
       if (std::ssize(beam_) == width_) {
@@ -181,6 +185,7 @@ class BeamSearch {
   std::vector<int64_t> beam_;
   std::vector<int64_t> parents_;
   std::vector<int64_t> children_;  // By label.
+  MemoryCharge charge_;
 };
 
 class BeamSearchDecoder : public Kernel {
@@ -211,7 +216,10 @@ class BeamSearchDecoder : public Kernel {
   template <class T>
   void Decode(const CtcBatch& batch, const T* logits, int64_t item, std::vector<Labels>& rows, T* scores) const {
     BeamSearch<T> search(width_, batch.classes);
-    for (int64_t step = 0; step < batch.lengths[item]; ++step) search.Step(logits + batch.Offset(step, item));
+    for (int64_t step = 0; step < batch.lengths[item]; ++step) {
+      if (step % 16 == 0) CheckStop();
+      search.Step(logits + batch.Offset(step, item));
+    }
     const std::vector<int64_t>& ranked = search.Ranked();
     if (std::ssize(ranked) < paths_) Fail("top_paths is {}, but sequence {} has only {}", paths_, item, ranked.size());
     for (int path = 0; path < paths_; ++path) {

@@ -3,6 +3,7 @@
 #include <limits>
 #include <optional>
 
+#include "core/text_memory.h"
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
 #include "kernels/cpu/text/hashing.h"
@@ -93,7 +94,11 @@ struct Crosser {
             hash = hash ? CombineFingerprints(*hash, next) : next;
           }
         }
-        if (!joins) out.data<int64_t>()[i] = static_cast<int64_t>(hash.value_or(0) % modulus);
+        if (joins) {
+          ExpectText(out.data<std::string>()[i].size());
+        } else {
+          out.data<int64_t>()[i] = static_cast<int64_t>(hash.value_or(0) % modulus);
+        }
       }
     }
   }

@@ -90,7 +90,9 @@ class StringFormat : public Kernel {
   void Run(KernelContext& context) override {
     std::string& text = *context.Allocate(0, {}).data<std::string>() = pieces_[0];
     for (int i = 0; i < context.num_inputs(); ++i) {
-      text += SummarizeEnds(context.input(i), ends_);
+      const std::string summary = SummarizeEnds(context.input(i), ends_);
+      ExpectText(summary.size());
+      text += summary;
       text += pieces_[i + 1];
     }
   }

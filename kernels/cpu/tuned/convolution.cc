@@ -66,7 +66,7 @@ class Convolution : public FinalKernel {
       }
     };
     const auto& filter = grouped_.Get({geometry_.groups, is_depthwise_}, [&] {
-      return raw.Packed(fmt::format("{} parts of {}", parts, size), parts * size + VectorWidth(), pack);
+      return raw.Packed(fmt::format("{} parts of {} by {}", parts, k, n), parts * size + VectorWidth(), pack);
     });
     if (is_depthwise_) return Depthwise(context, geometry_, filter->data(), finish).Run(input, output, all);
     for (int64_t group = 0; group < parts; ++group) {

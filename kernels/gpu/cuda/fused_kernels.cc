@@ -14,12 +14,6 @@
 namespace tfmini::gpu {
 namespace {
 
-const float* FloatsOf(const KernelContext& context, int input) {
-  return static_cast<const float*>(context.input(input).raw_data());
-}
-
-float* FloatsOf(Tensor& tensor) { return static_cast<float*>(tensor.raw_data()); }
-
 class LayerNorm : public PlannedKernel {
  public:
   explicit LayerNorm(const NodeView& node) : spec_(LayerNormSpec::Of(node.attrs)) {}
@@ -35,15 +29,16 @@ class LayerNorm : public PlannedKernel {
   }
 
   void Launch(KernelContext& context) override {
-    Launched(LaunchLayerNorm(StreamOf(context), {.rows = static_cast<uint32_t>(dims_.rows),
-                                                 .length = static_cast<uint32_t>(dims_.length),
-                                                 .period = static_cast<uint32_t>(dims_.period),
-                                                 .centered = spec_.centered,
-                                                 .epsilon = spec_.epsilon,
-                                                 .x = FloatsOf(context, kX),
-                                                 .gain = spec_.has_gain ? FloatsOf(context, kGain) : nullptr,
-                                                 .offset = spec_.has_offset ? FloatsOf(context, kOffset) : nullptr,
-                                                 .y = FloatsOf(context.AllocateOrReuse(0, shape_, {kX}))}));
+    Launched(
+        LaunchLayerNorm(StreamOf(context), {.rows = static_cast<uint32_t>(dims_.rows),
+                                            .length = static_cast<uint32_t>(dims_.length),
+                                            .period = static_cast<uint32_t>(dims_.period),
+                                            .centered = spec_.centered,
+                                            .epsilon = spec_.epsilon,
+                                            .x = FloatsOf(context.input(kX)),
+                                            .gain = spec_.has_gain ? FloatsOf(context.input(kGain)) : nullptr,
+                                            .offset = spec_.has_offset ? FloatsOf(context.input(kOffset)) : nullptr,
+                                            .y = FloatsOf(context.AllocateOrReuse(0, shape_, {kX}))}));
   }
 
   LayerNormSpec spec_;
@@ -64,9 +59,9 @@ class Attention : public PlannedKernel {
   void Launch(KernelContext& context) override {
     const AttentionLayout& layout = spec_.layout();
     AttentionLaunch launch{.layout = layout,
-                           .query = FloatsOf(context, layout.query.input),
-                           .key = FloatsOf(context, layout.key.input),
-                           .value = FloatsOf(context, layout.value.input),
+                           .query = FloatsOf(context.input(layout.query.input)),
+                           .key = FloatsOf(context.input(layout.key.input)),
+                           .value = FloatsOf(context.input(layout.value.input)),
                            .output = FloatsOf(context.Allocate(0, shape_))};
     for (int i = 0; i < layout.mask_count; ++i)
       launch.masks[i] = context.input(layout.masks[i].values.input).raw_data();
@@ -120,7 +115,7 @@ class Chain : public PlannedKernel {
   }
 
   void Launch(KernelContext& context) override {
-    for (int i = 0; i < spec_.inputs(); ++i) launch_.inputs[i].data = FloatsOf(context, i);
+    for (int i = 0; i < spec_.inputs(); ++i) launch_.inputs[i].data = FloatsOf(context.input(i));
     launch_.result = FloatsOf(spec_.AllocateResult(context));
     Launched(LaunchChain(StreamOf(context), launch_));
   }

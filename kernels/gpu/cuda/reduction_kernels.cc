@@ -86,7 +86,9 @@ class ArgExtreme : public PlannedKernel {
     const Tensor& x = context.input(0);
     axis_ = NormalizeAxis(ScalarInt(context.input(1), "the axis"), x.rank());
     shape_ = WithAxisRemoved(x.shape(), axis_);
-    return x.dim(axis_) > 0;
+    // The host tells whether an index fits a narrow type.
+    const int bits = 8 * static_cast<int>(DTypeSize(context.output_type(0))) - 1;
+    return x.dim(axis_) > 0 && x.dim(axis_) >> bits == 0;
   }
 
   void Launch(KernelContext& context) override {

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "kernels/gpu/device/memory.h"
+#include "kernels/gpu/device/stream.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -11,8 +12,9 @@ namespace {
 constexpr int kForwardAlgorithms[] = {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
                                       CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_GEMM,
                                       CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD};
-// The last one adds atomically, so its results vary from run to run.
-constexpr int kTransposedAlgorithms[] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, CUDNN_CONVOLUTION_BWD_DATA_ALGO_0};
+// It adds atomically, so its results vary from run to run.
+constexpr int kAtomicAlgorithm = CUDNN_CONVOLUTION_BWD_DATA_ALGO_0;
+constexpr int kTransposedAlgorithms[] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, kAtomicAlgorithm};
 
 // Beyond room for other layouts of the input and the output.
 constexpr size_t kMostExtraWorkspace = size_t{256} << 20;
@@ -112,6 +114,7 @@ void ConvolutionPlan::ChooseAlgorithm(const KernelContext& context) {
                        2 * DeviceByteSize(dtype_, geometry_.output_shape);
   cudnnStatus_t status = CUDNN_STATUS_SUCCESS;
   for (const int algorithm : Candidates(handle)) {
+    if (transposed_ && algorithm == kAtomicAlgorithm && CudaStream::Of(context).deterministic()) continue;
     algorithm_ = algorithm;
     status = transposed_ ? cudnnGetConvolutionBackwardDataWorkspaceSize(
                                handle, filter_.get(), output_.get(), convolution_.get(), input_.get(),
@@ -191,7 +194,7 @@ Tensor ConvolutionPlan::Transposed(const KernelContext& context, const Tensor& v
 }
 
 const char* ConvolutionPlan::algorithm_name() const {
-  if (transposed_) return algorithm_ == CUDNN_CONVOLUTION_BWD_DATA_ALGO_0 ? "backward_data_0" : "backward_data_1";
+  if (transposed_) return algorithm_ == kAtomicAlgorithm ? "backward_data_0" : "backward_data_1";
   switch (algorithm_) {
     case CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM:
       return "implicit_precomp_gemm";

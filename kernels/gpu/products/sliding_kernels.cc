@@ -7,8 +7,6 @@
 namespace tfmini::gpu {
 namespace {
 
-const float* FloatsOf(const Tensor& tensor) { return static_cast<const float*>(tensor.raw_data()); }
-
 class Depthwise : public Kernel {
  public:
   explicit Depthwise(const NodeView& node) : spec_(node.attrs, 2), epilogue_(node), filter_(node) {}

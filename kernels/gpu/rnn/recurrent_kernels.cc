@@ -19,8 +19,6 @@ struct DeviceWeights {
   Tensor vectors;
 };
 
-const float* FloatsOf(const Tensor& tensor) { return static_cast<const float*>(tensor.raw_data()); }
-
 bool FitsProducts(const RecurrentCell& cell, const Tensor& x) {
   const int64_t width = GateCount(cell.kind) * cell.units;
   return x.rank() != 3 || (FitsInt(x.shape()) && FitsInt({x.dim(0), x.dim(1), width}) &&
