@@ -5,7 +5,7 @@ find_package(CLI11 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(tfmini-bench ${sources})
-target_link_libraries(tfmini-bench PRIVATE tfmini_models tfmini_cli benchmark::benchmark CLI11::CLI11)
+target_link_libraries(tfmini-bench PRIVATE tfmini_cli tfmini_models benchmark::benchmark CLI11::CLI11)
 if(TARGET tfmini_gpu)
   add_dependencies(tfmini-bench tfmini_gpu)
 endif()

@@ -6,6 +6,7 @@
 
 #include "bench/models/completion.h"
 #include "bench/scratch.h"
+#include "cli/errors.h"
 #include "cli/feeds.h"
 #include "core/errors.h"
 #include "core/tensors.h"
@@ -59,6 +60,7 @@ Workload::Workload(const Arguments& arguments) : arguments_(arguments) {
   const cli::Options options = ParseRunOptions(arguments);
   const Model model = Model::Load(options.model, options.load);
   const cli::Feeds feeds = cli::ReadFeeds(model, options);
+  if (feeds.folder) cli::Refuse("a benchmark takes one input, and '{}' is a folder", feeds.folder->path);
   for (size_t i = 0; i < feeds.names.size(); ++i) {
     const Tensor& value = feeds.values[i];
     const PartialShape declared = model.Describe(feeds.names[i]).shape;

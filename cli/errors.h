@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <new>
+#include <optional>
 #include <stdexcept>
+#include <string>
 #include <utility>
 
 #include "tfmini/error.h"
@@ -19,6 +22,28 @@ class UsageError : public std::runtime_error {
 template <class... Args>
 [[noreturn]] void Refuse(fmt::format_string<Args...> format, Args&&... args) {
   throw Error(ErrorCode::kInvalidArgument, fmt::format(format, std::forward<Args>(args)...));
+}
+
+struct Failure {
+  std::optional<ErrorCode> code;  // None for a wrong command line.
+  std::string message;
+};
+
+// What `action` throws, if anything.
+template <class Action>
+std::optional<Failure> FailureOf(const Action& action) {
+  try {
+    action();
+    return std::nullopt;
+  } catch (const UsageError& error) {
+    return Failure{std::nullopt, error.what()};
+  } catch (const Error& error) {
+    return Failure{error.code(), error.what()};
+  } catch (const std::bad_alloc&) {
+    return Failure{ErrorCode::kResourceExhausted, "out of memory"};
+  } catch (const std::exception& error) {
+    return Failure{ErrorCode::kInternal, error.what()};
+  }
 }
 
 }  // namespace tfmini::cli

@@ -1,7 +1,6 @@
 #include "cli/feeds.h"
 
 #include <algorithm>
-#include <cctype>
 #include <filesystem>
 
 #include "cli/errors.h"
@@ -21,10 +20,9 @@ bool IsFile(const std::string& path) {
   return exists(status) && !is_directory(status);
 }
 
-std::string LowerCaseExtension(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
+bool IsFolder(const std::string& path) {
+  std::error_code ignored;
+  return std::filesystem::is_directory(path, ignored);
 }
 
 // Keeps a mistyped path from being fed to a string input as text.
@@ -49,12 +47,13 @@ Tensor LiteralFeed(const std::string& text, const TensorInfo& input) {
 
 class FeedReader {
  public:
-  FeedReader(const Model& model, const Options& options) : model_(model), options_(options) {}
+  FeedReader(const Model& model, const Options& options, Feeds feeds = {})
+      : model_(model), options_(options), feeds_(std::move(feeds)) {}
 
   Feeds Read() && {
     for (const std::string& argument : options_.inputs) {
       const size_t equals = argument.find('=');
-      if (equals == std::string::npos || IsFile(argument)) {
+      if (equals == std::string::npos || IsFile(argument) || IsFolder(argument)) {
         AddUnnamed(argument);
       } else {
         AddNamed(argument.substr(0, equals), argument.substr(equals + 1));
@@ -63,7 +62,32 @@ class FeedReader {
     return std::move(feeds_);
   }
 
+  Feeds ReadFolderFile(const std::string& path) && {
+    const std::string& name = feeds_.folder->name;
+    std::string bytes = ReadBytes(path, options_.load.limits);
+    if (name.empty()) {
+      AddAll(DecodeNpz(bytes, options_.load.limits));
+    } else {
+      Add(name, DecodeValue(std::move(bytes), LowerCaseExtension(path) == ".npy", model_.Describe(name)));
+    }
+    return std::move(feeds_);
+  }
+
  private:
+  void AddFolder(const std::string& name, const std::string& path) {
+    if (!options_.freeze.empty()) throw UsageError(fmt::format("--freeze takes no folder, such as '{}'", path));
+    if (feeds_.folder) {
+      throw UsageError(
+          fmt::format("only one --input may be a folder, not '{}' and '{}'; put each run's arrays in an .npz",
+                      feeds_.folder->path, path));
+    }
+    feeds_.folder = {name, path};
+  }
+
+  void AddAll(NamedTensors arrays) {
+    for (auto& [key, array] : arrays) Add(key, std::move(array));
+  }
+
   void Add(const std::string& name, Tensor value) {
     feeds_.names.push_back(name);
     feeds_.values.push_back(std::move(value));
@@ -72,18 +96,20 @@ class FeedReader {
   void AddUnnamed(const std::string& argument) {
     const bool named_npz = LowerCaseExtension(argument) == ".npz";
     if (!named_npz && !options_.freeze.empty()) return feeds_.bare_names.push_back(argument);
+    if (IsFolder(argument)) return AddFolder("", argument);
     if (!named_npz && (!IsFile(argument) || LooksLikeDataFile(argument))) {
       std::vector<std::string> names;
       for (const TensorInfo& input : model_.inputs()) names.push_back(input.name);
       throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}",
                                    argument, names.empty() ? "none" : Joined(names, ", ")));
     }
-    for (auto& [key, array] : ReadNpz(argument, options_.load.limits)) Add(key, std::move(array));
+    AddAll(ReadNpz(argument, options_.load.limits));
   }
 
   void AddNamed(const std::string& name, const std::string& value) {
     if (name.empty()) throw UsageError(fmt::format("--input ={} lacks a name", value));
     const TensorInfo input = model_.Describe(name);
+    if (!AsksForRandom(value) && IsFolder(value)) return AddFolder(name, value);
     try {
       Add(name, ReadValue(value, input));
     } catch (const Error& error) {
@@ -121,5 +147,9 @@ class FeedReader {
 }  // namespace
 
 Feeds ReadFeeds(const Model& model, const Options& options) { return FeedReader(model, options).Read(); }
+
+Feeds FeedsWithFile(const Model& model, const Options& options, Feeds feeds, const std::string& path) {
+  return FeedReader(model, options, std::move(feeds)).ReadFolderFile(path);
+}
 
 }  // namespace tfmini::cli

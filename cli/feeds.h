@@ -1,6 +1,7 @@
 // What the --input arguments mean.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -8,14 +9,24 @@
 
 namespace tfmini::cli {
 
+// A folder whose files are fed one at a time.
+struct FolderInput {
+  std::string name;  // Empty if each file is an .npz.
+  std::string path;
+};
+
 struct Feeds {
   std::vector<std::string> names;
   std::vector<Tensor> values;
   std::vector<std::string> bare_names;  // Given without a value, which --freeze allows.
   bool has_picture = false;
+  std::optional<FolderInput> folder;
 };
 
 // Throws UsageError for an argument of the wrong form, and Error for a value that cannot be read or does not fit.
 Feeds ReadFeeds(const Model& model, const Options& options);
+
+// `feeds`, and those from a file of their folder. Threads may call it at once. Throws Error.
+Feeds FeedsWithFile(const Model& model, const Options& options, Feeds feeds, const std::string& path);
 
 }  // namespace tfmini::cli

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "cli/plan_dot.h"
 #include "cli/values.h"
 
 namespace tfmini::cli {
@@ -120,7 +121,8 @@ Json ModelJson(const ModelReport& model) {
 
 Json StepJson(const StepInfo& step) {
   return {{"op", step.op},         {"nodes", step.nodes},       {"backend", step.backend},
-          {"kernel", step.kernel}, {"declined", step.declined}, {"loop_depth", step.loop_depth}};
+          {"kernel", step.kernel}, {"declined", step.declined}, {"loop_depth", step.loop_depth},
+          {"reads", step.reads},   {"feeds", step.feeds},       {"fetches", step.fetches}};
 }
 
 Json BenchmarkJson(const Benchmark& timed) {
@@ -162,6 +164,19 @@ const char* CodeName(ErrorCode code) {
   return "internal";
 }
 
+Json FailureJson(const Failure& failure) {
+  return {{"code", failure.code ? CodeName(*failure.code) : "usage"}, {"message", failure.message}};
+}
+
+Json FileJson(const FileReport& file) {
+  constexpr const char* kStatusNames[] = {"done", "skipped", "failed"};
+  Json json = {{"input", file.input}, {"status", kStatusNames[static_cast<int>(file.status)]}};
+  if (!file.saved.empty()) json["saved"] = file.saved;
+  if (!file.messages.empty()) json["messages"] = ListJson(file.messages, MessageJson);
+  if (file.failure) json["error"] = FailureJson(*file.failure);
+  return json;
+}
+
 }  // namespace
 
 std::string OutcomeJson(const Outcome& outcome) {
@@ -169,6 +184,8 @@ std::string OutcomeJson(const Outcome& outcome) {
   if (outcome.devices) json["devices"] = DevicesJson(*outcome.devices);
   if (!outcome.frozen.empty()) json["frozen"] = outcome.frozen;
   if (outcome.steps) json["steps"] = ListJson(*outcome.steps, StepJson);
+  if (outcome.steps && outcome.draws_plan) json["dot"] = PlanDot(*outcome.steps);
+  if (outcome.files) json["files"] = ListJson(*outcome.files, FileJson);
   if (outcome.outputs) json["outputs"] = ListJson(*outcome.outputs, OutputJson);
   if (outcome.benchmark) json["benchmark"] = BenchmarkJson(*outcome.benchmark);
   if (!outcome.trace.empty()) {
@@ -176,10 +193,9 @@ std::string OutcomeJson(const Outcome& outcome) {
     json["trace"] = outcome.trace;
   }
   if (!outcome.saved.empty()) json["saved"] = outcome.saved;
+  if (!outcome.pictures.empty()) json["pictures"] = outcome.pictures;
   if (!outcome.messages.empty()) json["messages"] = ListJson(outcome.messages, MessageJson);
-  if (const auto& failure = outcome.failure) {
-    json["error"] = {{"code", failure->code ? CodeName(*failure->code) : "usage"}, {"message", failure->message}};
-  }
+  if (outcome.failure) json["error"] = FailureJson(*outcome.failure);
   return Dumped(json) + '\n';
 }
 

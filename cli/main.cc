@@ -1,6 +1,5 @@
 #include <csignal>
 #include <cstdio>
-#include <new>
 
 #include "cli/command.h"
 #include "cli/errors.h"
@@ -16,19 +15,13 @@ bool Print(const std::string& text, std::FILE* stream) {
 
 int Main(std::span<const char* const> arguments) {
   Outcome outcome;
-  try {
+  std::string reply;
+  outcome.failure = FailureOf([&] {
     const Options options = ParseOptions(arguments);
-    if (!options.reply.empty()) return Print(options.reply, stdout) ? 0 : 1;
-    Execute(options, outcome);
-  } catch (const UsageError& error) {
-    outcome.failure = {std::nullopt, error.what()};
-  } catch (const Error& error) {
-    outcome.failure = {error.code(), error.what()};
-  } catch (const std::bad_alloc&) {
-    outcome.failure = {ErrorCode::kResourceExhausted, "out of memory"};
-  } catch (const std::exception& error) {
-    outcome.failure = {ErrorCode::kInternal, error.what()};
-  }
+    reply = options.reply;
+    if (reply.empty()) Execute(options, outcome);
+  });
+  if (!reply.empty()) return Print(reply, stdout) ? 0 : 1;
   const bool printed = Print(WantsJson(arguments) ? OutcomeJson(outcome) : OutcomeText(outcome), stdout);
   if (!printed && !outcome.failure) outcome.failure = {ErrorCode::kIo, "cannot write to standard output"};
   Print(DiagnosticsText(outcome), stderr);

@@ -17,6 +17,9 @@ constexpr const char* kExamples = R"(Examples:
   tfmini-run frozen.pb --input image_tensor=photo.jpg --output detection_boxes
   tfmini-run frozen.pb --input input=photo.jpg --resize --mean 127.5 --scale 0.007843
   tfmini-run saved_model/ --input feeds.npz --input training=false --save results.npz
+  tfmini-run frozen.pb --input image_tensor=photos/ --save results/ --skip-done
+  tfmini-run style.pb --input content=photo.jpg --save-png styled.png
+  tfmini-run frozen.pb --explain --dot | dot -Tsvg >plan.svg
   tfmini-run frozen.pb --input input=random:1x300x300x3 --benchmark 100 --threads 2
   tfmini-run model.ckpt.meta --input x --output logits --freeze frozen.pb
 
@@ -49,10 +52,20 @@ void AddRunOptions(CLI::App& app, Options& options) {
   AddList(app, "--input", "NAME=VALUE", options.inputs,
           "Feed a .npy, a PNG, a JPEG, a literal such as false or [[1,2]], random or\n"
           "random:1x300x300x3; a string input takes any file's bytes.\n"
-          "--input FILE.npz feeds every array under its key");
+          "--input FILE.npz feeds every array under its key.\n"
+          "With a folder in place of a file, the model runs on each of its files");
   AddList(app, "--output", "NAME", options.outputs, "Fetch this tensor (default: the model's outputs)");
   AddList(app, "--init", "NODE", options.inits, "Run this node for its effect, before the first run");
-  AddPath(app, "--save", "FILE.npz", options.save, "Write the outputs to a file, in place of the summary");
+  AddPath(app, "--save", "FILE.npz", options.save,
+          "Write the outputs to a file, in place of the summary; for a folder of\n"
+          "inputs, to a folder");
+  AddList(app, "--save-png", "[NAME=]FILE", options.save_pngs,
+          "Write an output as a picture; for a folder of inputs, to a folder");
+  app.add_option("--png-range", options.png_range, "The values that become black and white in a saved picture")
+      ->type_name("LOW,HIGH")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+  app.add_flag("--skip-done", options.skip_done, "Skip the files of a folder whose results are up to date");
 
   app.option_defaults()->group("Pictures, which are fed as RGB from 0 to 255");
   app.add_flag("--resize", options.picture.resize, "Resize to the input's height and width");
@@ -61,7 +74,7 @@ void AddRunOptions(CLI::App& app, Options& options) {
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_option("--scale", options.picture.scale, "Then multiply by this")->type_name("S");
-  app.add_flag("--bgr", options.picture.bgr, "Then swap red and blue");
+  app.add_flag("--bgr", options.picture.bgr, "Then swap red and blue; in saved pictures too");
 }
 
 void AddModelOptions(CLI::App& app, Options& options) {
@@ -120,6 +133,7 @@ void AddActions(CLI::App& app, Options& options) {
   app.add_flag("--devices", options.devices, "List the GPUs, or say why there are none; needs no MODEL");
   app.add_flag("--inspect", options.inspect, "Describe the model without running it");
   app.add_flag("--explain", options.explain, "Show the plan: each step's nodes, back end and kernel");
+  app.add_flag("--dot", options.dot, "Draw the plan of --explain for Graphviz, coloured by device");
   app.add_option("--benchmark", options.benchmark_runs, "Time this many runs, after a warm-up")->type_name("RUNS");
   AddPath(app, "--profile", "TRACE.json", options.profile, "Show the time by op, and write a trace for Perfetto");
   AddPath(app, "--freeze", "OUT.pb", options.freeze, "Write a self-contained GraphDef, cut at each --input NAME")
@@ -145,6 +159,10 @@ void CheckValues(const Options& options, const CLI::App& app) {
   const auto is_finite = [](double value) { return std::isfinite(value); };
   Require(std::ranges::all_of(picture.mean, is_finite) && is_finite(picture.scale),
           "--mean and --scale must be finite");
+  const std::vector<double>& range = options.png_range;
+  Require(range.empty() || (range.size() == 2 && std::isnormal(range[1] - range[0])),
+          "--png-range takes two finite values that differ, as in -1,1");
+  Require(range.empty() || !options.save_pngs.empty(), "--png-range needs --save-png");
   Require(app.count("--timeout") == 0 || options.session.timeout_seconds > 0,
           fmt::format("--timeout needs more than 0 seconds, not {}", options.session.timeout_seconds));
   Require(options.session.threads >= 0, fmt::format("--threads cannot be {}", options.session.threads));
@@ -182,6 +200,8 @@ Options ParseOptions(std::span<const char* const> arguments) {
     throw UsageError(error.what());
   }
   Require(options.devices || !options.model.empty(), "MODEL is required");
+  if (LowerCaseExtension(options.save) == ".png") options.save_pngs.push_back("=" + std::exchange(options.save, ""));
+  options.explain |= options.dot;
   CheckValues(options, app);
   options.load.timeout_seconds = options.session.timeout_seconds;
   options.load.restore = options.needs_session() || !options.freeze.empty();

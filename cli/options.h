@@ -13,9 +13,10 @@ struct PictureOptions {
   std::vector<double> mean;  // None, one for all channels, or red, green and blue.
   double scale = 1;
   bool bgr = false;
-
-  bool operator==(const PictureOptions&) const = default;
 };
+
+inline constexpr char kUnusedPictureOptions[] =
+    "no input is decoded as a picture, so --resize, --mean, --scale and --bgr have no effect";
 
 // An empty path means that the option was not given.
 struct Options {
@@ -28,15 +29,23 @@ struct Options {
   std::vector<std::string> outputs;
   std::vector<std::string> inits;
   std::string save;
+  std::vector<std::string> save_pngs;
+  std::vector<double> png_range;  // None, or the values of black and white.
+  bool skip_done = false;
   bool devices = false;
   bool inspect = false;
   bool explain = false;
+  bool dot = false;
   int benchmark_runs = 0;
   std::string profile;
   std::string freeze;
 
-  bool needs_results() const { return !save.empty() || benchmark_runs > 0 || !profile.empty(); }
+  bool needs_results() const { return !save.empty() || !save_pngs.empty() || benchmark_runs > 0 || !profile.empty(); }
   bool needs_session() const { return needs_results() || explain || (!inspect && freeze.empty()); }
+  bool has_unused_picture_options(bool feeds_picture) const {
+    return !feeds_picture &&
+           (picture.resize || !picture.mean.empty() || picture.scale != 1 || (picture.bgr && save_pngs.empty()));
+  }
 };
 
 // `arguments` start with the program's name. Throws UsageError.

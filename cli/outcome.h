@@ -4,14 +4,20 @@
 #include <string>
 #include <vector>
 
+#include "cli/errors.h"
 #include "cli/timing.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini::cli {
 
-struct Failure {
-  std::optional<ErrorCode> code;  // None for a wrong command line.
-  std::string message;
+// What became of one file of a folder.
+struct FileReport {
+  enum class Status { kDone, kSkipped, kFailed };
+  std::string input;
+  Status status = Status::kSkipped;
+  std::vector<std::string> saved;
+  std::vector<Message> messages;
+  std::optional<Failure> failure;
 };
 
 // All that the command has to say, as far as it got. It is shown as text or as JSON.
@@ -20,11 +26,14 @@ struct Outcome {
   std::optional<ModelReport> model;
   std::string frozen;  // The path that was written, like `trace` and `saved`.
   std::optional<std::vector<StepInfo>> steps;
+  bool draws_plan = false;
   std::optional<NamedTensors> outputs;
+  std::optional<std::vector<FileReport>> files;
   std::optional<Benchmark> benchmark;
   std::vector<OpTime> profile;
   std::string trace;
   std::string saved;
+  std::vector<std::string> pictures;
   std::vector<Message> messages;
   std::optional<Failure> failure;
 };

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "cli/model_text.h"
+#include "cli/plan_dot.h"
 #include "cli/tensor_text.h"
 #include "cli/text.h"
 
@@ -68,34 +69,59 @@ std::string ProfileText(const std::vector<OpTime>& times, const std::string& tra
                      TableText(table, "llrrrr"));
 }
 
-}  // namespace
+std::string FilesText(const std::vector<FileReport>& files) {
+  using enum FileReport::Status;
+  const auto count = [&files](FileReport::Status status) {
+    return std::ranges::count(files, status, &FileReport::status);
+  };
+  return fmt::format("{}: {} done, {} skipped, {} failed\n", Counted(std::ssize(files), "file"), count(kDone),
+                     count(kSkipped), count(kFailed));
+}
 
-std::string OutcomeText(const Outcome& outcome) {
+// All but a drawing of the plan.
+std::string ReportText(const Outcome& outcome) {
   std::vector<std::string> sections;
   if (outcome.devices) sections.push_back(DevicesText(*outcome.devices));
   if (outcome.model) sections.push_back(ModelText(*outcome.model));
   if (!outcome.frozen.empty()) sections.push_back(fmt::format("Wrote {}\n", Escaped(outcome.frozen)));
-  if (outcome.steps) sections.push_back(PlanText(*outcome.steps));
-  if (outcome.outputs && outcome.saved.empty() && !outcome.failure) {
+  if (outcome.steps && !outcome.draws_plan) sections.push_back(PlanText(*outcome.steps));
+  if (outcome.outputs && outcome.saved.empty() && outcome.pictures.empty() && !outcome.draws_plan && !outcome.failure) {
     for (const auto& [name, tensor] : *outcome.outputs) sections.push_back(TensorText(name, tensor));
   }
+  if (outcome.files) sections.push_back(FilesText(*outcome.files));
   if (!outcome.trace.empty()) sections.push_back(ProfileText(outcome.profile, outcome.trace));
   if (outcome.benchmark) sections.push_back(BenchmarkText(*outcome.benchmark));
   return Joined(sections, "\n");
 }
 
-std::string DiagnosticsText(const Outcome& outcome) {
+// `place` starts each warning and the error.
+std::string MessagesText(const std::vector<Message>& messages, const std::optional<Failure>& failure,
+                         const std::string& place) {
   std::string text;
-  for (const Message& message : outcome.messages) {
-    text +=
-        message.kind == Message::Kind::kWarning ? "warning: " + Escaped(message.text) : Escaped(message.text, "\n\t");
+  for (const Message& message : messages) {
+    text += message.kind == Message::Kind::kWarning ? "warning: " + Escaped(place + message.text)
+                                                    : Escaped(message.text, "\n\t");
     if (!text.ends_with('\n')) text += '\n';
   }
-  if (outcome.failure) {
-    text += fmt::format("error: {}\n", Escaped(outcome.failure->message));
-    if (!outcome.failure->code) text += "tfmini-run --help lists the options.\n";
-  }
+  if (failure) text += fmt::format("error: {}\n", Escaped(place + failure->message));
   return text;
+}
+
+}  // namespace
+
+std::string OutcomeText(const Outcome& outcome) {
+  if (!outcome.draws_plan) return ReportText(outcome);
+  return outcome.steps ? PlanDot(*outcome.steps) : "";
+}
+
+std::string DiagnosticsText(const Outcome& outcome) {
+  const bool is_usage = outcome.failure && !outcome.failure->code;
+  return (outcome.draws_plan ? ReportText(outcome) : "") + MessagesText(outcome.messages, outcome.failure, "") +
+         (is_usage ? "tfmini-run --help lists the options.\n" : "");
+}
+
+std::string FileDiagnosticsText(const FileReport& file) {
+  return MessagesText(file.messages, file.failure, fmt::format("'{}': ", file.input));
 }
 
 }  // namespace tfmini::cli

@@ -54,6 +54,7 @@ int AvailableProcessors() {
 }
 
 ScopedThreads::ScopedThreads(int threads) : previous_(omp_get_max_threads()) {
+  if (WorkersWereLostInFork()) threads = 1;
   if (threads == previous_) {
     previous_ = kUnchanged;
   } else {

@@ -18,9 +18,12 @@ constinit thread_local HostFloatMode worker_mode;
 
 // OpenMP has a team for each thread that uses it.
 thread_local int largest_team = 1;
+thread_local bool team_was_lost = false;
 
 // libgomp ends the process when it cannot create a thread, so as many are tried first.
 void RequireThreads(int threads) {
+  [[maybe_unused]] static const int watches_forks =
+      pthread_atfork(nullptr, nullptr, [] { team_was_lost = largest_team > 1; });
   std::vector<pthread_t> started;
   started.reserve(threads);
   std::mutex gate;
@@ -64,6 +67,8 @@ void RunOnEveryThread(FunctionRef<void(int, int)> body) {
     body(thread, omp_get_num_threads());
   }
 }
+
+bool WorkersWereLostInFork() { return team_was_lost; }
 
 void PrepareWorkers() {
   const Work* work = Work::Current();

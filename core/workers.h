@@ -10,6 +10,9 @@ namespace tfmini {
 // Throws Error if the system refuses the threads.
 void RunOnEveryThread(FunctionRef<void(int thread, int threads)> body);
 
+// Whether the calling thread had workers when its process was forked. OpenMP would wait for them for ever.
+bool WorkersWereLostInFork();
+
 // To be called before a library runs parallel regions of its own. Throws as above.
 void PrepareWorkers();
 

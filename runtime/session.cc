@@ -9,6 +9,7 @@
 #include "runtime/devices/module.h"
 #include "runtime/executor.h"
 #include "runtime/model_impl.h"
+#include "runtime/plan/links.h"
 
 namespace tfmini {
 namespace {
@@ -119,8 +120,12 @@ class __attribute__((visibility("hidden"))) Session::Impl {
 
 class __attribute__((visibility("hidden"))) Call::Impl {
  public:
-  Impl(std::shared_ptr<Session::Impl> session, Request request)
-      : session_(std::move(session)), request_(std::move(request)) {
+  Impl(std::shared_ptr<Session::Impl> session, std::vector<std::string> feeds, std::vector<std::string> fetches,
+       const std::vector<std::string>& targets)
+      : session_(std::move(session)),
+        request_(session_->model().FindAll(feeds, fetches, targets)),
+        feed_names_(std::move(feeds)),
+        fetch_names_(std::move(fetches)) {
     Refresh();
   }
 
@@ -137,7 +142,13 @@ class __attribute__((visibility("hidden"))) Call::Impl {
     RethrowAsError("running");
   }
 
-  const Executor& executor() const { return *last_; }
+  std::vector<StepInfo> Explain() const {
+    std::vector<StepInfo> steps = last_->Explain();
+    LinkSteps(last_->plan(), feed_names_, fetch_names_, steps);
+    return steps;
+  }
+
+  bool ChangesState() const { return last_->plan().changes_state; }
 
  private:
   void Refresh() {
@@ -159,6 +170,8 @@ class __attribute__((visibility("hidden"))) Call::Impl {
 
   std::shared_ptr<Session::Impl> session_;
   Request request_;
+  std::vector<std::string> feed_names_;
+  std::vector<std::string> fetch_names_;
   std::shared_ptr<Executor> executor_;
   std::shared_ptr<Executor> on_other_device_;
   Executor* last_ = nullptr;
@@ -180,9 +193,11 @@ std::vector<StepEvent> Call::Profile(const std::vector<Tensor>& feeds) {
   return events;
 }
 
-std::vector<StepInfo> Call::Explain() const try { return impl_->executor().Explain(); } catch (...) {
+std::vector<StepInfo> Call::Explain() const try { return impl_->Explain(); } catch (...) {
   RethrowAsError("explaining the plan");
 }
+
+bool Call::ChangesState() const { return impl_->ChangesState(); }
 
 Session::Session(const Model& model, const SessionOptions& options) try {
   impl_ = std::make_shared<Impl>(model.impl_, options);
@@ -207,7 +222,7 @@ std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<st
 Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                       const std::vector<std::string>& targets) try {
   const Work work = impl_->BeginWork();
-  return Call(std::make_shared<Call::Impl>(impl_, impl_->model().FindAll(feeds, fetches, targets)));
+  return Call(std::make_shared<Call::Impl>(impl_, feeds, fetches, targets));
 } catch (...) {
   RethrowAsError("planning");
 }

@@ -54,6 +54,9 @@ class TFMINI_API Call {
   // The plan's steps in order, loop bodies included.
   std::vector<StepInfo> Explain() const;
 
+  // Whether a run may write a variable or a table, and so change what the session's later runs give.
+  bool ChangesState() const;
+
   class Impl;
 
  private:

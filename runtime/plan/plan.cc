@@ -48,6 +48,15 @@ void FuseForTarget(Graph& graph, const OptimizationSet& enabled, bool uses_devic
   if (enabled.chains) FuseChains(graph);
 }
 
+bool WritesTable(const Graph& graph) {
+  constexpr std::string_view kWriters[] = {"InitializeTableV2", "InitializeTableFromTextFileV2", "LookupTableImportV2",
+                                           "LookupTableInsertV2", "LookupTableRemoveV2"};
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    if (std::ranges::count(kWriters, graph[id].op) > 0) return true;
+  }
+  return false;
+}
+
 // One line for each remark, whichever ops it was made about.
 std::vector<std::string> OneOfEach(const std::vector<Finding>& warnings) {
   std::vector<std::string> lines;
@@ -75,6 +84,7 @@ Plan MakePlan(const Model::Impl& model, const PlanKey& key) {
   const SessionState nothing;
   plan.variables =
       FreezeVariables(plan.graph, key.optimizations.variables ? model.initial_state() : nothing, key.written_variables);
+  plan.changes_state = !plan.variables.written.empty() || WritesTable(plan.graph);
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(plan.graph));
   Optimize(plan.graph, key.optimizations, model.kernels(), model.cache());

@@ -37,6 +37,7 @@ struct Plan {
   bool results_on_device = false;
   std::vector<bool> device_feeds;  // Those that may come on the device and stay there.
   VariableUse variables;
+  bool changes_state = false;  // It may write a variable or a table.
   std::vector<std::string> warnings;
 };
 

@@ -37,25 +37,30 @@ inline std::string TextPlaceholder(const std::string& name, const std::string& t
                   TextAttr("dtype", "type: " + type) + TextAttr("shape", "shape { " + dims + " }"));
 }
 
+// Returns Exit::status. `out` and `err` are the paths of files that exist.
+inline int Spawn(const std::string& program, Arguments arguments, const std::string& out, const std::string& err) {
+  arguments.insert(arguments.begin(), program);
+  std::vector<char*> argv;
+  for (std::string& argument : arguments) argv.push_back(argument.data());
+  argv.push_back(nullptr);
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY | O_NOCTTY, 0);
+  pid_t child = 0;
+  int status = 0;
+  const bool ended = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0 &&
+                     waitpid(child, &status, 0) == child && WIFEXITED(status);
+  posix_spawn_file_actions_destroy(&actions);
+  return ended ? WEXITSTATUS(status) : -1;
+}
+
 class CommandTest : public FolderTest {
  protected:
-  Exit Start(const std::string& program, Arguments arguments) const {
-    arguments.insert(arguments.begin(), TFMINI_BINARY_DIR "/" + program);
-    std::vector<char*> argv;
-    for (std::string& argument : arguments) argv.push_back(argument.data());
-    argv.push_back(nullptr);
+  Exit Start(const std::string& program, const Arguments& arguments) const {
     const std::string out = Write("stdout", "");
     const std::string err = Write("stderr", "");
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, out.c_str(), O_WRONLY, 0);
-    posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, err.c_str(), O_WRONLY, 0);
-    pid_t child = 0;
-    int status = 0;
-    const bool ended = posix_spawn(&child, argv[0], &actions, nullptr, argv.data(), environ) == 0 &&
-                       waitpid(child, &status, 0) == child && WIFEXITED(status);
-    posix_spawn_file_actions_destroy(&actions);
-    return {ended ? WEXITSTATUS(status) : -1, ReadBytes(out), ReadBytes(err)};
+    return {Spawn(TFMINI_BINARY_DIR "/" + program, arguments, out, err), ReadBytes(out), ReadBytes(err)};
   }
 
   void UseGraph(const std::string& nodes) { model_ = Write("graph.pbtxt", nodes + "versions { producer: 27 }"); }

@@ -1,6 +1,8 @@
 // What the host has set stays so, and changes no result.
 #include <omp.h>
 #include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
 #include <cfenv>
 #include <clocale>
@@ -54,6 +56,18 @@ TEST_F(Guest, OpenMpSettingsAreKept) {
     EXPECT_TRUE(omp_get_dynamic());
     EXPECT_EQ(omp_get_max_active_levels(), 3);
   });
+}
+
+TEST_F(Guest, AForkedChildRunsWithoutItsParentsWorkers) {
+  const Tensor expected = RunConvolutions(3).outputs[0];
+  const pid_t child = fork();
+  if (child == 0) {
+    alarm(120);
+    _exit(AreIdentical(RunConvolutions(3).outputs[0], expected) ? 0 : 1);
+  }
+  int status = -1;
+  ASSERT_EQ(waitpid(child, &status, 0), child);
+  EXPECT_EQ(status, 0);
 }
 
 TEST_F(Guest, ThreadsThatTheSystemRefusesAreAnError) {
