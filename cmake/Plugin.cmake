@@ -11,7 +11,7 @@ function(tfmini_add_plugin name)
   else()
     message(FATAL_ERROR "tfmini_add_plugin(${name}) needs a C or C++ source, or enable_language(CUDA) before it")
   endif()
-  target_include_directories(${name} PRIVATE ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/../include)
+  target_include_directories(${name} PRIVATE $<TARGET_PROPERTY:tfmini::tfmini,INTERFACE_INCLUDE_DIRECTORIES>)
   set_target_properties(${name} PROPERTIES
     C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden VISIBILITY_INLINES_HIDDEN ON)
 endfunction()

@@ -1,5 +1,5 @@
 add_executable(tfmini-detect detect/main.cc)
-target_link_libraries(tfmini-detect PRIVATE tfmini_runtime tfmini_io)
+target_link_libraries(tfmini-detect PRIVATE tfmini_runtime)
 
 # The plug-ins have CUDA kernels wherever the GPU module is built, and for the same cards.
 if(TARGET tfmini_gpu)

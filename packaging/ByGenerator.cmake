@@ -1,0 +1,7 @@
+# Read by CPack for each kind of package. A .deb depends on the system's libraries, and a tarball brings its own.
+if(CPACK_GENERATOR STREQUAL "DEB")
+  list(REMOVE_ITEM CPACK_COMPONENTS_ALL bundled)
+else()
+  set(CPACK_COMPONENT_MAIN_GROUP cpu)
+  set(CPACK_COMPONENT_BUNDLED_GROUP cpu)
+endif()
