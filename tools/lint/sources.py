@@ -6,13 +6,17 @@ import itertools
 import json
 import shlex
 import subprocess
+import sysconfig
 from dataclasses import dataclass
 from pathlib import Path
+
+import nanobind
 
 from tools.lint.includes import reachable_files
 
 ROOT = Path(__file__).resolve().parents[2]
 GPU = ROOT / "kernels" / "gpu"
+BINDING = ROOT / "python" / "native"
 
 
 @dataclass(frozen=True)
@@ -52,6 +56,15 @@ def select_sources(build: Path, files: list[Path]) -> list[Source]:
     flags = {path: words for path, words in flags.items() if build not in path.parents and path.exists()}
     if not any(GPU in path.parents for path in flags):  # Then CUDA's headers may be missing.
         files = [path for path in files if GPU not in path.parents]
+
+    binding = (
+        *flags[ROOT / "cli/main.cc"],
+        "-isystem",
+        nanobind.include_dir(),
+        "-isystem",
+        sysconfig.get_path("include"),
+    )
+    flags.update((path, binding) for path in BINDING.glob("*.cc"))
 
     def flags_for(path: Path) -> tuple[str, ...]:
         """A file that this configuration leaves out takes the flags of its nearest neighbour."""
