@@ -35,6 +35,7 @@ find_package(Python3 REQUIRED)
 add_test(NAME bench_scripts COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/bench/scripts_test.py)
 set_tests_properties(bench_scripts PROPERTIES ENVIRONMENT TFMINI_BINARY_DIR=${PROJECT_BINARY_DIR})
 add_dependencies(embedding_test tfmini-run)
+add_subdirectory(compat)
 add_subdirectory(host)
 add_subdirectory(plugins)
 set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
@@ -50,7 +51,7 @@ target_link_libraries(tfmini-replay PRIVATE test_support)
 target_link_libraries(embedding_test PRIVATE OpenMP::OpenMP_CXX)
 
 # These are short beside the headers that they share, so they are compiled as one.
-set_target_properties(embedding_test PROPERTIES UNITY_BUILD ON)
+set_target_properties(cli_test embedding_test PROPERTIES UNITY_BUILD ON)
 set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(
   runtime/control_flow_test.cc runtime/model_test.cc runtime/passes_test.cc runtime/session_test.cc

@@ -1,0 +1,14 @@
+# What users of each release may have written. These files never change; a release that adds something adds a file.
+add_executable(compat_api_0_1 api_0_1.cc custom_op_0_1.cc)
+set_target_properties(compat_api_0_1 PROPERTIES CXX_STANDARD 17)
+target_link_libraries(compat_api_0_1 PRIVATE tfmini::tfmini GTest::gmock_main)
+add_dependencies(compat_api_0_1 add_one)
+add_test(NAME compat_api_0_1 COMMAND compat_api_0_1 --gtest_brief=1)
+
+get_target_property(io_definitions tfmini_io INTERFACE_COMPILE_DEFINITIONS)
+if(TFMINI_HAS_CODECS IN_LIST io_definitions)
+  target_compile_definitions(compat_api_0_1 PRIVATE TFMINI_HAS_CODECS)
+  add_test(NAME compat_commands_0_1 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_0_1.sh ${PROJECT_BINARY_DIR})
+endif()
+add_test(NAME compat_is_complete COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/is_complete.py
+                                         $<TARGET_FILE:tfmini-run>)
