@@ -50,28 +50,34 @@ has_gpu_module() {
   grep -qs tfmini_gpu.dir build/compile_commands.json
 }
 
-# build_in FOLDER TARGET... runs one compiler for each processor, but no more than one for each GiB of free memory.
-build_in() {
+# Prints how many compilers to run: one for each processor, but no more than one for each GiB of free memory.
+build_jobs() {
   local jobs gibibytes
   jobs=$(nproc)
   gibibytes=$(awk '/^MemAvailable/ { print int($2 / 1048576) }' /proc/meminfo 2>/dev/null || true)
   if [[ -n $gibibytes ]] && ((gibibytes < jobs)); then jobs=$((gibibytes > 0 ? gibibytes : 1)); fi
-  cmake --build "$1" --parallel "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}" --target "${@:2}"
+  echo "${CMAKE_BUILD_PARALLEL_LEVEL:-$jobs}"
 }
+
+# build_in FOLDER TARGET...
+build_in() { cmake --build "$1" --parallel "$(build_jobs)" --target "${@:2}"; }
 
 build() { build_in build "${@:-all}"; }
 
-# Prints the bin folder of a Python environment with ruff, mypy and NumPy. Checkouts share it.
-python_tools() {
-  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/tfmini requirements=tools/lint/requirements.txt folder
-  folder=$cache/venv-$({ cat $requirements && python3 --version; } | sha256sum | cut -c1-12)
+# python_environment REQUIREMENTS prints the bin folder of an environment with those packages. Checkouts share it.
+python_environment() {
+  local cache=${XDG_CACHE_HOME:-$HOME/.cache}/tfmini requirements=$1 folder
+  folder=$cache/venv-$({ cat "$requirements" && python3 --version; } | sha256sum | cut -c1-12)
   mkdir -p "$cache"
   (
     flock 9
     [[ -e $folder/complete ]] || {
       python3 -m venv --clear "$folder" &&
-        "$folder/bin/pip" install --quiet --disable-pip-version-check -r $requirements &&
+        "$folder/bin/pip" install --quiet --disable-pip-version-check -r "$requirements" &&
         touch "$folder/complete"
     }
   ) 9>"$folder.lock" >&2 && echo "$folder/bin"
 }
+
+# The one with ruff, mypy and NumPy.
+python_tools() { python_environment tools/lint/requirements.txt; }

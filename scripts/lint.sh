@@ -18,7 +18,7 @@ while read -r file; do
   case $file in
     *.cc | *.h | *.cu | *.cuh) cpp+=("$file") ;;
     tests/*.py) python+=("$file") ;;
-    *.py) python+=("$file") typed+=("$file") ;;
+    *.py | *.pyi) python+=("$file") typed+=("$file") ;;
     *.sh | .ci/run) shell+=("$file") ;;
   esac
 done <<<"$listing"

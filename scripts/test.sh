@@ -10,4 +10,4 @@ architectures=$(gpu_architectures)
 configure -DTFMINI_BUILD_TESTS=ON -DTFMINI_WITH_CUDA=ON "-DCMAKE_CUDA_ARCHITECTURES:STRING=${architectures:-90-real}" \
   --no-warn-unused-cli
 build all
-ctest --test-dir build --output-on-failure --no-tests=error --parallel "$(nproc)" "$@"
+ctest --test-dir build --output-on-failure --no-tests=error --timeout 900 --parallel "$(nproc)" "$@"
