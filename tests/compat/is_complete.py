@@ -9,7 +9,8 @@ HERE = Path(__file__).resolve().parent
 HEADERS = HERE.parents[1] / "include/tfmini"
 # tests/plugins/abi1 freezes the C interface.
 C_HEADERS = {"plugin.h", "export.h"}
-NOT_API = set("Impl TfminiApi TfminiContext TfminiTensor Void Pointer Element Body Action Kernel operator".split())
+NOT_API = {"Impl", "Void", "Pointer", "Element", "Body", "Action", "Kernel", "operator"}
+NOT_API |= {"TfminiApi", "TfminiContext", "TfminiTensor"}
 
 
 def public_names(header):
