@@ -234,6 +234,15 @@ TEST(Zeta, RefusesAnArgumentThatWouldTakeForever) {
   EXPECT_THAT(ErrorOf([&] { RunOp("Zeta", inputs); }), HasSubstr("is below"));
 }
 
+TEST(Zeta, TakesAnOrderBeyondEveryIntegerAtAPole) {
+  constexpr double kInfinity = std::numeric_limits<double>::infinity();
+  for (const char* op : {"Zeta", "Polygamma"}) {
+    for (const double order : {3e38, kInfinity}) {
+      EXPECT_THAT(RunOp(op, {Tensor::Scalar(order), Tensor::Scalar(-2.0)}).ToVector<double>(), ElementsAre(kInfinity));
+    }
+  }
+}
+
 Model UniformModel(int64_t seed, int64_t seed2) {
   GraphBuilder graph;
   graph.Add("y", "RandomUniform", {graph.Const(Ints({2}))},

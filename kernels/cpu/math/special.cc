@@ -1,4 +1,5 @@
 // Special functions, from Eigen as in TensorFlow. They are compiled for float64 only, and float32 is rounded from it.
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numbers>
@@ -34,6 +35,9 @@ double NotFarNegative(double q) {
   return q;
 }
 
+// At a pole, Eigen finds the parity of the order by a cast to long. Every double from 2^53 on is even.
+double CastableOrder(double order, double q) { return q <= 0 && q == std::floor(q) ? std::min(order, 0x1p62) : order; }
+
 // Each input is a scalar or has the shape of the result.
 void Betainc(KernelContext& context) {
   int widest = 0;
@@ -66,8 +70,9 @@ void RegisterSpecialKernels(KernelTable& kernels) {
   AddSpecial(kernels, "BesselI1e", [](double x) { return numext::bessel_i1e(x); });
   AddSpecial(kernels, "Igamma", [](double a, double x) { return numext::igamma(a, x); });
   AddSpecial(kernels, "Igammac", [](double a, double x) { return numext::igammac(a, x); });
-  AddSpecial(kernels, "Zeta", [](double x, double q) { return numext::zeta(x, NotFarNegative(q)); });
-  AddSpecial(kernels, "Polygamma", [](double n, double x) { return numext::polygamma(n, NotFarNegative(x)); });
+  AddSpecial(kernels, "Zeta", [](double x, double q) { return numext::zeta(CastableOrder(x, q), NotFarNegative(q)); });
+  AddSpecial(kernels, "Polygamma",
+             [](double n, double x) { return numext::polygamma(CastableOrder(n, x), NotFarNegative(x)); });
   kernels.Add("Betainc", Betainc, {.types = kFloatTypes + kHalfTypes});
 }
 
