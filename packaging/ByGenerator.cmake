@@ -2,6 +2,7 @@
 if(CPACK_GENERATOR STREQUAL "DEB")
   list(REMOVE_ITEM CPACK_COMPONENTS_ALL bundled)
 else()
+  set(CPACK_COMPONENT_INCLUDE_TOPLEVEL_DIRECTORY ON)  # A .deb would get that folder too, above /usr.
   set(CPACK_COMPONENT_MAIN_GROUP cpu)
   set(CPACK_COMPONENT_BUNDLED_GROUP cpu)
 endif()
