@@ -14,6 +14,9 @@ if(TARGET tfmini_installed_run)
 endif()
 install(TARGETS ${programs} EXPORT tfmini INCLUDES DESTINATION ${CMAKE_INSTALL_INCLUDEDIR})
 install(FILES $<TARGET_FILE:tfmini_static> TYPE LIB)
+# A second name for pkg-config: -ltfmini finds the shared library, and CMake does not resolve -l:libtfmini.a.
+file(CREATE_LINK libtfmini.a ${CMAKE_CURRENT_BINARY_DIR}/libtfmini-static.a SYMBOLIC)
+install(FILES ${CMAKE_CURRENT_BINARY_DIR}/libtfmini-static.a TYPE LIB)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/include/tfmini TYPE INCLUDE)
 install(FILES ${PROJECT_SOURCE_DIR}/README.md ${PROJECT_SOURCE_DIR}/SECURITY.md ${PROJECT_SOURCE_DIR}/CONTRIBUTING.md
         TYPE DOC)
