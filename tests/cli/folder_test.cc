@@ -144,9 +144,8 @@ TEST_F(Folders, ATerminalGetsAProgressBar) {
   int screen = -1;
   int terminal = -1;
   if (openpty(&screen, &terminal, nullptr, nullptr, nullptr) != 0) GTEST_SKIP() << "no terminal can be made";
-  EXPECT_EQ(Spawn("/usr/bin/env",
-                  {"TERM=xterm", TFMINI_BINARY_DIR "/tfmini-run", model_, "--input", "x=" + Path("in"), "--save",
-                   Path("out")},
+  const std::string command = TFMINI_BINARY_DIR "/tfmini-run";
+  EXPECT_EQ(Spawn("/usr/bin/env", {"TERM=xterm", command, model_, "--input", "x=" + Path("in"), "--save", Path("out")},
                   "/dev/null", ttyname(terminal)),
             1);
   close(terminal);
