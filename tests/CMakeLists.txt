@@ -43,6 +43,10 @@ set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CUR
 add_subdirectory(fuzz)
 target_sources(faults_test PRIVATE faults/failing_allocator.cc)
 target_link_options(faults_test PRIVATE LINKER:--wrap=malloc,--wrap=posix_memalign,--wrap=realloc,--wrap=free)
+if(TFMINI_SANITIZER STREQUAL "thread")  # Its operator new cannot be replaced, and this test has one thread.
+  set_target_properties(faults_test PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_tests_properties(faults PROPERTIES DISABLED ON)
+endif()
 
 # The tfmini side of tools/differential.
 add_executable(tfmini-replay golden/replay.cc)
