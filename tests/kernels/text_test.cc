@@ -171,6 +171,15 @@ TEST_F(TextKernels, BadIndicesAndSplitsAreRefusedWithTheirValues) {
   EXPECT_THAT([&] { to_sparse(Longs({0, 9})); }, ThrowsErrorWith("run from 0 to 9, but must run from 0 to 2"));
 }
 
+TEST_F(TextKernels, ARaggedRankAtTheLimitOfInt64IsRefused) {
+  SessionState state;
+  const Tensor rows = Call(state, "RaggedTensorToVariant", {Longs({0, 1, 2}), Longs({5, 6})}, {DType::kVariant},
+                           {{"batched_input", Attr::Bool(true)}})[0];
+  const AttrMap attrs = {{"input_ragged_rank", Attr::Int(INT64_MAX)}};
+  EXPECT_THAT([&] { Call(state, "RaggedTensorFromVariant", {rows}, std::vector(2, DType::kInt64), attrs); },
+              ThrowsErrorWith("ragged rank 9223372036854775807 do not give ragged rank 1"));
+}
+
 TEST(Bmp, EveryCutIsRefused) {
   std::string file(58, '\0');
   file[10] = 54;

@@ -72,7 +72,7 @@ class RaggedTensorFromVariant : public Kernel {
     const int levels = context.num_outputs() - 1;
     const int64_t part_levels = part_levels_ >= 0 ? part_levels_ : std::max(levels - packed.rank(), 0);
     const bool stacks_dense = levels == 0 && part_levels == 0 && packed.rank() == 1;
-    if (part_levels + packed.rank() != levels && !stacks_dense) {
+    if (part_levels != levels - packed.rank() && !stacks_dense) {
       Fail("variants of shape {} and ragged rank {} do not give ragged rank {}", packed.shape(), part_levels, levels);
     }
     Parts parts;
