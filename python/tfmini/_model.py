@@ -4,20 +4,12 @@ import os
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
+from typing import Any, Literal
 
 from tfmini import _native
 from tfmini._arguments import is_interruptible, one_or_many, seconds
 from tfmini._messages import Error
 from tfmini._reports import ModelReport, TensorInfo
-
-
-def name_of(thing: Any) -> str:
-    """Takes a name, or an object that has one, such as a TensorInfo or a tensor of TensorFlow."""
-    name = thing if isinstance(thing, str) else getattr(thing, "name", None)
-    if not isinstance(name, str):
-        raise TypeError(f"a tensor is named by a str or a TensorInfo, not by {type(thing).__name__}")
-    return name
 
 
 @dataclass(frozen=True)
@@ -117,7 +109,22 @@ class Model:
     ) -> None:
         """Writes a self-contained GraphDef that computes `outputs`, by default the model's, and is cut at `inputs`."""
         kept = self.outputs if outputs is None else outputs
-        self._native.freeze(path, map(name_of, one_or_many(inputs)), map(name_of, one_or_many(kept)))
+        self._native.freeze(
+            path,
+            [self._name_of(tensor, "inputs") for tensor in one_or_many(inputs)],
+            [self._name_of(tensor, "outputs") for tensor in one_or_many(kept)],
+        )
+
+    def _name_of(self, thing: Any, among: Literal["inputs", "outputs"]) -> str:
+        """Takes a name, or an object that has one, such as a TensorInfo or a tensor of TensorFlow."""
+        if isinstance(thing, TensorInfo) and thing.name != thing.tensor:
+            # The key of another signature may mean another tensor in the chosen one.
+            is_own = any((own.name, own.tensor) == (thing.name, thing.tensor) for own in getattr(self, among))
+            return thing.name if is_own else thing.tensor
+        name = thing if isinstance(thing, str) else getattr(thing, "name", None)
+        if not isinstance(name, str):
+            raise TypeError(f"a tensor is named by a str or a TensorInfo, not by {type(thing).__name__}")
+        return name
 
     def _find(self, name: str) -> TensorInfo | None:
         try:

@@ -2,6 +2,7 @@ from __future__ import annotations
 
 import os
 import threading
+import weakref
 from collections.abc import Callable, Iterable, Mapping
 from types import TracebackType
 from typing import Any, Literal
@@ -9,7 +10,7 @@ from typing import Any, Literal
 from tfmini import _native
 from tfmini._arguments import is_interruptible, one_or_many, seconds
 from tfmini._messages import Error, report
-from tfmini._model import Model, Operation, name_of
+from tfmini._model import Model, Operation
 from tfmini._reports import Profile
 from tfmini._values import from_result, to_feed
 
@@ -62,6 +63,7 @@ class Session:
             bool(deterministic),
             seconds(timeout),
         )
+        _sessions.add(self)
         report(self._native.take_messages(), stacklevel=2)
 
     @property
@@ -112,7 +114,7 @@ class Session:
         places: list[int | None] = []
 
         def add(fetch: Any) -> None:
-            name = name_of(fetch)
+            name = self._graph._name_of(fetch, "outputs")
             is_target = isinstance(fetch, Operation) or (":" not in name and self._graph._find(name) is None)
             places.append(None if is_target else len(tensors))
             (targets if is_target else tensors).append(name)
@@ -120,7 +122,8 @@ class Session:
         _map_leaves(add, fetches)
         names, values = [], []
         for key, value in (feed_dict or {}).items():
-            for name, feed in _pairs(key, value):
+            for tensor, feed in _pairs(key, value):
+                name = self._graph._name_of(tensor, "inputs")
                 names.append(name)
                 values.append(self._feed(name, feed))
         messages: list[tuple[bool, str]] = []
@@ -143,10 +146,22 @@ class Session:
         return feed
 
 
-def _pairs(key: Any, value: Any) -> list[tuple[str, Any]]:
+_sessions: weakref.WeakSet[Session] = weakref.WeakSet()
+
+
+def _renew_locks() -> None:
+    """The thread that held one does not exist in the child of a fork."""
+    for session in _sessions:
+        session._lock = threading.Lock()
+
+
+os.register_at_fork(after_in_child=_renew_locks)
+
+
+def _pairs(key: Any, value: Any) -> list[tuple[Any, Any]]:
     """A key may be a tuple of tensors, such as an RNN's state, with a value for each."""
     if not isinstance(key, tuple):
-        return [(name_of(key), value)]
+        return [(key, value)]
     if len(key) != len(value):
         raise Error(f"a key of feed_dict has {len(key)} tensors, but its value has {len(value)} parts")
     return [pair for part, feed in zip(key, value, strict=True) for pair in _pairs(part, feed)]

@@ -1,6 +1,7 @@
 """What a session does besides computing: structure, errors, threads, signals and processes."""
 
 import collections
+import dataclasses
 import multiprocessing
 import os
 import pickle
@@ -116,3 +117,38 @@ def test_a_forked_child_runs_after_its_parent_used_threads():
     child.start()
     child.join(60)
     assert child.exitcode == 0
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")
+def test_a_child_forked_during_a_run_gets_an_error():
+    def is_refused():
+        with pytest.raises(tfmini.Error, match="forked"):
+            session.run("y", {"x": False})
+        assert not tfmini.Session(session.graph).run("y", {"x": False})
+
+    session = tfmini.Session(ENDLESS, timeout=100)
+    with ThreadPoolExecutor(1) as pool:
+        run = pool.submit(session.run, "y", {"x": True})
+        for _ in range(100):  # Until the run has begun.
+            child = multiprocessing.get_context("fork").Process(target=is_refused, daemon=True)
+            child.start()
+            child.join(30)
+            if child.exitcode != 1:
+                break
+        while not run.done():
+            session.cancel()
+    assert child.exitcode == 0
+
+
+def test_a_tensor_of_another_signature_is_that_tensor():
+    model = tfmini.Model(MODELS / "saved_v2")
+    session = tfmini.Session(model)
+    for signature in model.inspect().signatures:
+        (fed,), fetched = signature.inputs, signature.outputs
+        value = {"float32": [[1, 10, 100]], "string": ["b"], "int32": 0}[fed.dtype]
+        # The chosen signature's keys are taken, so that they collide.
+        feed = dataclasses.replace(fed, name=model.inputs[0].name)
+        fetches = [dataclasses.replace(output, name=model.outputs[0].name) for output in fetched]
+        alone = tfmini.Session(tfmini.Model(MODELS / "saved_v2", signature=signature.key))
+        expected = alone.run([output.name for output in fetched], {fed.name: value})
+        np.testing.assert_equal(session.run(fetches, {feed: value}), expected)
