@@ -7,7 +7,7 @@
 #include "bench/models/catalog.h"
 #include "cli/errors.h"
 #include "cli/text.h"
-#include "core/threads.h"
+#include "core/machine.h"
 
 namespace tfmini::bench {
 namespace {

@@ -28,7 +28,7 @@ if(NOT TFMINI_BUILD_PYTHON)
   set_target_properties(tfmini PROPERTIES
     VERSION ${PROJECT_VERSION} SOVERSION ${PROJECT_VERSION_MAJOR}.${PROJECT_VERSION_MINOR})
 endif()
-# It is never unloaded: Protocol Buffers keeps pointers to its descriptors, and OpenMP's threads outlive a session.
+# It is never unloaded: Protocol Buffers keeps pointers to its descriptors, and the pool's threads outlive a session.
 target_link_options(tfmini PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 # A host's static Protocol Buffers would take the place of parts of the system's, and abort on a file registered twice.
 target_link_options(tfmini INTERFACE LINKER:--exclude-libs,libprotobuf.a)

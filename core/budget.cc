@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
-#include "core/machine_memory.h"
+#include "core/machine.h"
 #include "core/work.h"
 
 namespace tfmini {

@@ -9,20 +9,17 @@
 
 namespace tfmini {
 
-// What the host had set on one thread.
-class HostFloatMode {
+class ScopedFloatMode {
  public:
-  // Sets the default mode, and tells whether that was a change.
-  bool Suspend() {
-    if (is_suspended_ || IsKnownToBeDefault()) return false;
-    std::fegetenv(&saved_);
+  ScopedFloatMode() : is_changed_(!IsKnownToBeDefault()) {
+    if (!is_changed_) return;
+    std::fegetenv(&hosts_);
     std::fesetenv(FE_DFL_ENV);
-    return is_suspended_ = true;
   }
-
-  void Resume() {
-    if (is_suspended_) std::fesetenv(&saved_);
-    is_suspended_ = false;
+  ScopedFloatMode(const ScopedFloatMode&) = delete;
+  ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
+  ~ScopedFloatMode() {
+    if (is_changed_) std::fesetenv(&hosts_);
   }
 
  private:
@@ -39,19 +36,8 @@ class HostFloatMode {
 #endif
   }
 
-  std::fenv_t saved_ = {};
-  bool is_suspended_ = false;
-};
-
-class ScopedFloatMode {
- public:
-  ScopedFloatMode() { host_.Suspend(); }
-  ScopedFloatMode(const ScopedFloatMode&) = delete;
-  ScopedFloatMode& operator=(const ScopedFloatMode&) = delete;
-  ~ScopedFloatMode() { host_.Resume(); }
-
- private:
-  HostFloatMode host_;
+  std::fenv_t hosts_ = {};
+  bool is_changed_;
 };
 
 }  // namespace tfmini

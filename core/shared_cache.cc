@@ -1,12 +1,14 @@
 #include "core/shared_cache.h"
 
 #include "core/errors.h"
+#include "core/fork.h"
 #include "core/mapped.h"
 
 namespace tfmini {
 
 std::shared_ptr<const void> SharedCache::Find(const Tensor& constant, const std::string& form,
                                               FunctionRef<std::shared_ptr<const void>()> make) {
+  const ScopedNoFork whole;
   const std::scoped_lock lock(mutex_);
   if (entries_.size() >= sweep_at_) {
     std::erase_if(entries_, [](const auto& entry) { return entry.second.expired(); });

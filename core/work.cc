@@ -42,10 +42,7 @@ Work::Work(const Limits& limits) : own_budget_(std::make_shared<Budget>(limits))
   current = this;
 }
 
-Work::~Work() {
-  if (workers_ != 0) ReleaseWorkers();
-  current = outer_;
-}
+Work::~Work() { current = outer_; }
 
 void Work::CheckStop() const {
   if (rule_->cancellation != nullptr && rule_->cancellation->cancelled()) {

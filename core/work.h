@@ -32,7 +32,7 @@ class Work {
   Work& operator=(const Work&) = delete;
   ~Work();
 
-  // Null outside any, and in the GPU module, which has a pointer of its own.
+  // Null outside any.
   static Work* Current() { return current; }
   // The same, but null if nothing can stop it.
   static const Work* Stoppable() { return current != nullptr && current->rule_ != nullptr ? current : nullptr; }
@@ -45,12 +45,8 @@ class Work {
   std::atomic<uint64_t>& loose_text() { return loose_text_; }
 
  private:
-  friend void RunOnEveryThread(FunctionRef<void(int, int)> body);
-  friend void PrepareWorkers();
   friend class ScopedWork;
   friend class ScopedNoStop;
-
-  void ReleaseWorkers() const;
 
   static constinit inline thread_local Work* current = nullptr;
 
@@ -62,9 +58,6 @@ class Work {
   // These change through `current`, also where the Work itself is const.
   mutable const StopRule* rule_ = nullptr;
   mutable std::atomic<uint64_t> loose_text_ = 0;
-  mutable int workers_ = 0;  // The size of the team, once it has been used.
-  mutable bool host_teams_are_dynamic_ = false;
-  mutable std::atomic<bool> changed_a_worker_ = false;
 };
 
 // Makes a Work, or none, the calling thread's.

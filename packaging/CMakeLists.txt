@@ -39,14 +39,14 @@ install(CODE "
 
 # What the static library needs: the modules of pkg-config, and the libraries that have none.
 set(static_modules fmt libhwy libutf8proc libzip protobuf re2 snappy zlib)
-set(static_libraries farmhash ${OpenMP_CXX_LIB_NAMES} ${CMAKE_DL_LIBS})
+set(static_libraries farmhash pthread ${CMAKE_DL_LIBS})
 get_target_property(io_definitions tfmini_io INTERFACE_COMPILE_DEFINITIONS)
 if(TFMINI_HAS_CODECS IN_LIST io_definitions)
   list(APPEND static_modules libexif libjpeg libpng)
   list(PREPEND static_libraries gif)
 endif()
 if(TARGET tfmini_mkl)
-  list(PREPEND static_libraries dnnl)
+  list(PREPEND static_libraries dnnl ${OpenMP_CXX_LIB_NAMES})
 endif()
 list(JOIN static_modules " " static_requires)
 list(JOIN static_libraries " -l" static_flags)

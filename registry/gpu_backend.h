@@ -6,6 +6,14 @@
 
 namespace tfmini {
 
+class Work;
+
+// The module has its own copy of core/, so it reaches the library's pool and thread-local state through these.
+struct GpuHost {
+  void (*parallel_for)(int64_t count, double cost, FunctionRef<void(int64_t begin, int64_t end)> body);
+  Work* (*current_work)();
+};
+
 // Safe for threads.
 class GpuBackend {
  public:
@@ -18,8 +26,8 @@ class GpuBackend {
   virtual const KernelTable& kernels() = 0;
 };
 
-// The module exports `extern "C" GpuBackend* tfmini_gpu_backend(const char* version)`. It returns null unless `version`
-// is the one that it was built for. The module is never unloaded.
+// The module exports `extern "C" GpuBackend* tfmini_gpu_backend(const char* version, const GpuHost* host)`. It
+// returns null unless `version` is the one that it was built for. The module is never unloaded.
 inline constexpr char kGpuModuleFile[] = "libtfmini_gpu.so";
 inline constexpr char kGpuEntryPoint[] = "tfmini_gpu_backend";
 

@@ -4,6 +4,7 @@
 #include <map>
 #include <mutex>
 
+#include "core/fork.h"
 #include "registry/complete_attrs.h"
 #include "registry/op_merge.h"
 #include "registry/op_table.h"
@@ -26,6 +27,7 @@ class OpRegistry::Impl {
 
   // An op is parsed and merged when it is first asked for.
   const Entry& Get(std::string_view op) {
+    const ScopedNoFork whole;
     const std::lock_guard lock(mutex_);
     auto found = entries_.find(op);
     if (found == entries_.end()) found = entries_.emplace(op, Merge(op)).first;

@@ -3,7 +3,7 @@
 #include "core/boundary.h"
 #include "core/errors.h"
 #include "core/files.h"
-#include "core/threads.h"
+#include "core/fork.h"
 #include "core/work.h"
 #include "runtime/freeze.h"
 #include "runtime/inspect/inspect.h"
@@ -18,18 +18,17 @@ std::shared_ptr<const Model::Impl> LoadWith(const LoadOptions& options,
   const StopRule rule = StopRule::Of(options.timeout_seconds, options.cancellation);
   const auto budget = std::make_shared<Budget>(options.limits);
   const Work work(*budget, &rule);
-  const ScopedThreads one_thread(1);
+  const ScopedNoFork whole;
   return std::make_shared<const Model::Impl>(import({options.tags, options.checkpoint.string()}), options, budget);
 }
 
-// A model has no threads of its own; only sessions do.
 class ModelWork {
  public:
   explicit ModelWork(const Model::Impl& model) : work_(model.budget()) {}
 
  private:
   Work work_;
-  ScopedThreads one_thread_{1};
+  ScopedNoFork whole_;
 };
 
 }  // namespace

@@ -4,6 +4,9 @@
 
 #include "core/arena.h"
 #include "core/boundary.h"
+#include "core/fork.h"
+#include "core/machine.h"
+#include "core/pool.h"
 #include "core/threads.h"
 #include "core/work.h"
 #include "runtime/devices/module.h"
@@ -15,7 +18,6 @@ namespace tfmini {
 namespace {
 
 constexpr size_t kCachedExecutors = 16;
-constexpr int kMaxThreads = 1024;
 
 struct DeviceChoice {
   Target target;
@@ -64,8 +66,17 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   SessionState& state() { return state_; }
   Work BeginWork() const { return Work(model_->budget(), &stop_rule_); }
 
+  bool IsTorn() const { return fork_watch_.IsTorn(); }
+  ForkWatch::Use BeginUse() {
+    if (IsTorn()) {
+      Fail("another thread was running this session when the process was forked; make a new session from the model");
+    }
+    return ForkWatch::Use(fork_watch_);
+  }
+
   // A run that had no end may have taken all of the model's memory, which this and other sessions need back.
   void RecoverFrom(const Error& error) {
+    const ScopedNoFork whole;
     if (error.code() == ErrorCode::kResourceExhausted || error.code() == ErrorCode::kCancelled) arena_.Clear();
   }
 
@@ -73,6 +84,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   size_t generation() const { return written_.size(); }
 
   std::shared_ptr<Executor> ExecutorFor(const Request& request, std::optional<bool> auto_uses_gpu = std::nullopt) {
+    const ForkWatch::Use use = BeginUse();
     const auto make = [&] { return MakeExecutor(request, auto_uses_gpu); };
     std::shared_ptr<Executor>& executor = executors_.Get({request, auto_uses_gpu}, make);
     const auto is_written = [this](const std::string& name) { return written_.contains(name); };
@@ -89,6 +101,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   }
 
   std::shared_ptr<Executor> MakeExecutor(const Request& request, std::optional<bool> auto_uses_gpu) {
+    const ScopedNoFork whole;
     const ScopedThreads threads(threads_);
     const std::shared_ptr<const Plan> plan =
         model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device, auto_uses_gpu});
@@ -111,6 +124,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   int threads_;
   StopRule stop_rule_;
   OptimizationSet optimizations_;
+  ForkWatch fork_watch_;
   Arena arena_;
   std::unique_ptr<Stream> stream_;
   SessionState state_;
@@ -130,6 +144,7 @@ class __attribute__((visibility("hidden"))) Call::Impl {
   }
 
   void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) try {
+    const ForkWatch::Use use = session_->BeginUse();
     const Work work = session_->BeginWork();
     if (generation_ != session_->generation()) Refresh();
     const ScopedThreads threads(session_->threads());
@@ -200,7 +215,9 @@ std::vector<StepInfo> Call::Explain() const try { return impl_->Explain(); } cat
 bool Call::ChangesState() const { return impl_->ChangesState(); }
 
 Session::Session(const Model& model, const SessionOptions& options) try {
-  impl_ = std::make_shared<Impl>(model.impl_, options);
+  impl_.reset(new Impl(model.impl_, options), [](Impl* impl) {
+    if (!impl->IsTorn()) delete impl;
+  });
 } catch (...) {
   RethrowAsError("making the session");
 }
@@ -227,6 +244,8 @@ Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<s
   RethrowAsError("planning");
 }
 
-std::vector<Message> Session::TakeMessages() { return impl_->state().TakeMessages(); }
+std::vector<Message> Session::TakeMessages() {
+  return impl_->IsTorn() ? std::vector<Message>() : impl_->state().TakeMessages();
+}
 
 }  // namespace tfmini

@@ -34,6 +34,8 @@ add_dependencies(bench_test tfmini-run tfmini-bench)
 find_package(Python3 REQUIRED)
 add_test(NAME bench_scripts COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/bench/scripts_test.py)
 set_tests_properties(bench_scripts PROPERTIES ENVIRONMENT TFMINI_BINARY_DIR=${PROJECT_BINARY_DIR})
+add_test(NAME one_openmp_thread COMMAND kernels_test --gtest_brief=1 --gtest_filter=Mkl.MatMuls:Mkl.Convolutions)
+set_tests_properties(one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1)
 add_dependencies(embedding_test tfmini-run)
 add_subdirectory(compat)
 add_subdirectory(host)
@@ -52,6 +54,7 @@ endif()
 add_executable(tfmini-replay golden/replay.cc)
 target_link_libraries(tfmini-replay PRIVATE test_support)
 
+find_package(OpenMP REQUIRED COMPONENTS CXX)
 target_link_libraries(embedding_test PRIVATE OpenMP::OpenMP_CXX)
 
 # These are short beside the headers that they share, so they are compiled as one.

@@ -6,6 +6,7 @@
 #include "kernels/gpu/device/card.h"
 #include "kernels/gpu/device/survey.h"
 #include "kernels/gpu/gpu.h"
+#include "kernels/gpu/host.h"
 #include "registry/gpu_backend.h"
 
 namespace tfmini::gpu {
@@ -56,8 +57,10 @@ class CudaBackend final : public GpuBackend {
 }  // namespace
 }  // namespace tfmini::gpu
 
-extern "C" __attribute__((visibility("default"))) tfmini::GpuBackend* tfmini_gpu_backend(const char* version) {
+extern "C" __attribute__((visibility("default"))) tfmini::GpuBackend* tfmini_gpu_backend(const char* version,
+                                                                                         const tfmini::GpuHost* host) {
   if (version == nullptr || std::strcmp(version, TFMINI_VERSION) != 0) return nullptr;
+  tfmini::gpu::host = host;
   // Never destroyed, since the host's static tensors may refer to its cards.
   static auto* const backend = new tfmini::gpu::CudaBackend;
   return backend;

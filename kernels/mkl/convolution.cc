@@ -1,3 +1,4 @@
+#include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/weighted_kernel.h"
 #include "kernels/mkl/window.h"
@@ -43,37 +44,42 @@ class Convolution : public WeightedKernel {
       setup.declined = "the output is empty or too large";
     } else if (!window.always_overlaps) {
       setup.declined = "a window can lie wholly in the padding";
-    } else if (transposed_) {
-      BuildTransposed(geometry, window, setup);
     } else {
-      BuildForward(context, geometry, window, setup);
+      const double products =
+          1.0 * geometry.output_shape.num_elements() * geometry.taps() * geometry.in_channels / geometry.groups;
+      for (const Band& band : CutIntoBands(geometry, products * kCyclesPerProduct, transposed_)) {
+        transposed_ ? BuildTransposed(band, setup) : BuildForward(band, setup);
+      }
     }
   }
 
-  void BuildForward(const KernelContext& context, const WindowGeometry& geometry, const Window& window,
-                    WeightedSetup& setup) const {
-    const dnnl::primitive_attr attributes = TakeEpilogue(context, setup);
+  // The algorithm is always the direct one: Winograd's would spread one pixel's rounding error over its tile.
+  void BuildForward(const Band& band, WeightedSetup& setup) const {
+    const WindowGeometry& geometry = band.geometry;
+    const Window window(geometry);
     const Layout source = ChannelsLast(geometry.input_shape);
     const Layout destination = ChannelsLast(geometry.output_shape);
     const Layout filter = FilterLayout(geometry, window);
-    const Layout bias = setup.adds_bias ? RowMajor({geometry.out_channels}) : Layout();
+    const Layout bias = TakeBias({geometry.out_channels}, setup);
     const auto descriptor = Describe<dnnl::convolution_forward>(
-        attributes, dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, source,
-        AnyLayout(DimsOf(filter)), bias, destination, window.strides, window.gaps, window.pad_before, window.pad_after);
-    SetPrimitive(descriptor, setup);
+        dnnl::prop_kind::forward_inference, dnnl::algorithm::convolution_direct, source, AnyLayout(DimsOf(filter)),
+        bias, destination, window.strides, window.gaps, window.pad_before, window.pad_after);
+    AddPiece(descriptor, {.source = band.input_offset, .destination = band.output_offset}, setup);
     PackWeights(filter, descriptor.weights_desc(), setup);
   }
 
-  // oneDNN's deconvolution is this primitive followed by scalar code, so the epilogue is left to our own kernels.
-  void BuildTransposed(const WindowGeometry& geometry, const Window& window, WeightedSetup& setup) const {
+  // oneDNN's deconvolution is this primitive followed by scalar code, so the bias is left to our own kernels.
+  void BuildTransposed(const Band& band, WeightedSetup& setup) const {
+    const WindowGeometry& geometry = band.geometry;
+    const Window window(geometry);
     const Layout result = ChannelsLast(geometry.input_shape);
     const Layout values = ChannelsLast(geometry.output_shape);
     const Layout filter = FilterLayout(geometry, window);
     const Layout any = AnyLayout(DimsOf(filter));
     const auto direct = dnnl::algorithm::convolution_direct;
     const auto forward =
-        Describe<dnnl::convolution_forward>(Attributes(), dnnl::prop_kind::forward_training, direct, result, any,
-                                            values, window.strides, window.gaps, window.pad_before, window.pad_after);
+        Describe<dnnl::convolution_forward>(dnnl::prop_kind::forward_training, direct, result, any, values,
+                                            window.strides, window.gaps, window.pad_before, window.pad_after);
 #if DNNL_VERSION_MAJOR >= 3
     const dnnl::convolution_backward_data::primitive_desc descriptor(Engine(), direct, result, any, values,
                                                                      window.strides, window.gaps, window.pad_before,
@@ -83,9 +89,10 @@ class Convolution : public WeightedKernel {
         {direct, result, any, values, window.strides, window.gaps, window.pad_before, window.pad_after}, Attributes(),
         Engine(), forward);
 #endif
-    setup.primitive = Primitive(
-        descriptor,
-        {{DNNL_ARG_DIFF_DST, values}, {DNNL_ARG_WEIGHTS, descriptor.weights_desc()}, {DNNL_ARG_DIFF_SRC, result}});
+    setup.pieces.push_back({descriptor,
+                            {{DNNL_ARG_DIFF_DST, values, band.output_offset},
+                             {DNNL_ARG_WEIGHTS, descriptor.weights_desc()},
+                             {DNNL_ARG_DIFF_SRC, result, band.input_offset}}});
     PackWeights(filter, descriptor.weights_desc(), setup);
   }
 

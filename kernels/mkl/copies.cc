@@ -1,5 +1,6 @@
 // Concat and slice. Activations are never in a blocked layout, so a slice is a strided view at any offset, and needs
 // none of the sub-memory descriptors that oneDNN refuses when an offset splits a channel block.
+#include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/shaped_kernel.h"
 #include "registry/array_spec.h"
@@ -11,32 +12,34 @@ namespace {
 constexpr int64_t kFewestElements = 4096;
 constexpr int64_t kShortestRun = 8;
 constexpr int64_t kLineFloats = 16;
+constexpr double kCyclesPerElement = 0.5;
 constexpr int kMostConcatInputs = 64;
 constexpr char kTooSmall[] = "the copy is too small to pay for the call";
 
 // A copy is so quick that building primitives for ever new shapes would take most of the time.
-template <class S>
-class CopyKernel : public ShapedKernel<S> {
+class CopyKernel : public ShapedKernel<> {
  protected:
   const char* DeclineAtOnce(const KernelContext& context) override {
     int64_t elements = 0;
     for (int i = 0; i < context.num_inputs(); ++i) elements += context.input(i).size();
     if (elements < kFewestElements) return kTooSmall;
-    if (elements > this->kMostElements) return "the inputs are too large";
-    return this->builds() > this->kMostSetups ? "the shapes keep changing" : nullptr;
+    if (elements > kMostElements) return "the inputs are too large";
+    return builds() > kMostSetups ? "the shapes keep changing" : nullptr;
   }
 };
 
-class Concat : public CopyKernel<Setup> {
+class Concat : public CopyKernel {
  public:
   void Run(KernelContext& context) override {
-    Primitive& primitive = setup().primitive;
-    size_t argument = 0;
-    primitive.Bind(argument++, context.Allocate(0, setup().output).raw_data());
-    for (int i = 0; i + 1 < context.num_inputs(); ++i) {
-      if (context.input(i).size() != 0) primitive.Bind(argument++, context.input(i).raw_data());
+    Tensor& output = context.Allocate(0, setup().output);
+    for (Primitive& piece : setup().pieces) {
+      size_t argument = 0;
+      piece.Bind(argument++, output.raw_data());
+      for (int i = 0; i + 1 < context.num_inputs(); ++i) {
+        if (context.input(i).size() != 0) piece.Bind(argument++, context.input(i).raw_data());
+      }
     }
-    primitive.Run(context.arena());
+    Primitive::Run(setup().pieces, context.arena());
   }
 
  private:
@@ -59,19 +62,22 @@ class Concat : public CopyKernel<Setup> {
       setup.declined = "the parts are whole cache lines wide, so plain copies are quicker";
       return;
     }
-    const Layout whole = RowMajor({rows, columns});
-    std::vector<Layout> parts;
-    std::vector<Primitive::Argument> arguments = {{DNNL_ARG_DST, whole}};
-    for (int i = 0; i < count; ++i) {
-      if (context.input(i).size() == 0) continue;
-      const int role = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(parts.size());
-      arguments.push_back({role, parts.emplace_back(RowMajor({rows, context.input(i).size() / rows}))});
-    }
+    for (const Box& box : CutIntoBoxes({rows}, kCyclesPerElement * rows * columns)) {
+      const Layout whole = RowMajor({box.size[0], columns});
+      std::vector<Layout> parts;
+      std::vector<Primitive::Argument> arguments = {{DNNL_ARG_DST, whole, box.begin[0] * columns}};
+      for (int i = 0; i < count; ++i) {
+        const int64_t width = context.input(i).size() / rows;
+        if (width == 0) continue;
+        const int role = DNNL_ARG_MULTIPLE_SRC + static_cast<int>(parts.size());
+        arguments.push_back({role, parts.emplace_back(RowMajor({box.size[0], width})), box.begin[0] * width});
+      }
 #if DNNL_VERSION_MAJOR >= 3
-    setup.primitive = Primitive(dnnl::concat::primitive_desc(Engine(), whole, 1, parts, Attributes()), arguments);
+      setup.pieces.emplace_back(dnnl::concat::primitive_desc(Engine(), whole, 1, parts, Attributes()), arguments);
 #else
-    setup.primitive = Primitive(dnnl::concat::primitive_desc(whole, 1, parts, Engine(), Attributes()), arguments);
+      setup.pieces.emplace_back(dnnl::concat::primitive_desc(whole, 1, parts, Engine(), Attributes()), arguments);
 #endif
+    }
   }
 };
 
@@ -80,11 +86,7 @@ Prepared MakeConcat(const NodeView& node) {
   return std::make_unique<Concat>();
 }
 
-struct SliceSetup : Setup {
-  int64_t offset = 0;
-};
-
-class Slice : public CopyKernel<SliceSetup> {
+class Slice : public CopyKernel {
  public:
   explicit Slice(const NodeView& node) {
     if (node.op == "StridedSlice") masks_.emplace(node.attrs);
@@ -92,11 +94,12 @@ class Slice : public CopyKernel<SliceSetup> {
 
   void Run(KernelContext& context) override {
     Tensor& output = context.Allocate(0, setup().output);
-    setup().primitive.Run(context.arena(), {context.input(0).data<float>() + setup().offset, output.raw_data()});
+    for (Primitive& piece : setup().pieces) piece.Bind({context.input(0).raw_data(), output.raw_data()});
+    Primitive::Run(setup().pieces, context.arena());
   }
 
  private:
-  void Build(const KernelContext& context, SliceSetup& setup) override {
+  void Build(const KernelContext& context, Setup& setup) override {
     const Shape& input = context.input(0).shape();
     const SliceSpec spec =
         masks_ ? ResolveStridedSlice(input, context.input(1), context.input(2), context.input(3), *masks_)
@@ -107,10 +110,11 @@ class Slice : public CopyKernel<SliceSetup> {
       return;
     }
     const Shape input_strides = RowMajorStrides(input);
+    int64_t offset = 0;
     Dims dims;
     Dims strides;
     for (int axis = 0; axis < input.rank(); ++axis) {
-      setup.offset += spec.begin[axis] * input_strides[axis];
+      offset += spec.begin[axis] * input_strides[axis];
       if (spec.extent[axis] == 1) continue;
       const int64_t stride = spec.step[axis] * input_strides[axis];
       if (!dims.empty() && strides.back() == stride * spec.extent[axis]) {
@@ -128,7 +132,13 @@ class Slice : public CopyKernel<SliceSetup> {
     } else if (strides.back() != 1 || dims.back() < kShortestRun) {
       setup.declined = "the slice is too narrow";
     } else {
-      setup.primitive = Primitive::Reorder(Strided(dims, strides), RowMajor(dims));
+      const int64_t elements = spec.shape.num_elements();
+      const int64_t row = elements / dims[0];
+      for (const Box& box : CutIntoBoxes({dims[0]}, kCyclesPerElement * elements)) {
+        dims[0] = box.size[0];
+        setup.pieces.push_back(Primitive::Reorder(Strided(dims, strides), RowMajor(dims),
+                                                  offset + box.begin[0] * strides[0], box.begin[0] * row));
+      }
     }
   }
 

@@ -1,8 +1,10 @@
 #include "kernels/mkl/dnnl.h"
 
+#include <omp.h>
+
 #include "core/shared_cache.h"
+#include "core/threads.h"
 #include "core/work.h"
-#include "core/workers.h"
 
 namespace tfmini::mkl {
 namespace {
@@ -32,6 +34,10 @@ bool IsBlocked(const Layout& layout) {
 
 }  // namespace
 
+ScopedSerial::ScopedSerial() : hosts_(omp_get_max_threads()) { omp_set_num_threads(1); }
+
+ScopedSerial::~ScopedSerial() { omp_set_num_threads(hosts_); }
+
 const dnnl::engine& Engine() {
   static const dnnl::engine engine(dnnl::engine::kind::cpu, 0);
   return engine;
@@ -60,51 +66,58 @@ Dims DimsOf(const Layout& layout) {
 #endif
 }
 
-dnnl::primitive_attr Attributes(const dnnl::post_ops& post_ops) {
+dnnl::primitive_attr Attributes() {
   dnnl::primitive_attr attributes;
   attributes.set_scratchpad_mode(dnnl::scratchpad_mode::user);
   attributes.set_fpmath_mode(dnnl::fpmath_mode::strict);  // Whatever default the host has chosen.
-  attributes.set_post_ops(post_ops);
   return attributes;
-}
-
-void AppendEltwise(dnnl::post_ops& post_ops, dnnl::algorithm algorithm, float alpha, float beta) {
-#if DNNL_VERSION_MAJOR >= 3
-  post_ops.append_eltwise(algorithm, alpha, beta);
-#else
-  post_ops.append_eltwise(1, algorithm, alpha, beta);
-#endif
 }
 
 Primitive::Primitive(const dnnl::primitive_desc_base& descriptor, const std::vector<Argument>& arguments)
     : primitive_(descriptor.get()), stream_(Engine()), name_(descriptor.impl_info_str()) {
-  const auto add = [this](int role, const Layout& layout) {
-    arguments_.push_back({role, memories_.emplace_back(layout, Engine(), nullptr).get()});
+  const auto add = [this](const Argument& argument) {
+    arguments_.push_back({argument.role, memories_.emplace_back(argument.layout, Engine(), nullptr).get()});
+    offsets_.push_back(argument.offset);
   };
-  for (const Argument& argument : arguments) add(argument.role, argument.layout);
+  for (const Argument& argument : arguments) add(argument);
   scratch_bytes_ = static_cast<int64_t>(descriptor.scratchpad_desc().get_size());
-  if (scratch_bytes_ != 0) add(DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc());
+  if (scratch_bytes_ != 0) add({DNNL_ARG_SCRATCHPAD, descriptor.scratchpad_desc()});
 }
 
-Primitive Primitive::Reorder(const Layout& from, const Layout& to) {
+Primitive Primitive::Reorder(const Layout& from, const Layout& to, int64_t from_offset, int64_t to_offset) {
   return {dnnl::reorder::primitive_desc(Engine(), from, Engine(), to, Attributes()),
-          {{DNNL_ARG_FROM, from}, {DNNL_ARG_TO, to}}};
+          {{DNNL_ARG_FROM, from, from_offset}, {DNNL_ARG_TO, to, to_offset}}};
 }
 
 void Primitive::Bind(size_t argument, const void* data) {
-  if (memories_[argument].get_data_handle() != data) memories_[argument].set_data_handle(const_cast<void*>(data));
+  float* start = static_cast<float*>(const_cast<void*>(data)) + offsets_[argument];
+  if (memories_[argument].get_data_handle() != start) memories_[argument].set_data_handle(start);
+}
+
+void Primitive::Bind(std::initializer_list<const void*> data) {
+  size_t argument = 0;
+  for (const void* pointer : data) Bind(argument++, pointer);
+}
+
+void Primitive::Run(std::span<Primitive> primitives, Arena* arena) {
+  int64_t bytes = 0;
+  for (const Primitive& primitive : primitives) bytes = std::max(bytes, RoundUp(primitive.scratch_bytes_, 64));
+  const int64_t count = std::ssize(primitives);
+  Tensor scratch = AllocateTensor(DType::kUInt8, {std::min<int64_t>(count, MaxThreads()), bytes}, arena);
+  ParallelFor(count, 2 * kMinCyclesPerThread, [&](int64_t begin, int64_t end) {
+    const ScopedSerial serial;
+    for (int64_t i = begin; i < end; ++i) primitives[i].Execute(scratch.data<uint8_t>() + ThreadIndex() * bytes);
+  });
 }
 
 void Primitive::Run(Arena* arena, std::initializer_list<const void*> data) {
-  size_t argument = 0;
-  for (const void* pointer : data) Bind(argument++, pointer);
-  Tensor scratch;
-  if (scratch_bytes_ != 0) {
-    scratch = AllocateTensor(DType::kUInt8, {scratch_bytes_}, arena);
-    Bind(memories_.size() - 1, scratch.raw_data());
-  }
+  Bind(data);
+  Run({this, 1}, arena);
+}
+
+void Primitive::Execute(void* scratch) {
+  if (scratch_bytes_ != 0) Bind(memories_.size() - 1, scratch);
   CheckStop();
-  PrepareWorkers();
   const dnnl_status_t status =
       dnnl_primitive_execute(primitive_.get(), stream_.get(), static_cast<int>(arguments_.size()), arguments_.data());
   if (status != dnnl_success) {
@@ -112,7 +125,8 @@ void Primitive::Run(Arena* arena, std::initializer_list<const void*> data) {
   }
 }
 
-Weights::Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, SharedCache& cache) {
+Weights::Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, SharedCache& cache)
+    : layout_(wanted) {
   if (plain == wanted) return;
   const auto bytes = static_cast<int64_t>(wanted.get_size());
   if (constant == nullptr) {

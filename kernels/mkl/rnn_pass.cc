@@ -71,15 +71,15 @@ RnnPassWeights::RnnPassWeights(const CudnnRnnGeometry& geometry, int64_t index, 
   bias = JoinedBias(layout, pass, params);
 }
 
-RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, const RnnPassWeights* constant,
-                                   const RnnPassPrimitive* similar, SharedCache& cache)
+RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, int64_t batch,
+                                   const RnnPassWeights* constant, const RnnPassPrimitive* similar, SharedCache& cache)
     : is_lstm_(geometry.layout.cell == RnnCell::kLstm), matrices_(geometry.layout.projects() ? 3 : 2) {
   const CudnnRnnLayout& layout = geometry.layout;
   const int64_t features = layout.Pass(index).input_width + (MarksPadding(geometry) ? 1 : 0);
-  const Layout x = Tagged({geometry.longest, geometry.batch, features}, Tag::tnc);
-  const Layout y = Tagged({geometry.longest, geometry.batch, layout.state}, Tag::tnc);
-  const Layout h = Tagged({1, 1, geometry.batch, layout.state}, Tag::ldnc);
-  const Layout c = Tagged({1, 1, geometry.batch, layout.units}, Tag::ldnc);
+  const Layout x = Tagged({geometry.longest, batch, features}, Tag::tnc);
+  const Layout y = Tagged({geometry.longest, batch, layout.state}, Tag::tnc);
+  const Layout h = Tagged({1, 1, batch, layout.state}, Tag::ldnc);
+  const Layout c = Tagged({1, 1, batch, layout.units}, Tag::ldnc);
   const Layout bias = Tagged({1, 1, BiasCount(layout), layout.units}, Tag::ldgo);
   const Layout plain[] = {Tagged({1, 1, features, layout.gates, layout.units}, Tag::ldgoi),
                           Tagged({1, 1, layout.state, layout.gates, layout.units}, Tag::ldgoi),
@@ -90,16 +90,14 @@ RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t ind
     constexpr auto kInference = dnnl::prop_kind::forward_inference;
     constexpr auto kForward = dnnl::rnn_direction::unidirectional_left2right;
     if (is_lstm_) {
-      return Describe<dnnl::lstm_forward>(Attributes(), kInference, kForward, x, h, c, any(0), any(1), Layout(), any(2),
-                                          bias, y, h, c);
+      return Describe<dnnl::lstm_forward>(kInference, kForward, x, h, c, any(0), any(1), Layout(), any(2), bias, y, h,
+                                          c);
     }
     if (layout.cell == RnnCell::kGru) {
-      return Describe<dnnl::lbr_gru_forward>(Attributes(), kInference, kForward, x, h, any(0), any(1), bias, y, h);
+      return Describe<dnnl::lbr_gru_forward>(kInference, kForward, x, h, any(0), any(1), bias, y, h);
     }
-    const auto activation =
-        layout.cell == RnnCell::kRelu ? dnnl::algorithm::eltwise_relu : dnnl::algorithm::eltwise_tanh;
-    return Describe<dnnl::vanilla_rnn_forward>(Attributes(), kInference, activation, kForward, x, h, any(0), any(1),
-                                               bias, y, h);
+    return Describe<dnnl::vanilla_rnn_forward>(kInference, dnnl::algorithm::eltwise_tanh, kForward, x, h, any(0),
+                                               any(1), bias, y, h);
   }();
 
   // In the order in which Run and BindWeights bind them.

@@ -38,9 +38,10 @@ class RnnPassPrimitive {
   };
   using Packed = std::array<Tensor, RnnPassWeights::kMatrices>;
 
-  // For geometry.longest steps. `constant` is null for weights that may change, and otherwise outlives this.
-  // Shares the packed weights of `similar`, the same pass at other shapes, where it can. Throws dnnl::error.
-  RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, const RnnPassWeights* constant,
+  // For geometry.longest steps of `batch` sequences. `constant` is null for weights that may change, and otherwise
+  // outlives this. Shares the packed weights of `similar`, the same pass at other shapes, where it can. Throws
+  // dnnl::error.
+  RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, int64_t batch, const RnnPassWeights* constant,
                    const RnnPassPrimitive* similar, SharedCache& cache);
 
   // Before each Run. `weights` and the result must live until that ends.

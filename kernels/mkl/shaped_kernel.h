@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "core/fork.h"
 #include "kernels/mkl/dnnl.h"
 
 namespace tfmini::mkl {
@@ -12,7 +13,7 @@ namespace tfmini::mkl {
 // What a kernel has prepared for one set of input shapes.
 struct Setup {
   std::string declined;  // If not empty, the rest is unset.
-  Primitive primitive;
+  std::vector<Primitive> pieces;
   Shape output;
 };
 
@@ -31,7 +32,9 @@ class ShapedKernel : public Kernel {
     return setup().declined.empty() ? nullptr : setup().declined.c_str();
   }
 
-  std::string Detail() const final { return entries_.empty() ? "" : entries_[0]->setup.primitive.name(); }
+  std::string Detail() const final {
+    return entries_.empty() || entries_[0]->setup.pieces.empty() ? "" : entries_[0]->setup.pieces[0].name();
+  }
 
  protected:
   // Fills in `setup`, or its reason to decline. A dnnl::error declines too.
@@ -78,11 +81,13 @@ class ShapedKernel : public Kernel {
       entry->integers.push_back(IsInteger(input.dtype()) ? input.Clone() : Tensor());
     }
     try {
+      const ScopedNoFork whole;  // oneDNN's cache of primitives has locks.
+      const ScopedSerial serial;
       Build(context, entry->setup);
     } catch (const dnnl::error& error) {
       entry->setup.declined = fmt::format("oneDNN {}", error.what());
     }
-    if (entry->setup.declined.empty() && entry->setup.primitive.is_reference()) {
+    if (entry->setup.declined.empty() && std::ranges::any_of(entry->setup.pieces, &Primitive::is_reference)) {
       entry->setup.declined = "oneDNN has only its slow reference code for these shapes";
     }
     ++builds_;

@@ -7,6 +7,8 @@
 #include <filesystem>
 
 #include "core/errors.h"
+#include "core/threads.h"
+#include "core/work.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini {
@@ -54,8 +56,9 @@ Module Load() {
                             "on the library path",
                             path.string(), dlerror())};
   }
-  const auto entry = reinterpret_cast<GpuBackend* (*)(const char*)>(dlsym(library, kGpuEntryPoint));
-  GpuBackend* backend = entry != nullptr ? entry(Version()) : nullptr;
+  const auto entry = reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(dlsym(library, kGpuEntryPoint));
+  static constexpr GpuHost kHost = {ParallelFor, Work::Current};
+  GpuBackend* backend = entry != nullptr ? entry(Version(), &kHost) : nullptr;
   if (backend == nullptr) {
     return {.problem = fmt::format("'{}' is not the GPU module of tfmini {}", path.string(), Version())};
   }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "core/threads.h"
+#include "core/machine.h"
 #include "registry/separable_block.h"
 #include "runtime/devices/module.h"
 #include "runtime/model_impl.h"

@@ -21,7 +21,7 @@ bool LiesIn(const void* code, std::string_view library) {
   return dladdr(code, &info) != 0 && std::string_view(info.dli_fname).find(library) != std::string_view::npos;
 }
 
-// What oneDNN and OpenMP allocate for themselves is not ours to avoid.
+// What oneDNN and its OpenMP allocate for themselves is not ours to avoid.
 void Count(const void* caller) {
   thread_local bool inside = false;
   if (!counting || inside) return;

@@ -1,12 +1,10 @@
 #include <sys/stat.h>
 
-#include <atomic>
 #include <cmath>
 
 #include "core/arena.h"
 #include "core/files.h"
 #include "core/tensors.h"
-#include "core/threads.h"
 #include "tests/io/file_testing.h"
 #include "tests/support/graph_builder.h"
 
@@ -135,36 +133,6 @@ TEST(Arena, JoinsNeighbouringGaps) {
   const void* start = thirds[0].raw_data();
   for (const int i : {0, 2, 1}) thirds[i].Reset();
   EXPECT_EQ(AllocateTensor(DType::kUInt8, {1'000'000}, &arena).raw_data(), start);
-}
-
-TEST(ParallelFor, CoversEachItemOnce) {
-  const ScopedThreads threads(3);
-  for (const int64_t count : {0, 1, 2, 7, 100}) {
-    std::vector<int> visits(count);
-    std::atomic<int64_t> ranges = 0;
-    ParallelFor(count, 1e6, [&](int64_t begin, int64_t end) {
-      ++ranges;
-      for (int64_t i = begin; i < end; ++i) ++visits[i];
-    });
-    EXPECT_EQ(visits, std::vector<int>(count, 1));
-    EXPECT_EQ(ranges, std::min<int64_t>(count, 3));
-  }
-  ParallelFor(100, 1, [](int64_t begin, int64_t end) { EXPECT_EQ(end - begin, 100); });
-}
-
-TEST(ParallelFor, RethrowsTheErrorOfTheFirstRange) {
-  const ScopedThreads threads(3);
-  EXPECT_EQ(ErrorOf([] { ParallelFor(3, 1e6, [](int64_t begin, int64_t /*end*/) { Fail("item {}", begin); }); }),
-            "item 0");
-}
-
-TEST(ParallelFor, InsideAnotherHasOneThreadWithIndexZero) {
-  const ScopedThreads threads(2);
-  ParallelFor(2, 1e6, [](int64_t outer, int64_t /*end*/) {
-    EXPECT_EQ(MaxThreads(), 1);
-    ParallelFor(8, 1e6, [](int64_t /*begin*/, int64_t /*end*/) { EXPECT_EQ(ThreadIndex(), 0); });
-    EXPECT_EQ(ThreadIndex(), outer);
-  });
 }
 
 using Files = FolderTest;

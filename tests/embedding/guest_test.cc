@@ -14,6 +14,8 @@
 
 #ifdef __x86_64__
 #include <xmmintrin.h>
+
+#include <optional>
 #endif
 
 namespace tfmini::test {
@@ -58,32 +60,86 @@ TEST_F(Guest, OpenMpSettingsAreKept) {
   });
 }
 
-TEST_F(Guest, AForkedChildRunsWithoutItsParentsWorkers) {
-  const Tensor expected = RunConvolutions(3).outputs[0];
+// The sanitizers' own locks and threads do not survive a fork.
+#ifndef TFMINI_SANITIZED
+// Whether `check` holds in a forked child, within two minutes.
+bool HoldsInAChild(const std::function<bool()>& check) {
   const pid_t child = fork();
   if (child == 0) {
     alarm(120);
-    _exit(AreIdentical(RunConvolutions(3).outputs[0], expected) ? 0 : 1);
+    _exit(check() ? 0 : 1);
   }
   int status = -1;
-  ASSERT_EQ(waitpid(child, &status, 0), child);
-  EXPECT_EQ(status, 0);
+  return waitpid(child, &status, 0) == child && status == 0;
 }
 
-TEST_F(Guest, ThreadsThatTheSystemRefusesAreAnError) {
-  OnNewThread([] {
-    pthread_attr_t usual;
+TEST_F(Guest, AForkedChildGetsWorkersOfItsOwnAfterTheParentAndItsOpenMpHadSome) {
+  const Tensor expected = RunConvolutions(3).outputs[0];
+  std::atomic<int> team = 0;
+#pragma omp parallel num_threads(2)
+  ++team;
+  EXPECT_TRUE(
+      HoldsInAChild([&] { return AreIdentical(RunConvolutions(3).outputs[0], expected) && ThreadsOfProcess() == 3; }));
+}
+
+TEST_F(Guest, ThreadsThatTheSystemRefusesChangeNoResult) {
+  const Tensor expected = RunConvolutions(3).outputs[0];
+  EXPECT_TRUE(HoldsInAChild([&] {
     pthread_attr_t huge;
-    pthread_getattr_default_np(&usual);
     pthread_attr_init(&huge);
     pthread_attr_setstacksize(&huge, size_t{1} << 60);
-    ASSERT_EQ(pthread_setattr_default_np(&huge), 0);
-    EXPECT_THAT(ErrorOf([] { RunConvolutions(3); }), Says("only 1 of 3 threads", "--threads"));
-    pthread_setattr_default_np(&usual);
-    pthread_attr_destroy(&usual);
-    pthread_attr_destroy(&huge);
-    EXPECT_EQ(ErrorOf([] { RunConvolutions(3); }), "no error");
+    return pthread_setattr_default_np(&huge) == 0 && AreIdentical(RunConvolutions(3).outputs[0], expected) &&
+           ThreadsOfProcess() == 1;
+  }));
+}
+
+TEST_F(Guest, AChildForkedWhileOthersPlanRunsTheSameModel) {
+  const Model model = ConvolutionsAndALoop().Load();
+  const auto run = [&](int64_t width) {
+    return RunModel(model, ImageFeeds(8, width), {"y"}, {.device = "cpu", .threads = 1}).outputs[0];
+  };
+  const Tensor expected = run(8);
+  const std::jthread planner([&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) {
+      OneThread(model).Run(ImageFeeds(8, 1 + i % 200), std::vector<std::string>(1 + i % 40, "y"));
+    }
   });
+  for (int i = 0; i < 30; ++i) ASSERT_TRUE(HoldsInAChild([&] { return AreIdentical(run(8), expected); }));
+}
+
+TEST_F(Guest, ASessionThatWasRunningAtAForkSaysSoInTheChild) {
+  GraphBuilder graph;
+  AddLoop(graph, graph.Const(Floats({1})), kFloat,
+          [&](const std::string& x) { return graph.Add("negative", "Neg", {x}); });
+  const Model model = graph.Load();
+  Cancellation cancellation;
+  std::optional<Session> session(std::in_place, model, SessionOptions{.threads = 1, .cancellation = &cancellation});
+  Call call = session->Prepare({"go_on"}, {"exit"});
+  std::jthread runner([&] { EXPECT_THROW(call.Run({Tensor::Scalar(true)}), Error); });
+  const auto is_refused = [&] {
+    const std::string error = ErrorOf([&] { session->Run(GoOn(false), {"exit"}); });
+    session.reset();
+    return error.find("forked") != std::string::npos && Values(OneThread(model).Run(GoOn(false), {"exit"})[0])[0] == 1;
+  };
+  int tries = 0;
+  while (tries < 1000 && !HoldsInAChild(is_refused)) ++tries;  // Until the run has begun.
+  cancellation.Cancel();
+  EXPECT_LT(tries, 1000);
+}
+#endif
+
+TEST_F(Guest, ARunInsideTheHostsParallelRegionIsWhole) {
+  std::mt19937 random(1);
+  GraphBuilder graph;
+  graph.Add("y", "MatMul", {graph.Input("a", kFloat), graph.Input("b", kFloat)});
+  const NamedTensors feeds = {{"a", RandomFloats({128, 256}, random)}, {"b", RandomFloats({256, 128}, random)}};
+  const auto run = [&] { return graph.Run(feeds, {"y"}, {.device = "cpu", .threads = 2}).outputs[0]; };
+  const Tensor expected = run();
+  Tensor inside;
+#pragma omp parallel num_threads(2)
+#pragma omp master
+  inside = run();
+  EXPECT_TRUE(AreIdentical(inside, expected));
 }
 
 #ifdef __x86_64__
@@ -113,7 +169,7 @@ TEST_F(Guest, FloatModeOfTheHostAndItsWorkersIsKeptAndChangesNothing) {
   const auto compute = [&] {
     Session session(graph.Load(), {.device = "cpu", .threads = kThreads});
     std::vector<Tensor> results = session.Run(feeds, {"y", "subnormal", "invalid", "folded"});
-    results.push_back(session.Run(feeds, {"alone"})[0]);  // Here oneDNN is the first to use the workers.
+    results.push_back(session.Run(feeds, {"alone"})[0]);
     results.push_back(doubles.As(kFloat));
     EXPECT_THROW(session.Run({{"x", Floats({1})}, feeds[1]}, {"y"}), Error);
     return results;

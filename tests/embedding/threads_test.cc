@@ -62,7 +62,7 @@ TEST(Threads, EightMakeTenThousandRunsOverAThousandShapes) {
   EXPECT_EQ(RunModel(model, feeds.back(), {"y"}, {.device = "cpu"}).StepOf("y").backend == "mkl", HasMkl());
 }
 
-TEST(Threads, ThatEachHaveATeamGiveTheSameBits) {
+TEST(Threads, ThatShareThePoolGiveTheSameBits) {
   const Model model = ConvolutionsAndALoop().Load();
   const NamedTensors feeds = ImageFeeds(96, 96);
   const auto run = [&] { return RunModel(model, feeds, {"y"}, {.device = "cpu", .threads = 2}).outputs[0]; };

@@ -1,9 +1,11 @@
 // Seeded random graphs on oneDNN against the plain kernels.
 #include <gtest/gtest.h>
 
+#include <cmath>
 #include <map>
 
 #include "core/shapes.h"
+#include "registry/window_spec.h"
 #include "tests/support/golden.h"
 #include "tests/support/graph_builder.h"
 
@@ -29,6 +31,9 @@ class Mkl : public testing::Test {
 
   std::string Fed(const Shape& shape) {
     feeds_.emplace_back("in_" + std::to_string(feeds_.size()), RandomFloats(shape, random_));
+    if (Tensor& fed = feeds_.back().second; feeds_.size() == 1 && fed.size() != 0 && feeds_extremes_) {
+      fed.data<float>()[random_() % fed.size()] = OneOf({NAN, INFINITY, -INFINITY});
+    }
     return graph_.Input(feeds_.back().first, DType::kFloat32);
   }
   std::string Weights(const Shape& shape) {
@@ -50,7 +55,8 @@ class Mkl : public testing::Test {
 
   // Counts the nodes that ran on oneDNN.
   void Compare(const std::string& fetch, const std::vector<std::string>& nodes, double tolerance) {
-    const Ran fast = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = 2, .disable = {"tuned"}});
+    const int threads = 1 + comparisons_++ % 9;  // Each count cuts a step in another way.
+    const Ran fast = graph_.Run(feeds_, {fetch}, {.device = "cpu", .threads = threads, .disable = {"tuned"}});
     const Ran plain = graph_.Run(feeds_, {fetch}, {.device = "cpu", .disable = {"all"}});
     for (const std::string& node : nodes) {
       on_mkl_[node] += fast.StepOf(node).backend == "mkl" ? 1 : 0;
@@ -64,6 +70,8 @@ class Mkl : public testing::Test {
   GraphBuilder graph_;
   NamedTensors feeds_;
   std::map<std::string, int> on_mkl_;
+  int comparisons_ = 0;
+  bool feeds_extremes_ = false;
 };
 
 TEST_F(Mkl, SlicesOfConcatsAtAnyOffsetAndRank) {
@@ -166,9 +174,9 @@ TEST_F(Mkl, MatMuls) {
     SCOPED_TRACE(draw);
     Reset();
     const bool batched = draw % 2 == 0;
-    const int64_t m = OneOf({1, 7, 64});
+    const int64_t m = OneOf({1, 7, 64, 150});
     const int64_t k = OneOf({1, 33, 200});
-    const int64_t n = OneOf({1, 19, 128});
+    const int64_t n = OneOf({1, 19, 128, 141});
     const bool flip_a = Between(0, 3) == 0;
     const bool flip_b = Between(0, 1) == 0;
     const Shape a =
@@ -206,6 +214,54 @@ TEST_F(Mkl, Pools) {
     Compare(op, {op}, 1e-5);
   }
   for (const auto& [op, count] : on_mkl_) EXPECT_GT(count, 10) << op;
+}
+
+TEST_F(Mkl, GivesThePlainKernelsNaNsAndInfinities) {
+  feeds_extremes_ = true;
+  for (int draw = 0; draw < 200; ++draw) {
+    SCOPED_TRACE(draw);
+    Reset();
+    const std::string op = OneOf({"Conv2D", "DepthwiseConv2dNative", "Conv3D", "MatMul", "MaxPool3D", "AvgPool3D"});
+    const bool is_3d = op.ends_with("3D");
+    const AttrMap attrs = {{"strides", Attr::Ints(std::vector<int64_t>(is_3d ? 5 : 4, 1))},
+                           {"padding", Attr::String("SAME")}};
+    const std::string x = Fed(op == "MatMul" ? Shape{40, 24} : is_3d ? Shape{1, 4, 5, 6, 24} : Shape{2, 5, 6, 24});
+    if (op == "MatMul") {
+      graph_.Add(op, op, {x, Weights({24, 40})});
+    } else if (op.ends_with("Pool3D")) {
+      AttrMap pool = attrs;
+      pool.Set("ksize", Attr::Ints({1, Between(1, 2), Between(1, 2), Between(1, 2), 1}));
+      graph_.Add(op, op, {x}, pool);
+    } else {
+      graph_.Add(op, op, {x, Weights(is_3d ? Shape{2, 3, 3, 24, 8} : Shape{3, 3, 24, op == "Conv2D" ? 8 : 1})}, attrs);
+    }
+    Compare(WithEpilogue(op), {op}, 1e-4);
+  }
+  for (const auto& [op, count] : on_mkl_) EXPECT_GT(count, 15) << op;
+}
+
+TEST_F(Mkl, LargeConvolutionsAreCutIntoBands) {
+  for (int draw = 0; draw < 150; ++draw) {
+    SCOPED_TRACE(draw);
+    Reset();
+    const std::string op = OneOf({"Conv2D", "Conv2DBackpropInput"});
+    const int64_t stride = Between(1, 3);
+    const int64_t dilation = stride == 1 ? Between(1, 3) : 1;
+    const bool is_line = Between(0, 3) == 0;
+    const Shape filter = {is_line ? 1 : Between(1, 5), Between(1, 5), 32, 48};
+    const Shape image = {Between(1, 3), is_line ? 1 : Between(13, 30), is_line ? Between(300, 700) : 29, 32};
+    const AttrMap attrs = {{"strides", Attr::Ints({1, stride, stride, 1})},
+                           {"dilations", Attr::Ints({1, dilation, dilation, 1})},
+                           {"padding", Attr::String(OneOf({"SAME", "VALID"}))}};
+    if (op == "Conv2D") {
+      graph_.Add(op, op, {Fed(image), Weights(filter)}, attrs);
+    } else {
+      const Shape values = WindowSpec(attrs, 2).Convolution(image, filter).output_shape;
+      graph_.Add(op, op, {Sizes(image), Weights(filter), Fed(values)}, attrs);
+    }
+    Compare(op, {op}, 1e-4);
+  }
+  for (const auto& [op, count] : on_mkl_) EXPECT_GT(count, 50) << op;
 }
 
 TEST_F(Mkl, OneCallServesChangingShapes) {

@@ -121,7 +121,7 @@ TEST(CudnnRnn, OneDnnAgreesWithThePlainKernelAsShapesAndWeightsChange) {
     if (network.has_lengths) names.emplace_back("lengths");
     if (feeds_params) names.emplace_back("params");
     Call fast =
-        Session(model, {.device = "cpu", .threads = 1 + seed % 3, .disable = {"tuned"}}).Prepare(names, kResults);
+        Session(model, {.device = "cpu", .threads = 1 + seed % 7, .disable = {"tuned"}}).Prepare(names, kResults);
     Call plain = Session(model, {.device = "cpu", .threads = 1, .disable = {"mkl", "tuned"}}).Prepare(names, kResults);
     for (int run = 0; run < 4; ++run) {
       const int32_t steps = Pick(random, {1, 2, 6});
@@ -132,7 +132,7 @@ TEST(CudnnRnn, OneDnnAgreesWithThePlainKernelAsShapesAndWeightsChange) {
       if (feeds_params) feeds.emplace_back("params", network.RandomParams(random));
       std::vector<Tensor> got;
       std::vector<Tensor> want;
-      ASSERT_EQ(RunCall(fast, feeds, got), "mkl");
+      ASSERT_EQ(RunCall(fast, feeds, got), network.mode == "rnn_relu" ? "cpu" : "mkl");
       ASSERT_EQ(RunCall(plain, feeds, want), "cpu");
       for (size_t i = 0; i < want.size(); ++i) ASSERT_EQ(Mismatch(got[i], want[i], 1e-4), "") << "output " << i;
       ASSERT_TRUE(std::ranges::none_of(want[0].ToVector<float>(), [](float value) { return std::isnan(value); }));
@@ -154,6 +154,40 @@ TEST(CudnnRnn, PackedCellsAgreeWithThePlainKernel) {
     EXPECT_EQ(got.StepOf("rnn").kernel == "packed cells", network.projection == 0);
     EXPECT_EQ(want.StepOf("rnn").kernel, "plain");
     for (size_t i = 0; i < kResults.size(); ++i) ASSERT_EQ(Mismatch(got.outputs[i], want.outputs[i], 1e-4), "") << i;
+  }
+}
+
+TEST(CudnnRnn, EveryBackEndGivesThePlainKernelsNaNsAndInfinities) {
+  for (int seed = 0; seed < 60; ++seed) {
+    SCOPED_TRACE(seed);
+    std::mt19937 random(seed);
+    const Network network = RandomNetwork(random);
+    const Model model = network.Load(network.RandomParams(random));
+    NamedTensors feeds = network.RandomFeeds(4, {4, 4, 4}, random);
+    Tensor& spoilt = feeds[seed % 3].second;
+    spoilt.data<float>()[random() % spoilt.size()] = Pick(random, {NAN, INFINITY, -INFINITY});
+    const Ran want = RunModel(model, feeds, kResults, {.device = "cpu", .disable = {"mkl", "tuned"}});
+    for (const char* disabled : {"mkl", "tuned"}) {
+      const Ran got = RunModel(model, feeds, kResults, {.device = "cpu", .disable = {disabled}});
+      for (size_t i = 0; i < kResults.size(); ++i) {
+        ASSERT_EQ(Mismatch(got.outputs[i], want.outputs[i], 1e-4), "") << i << " without " << disabled;
+      }
+    }
+  }
+}
+
+TEST(CudnnRnn, ThreadsThatShareOutTheUnitsGiveTheBitsOfOne) {
+  std::mt19937 random(1);
+  for (const char* mode : {"lstm", "gru"}) {
+    const Network network = {.mode = mode, .directions = 2, .units = 200, .features = 16, .has_lengths = true};
+    const Model model = network.Load(network.RandomParams(random));
+    const NamedTensors feeds = network.RandomFeeds(120, {120, 7, 90}, random);
+    const Ran want = RunModel(model, feeds, kResults, {.device = "cpu", .threads = 1, .disable = {"mkl"}});
+    for (const int threads : {2, 4, 9}) {
+      const Ran got = RunModel(model, feeds, kResults, {.device = "cpu", .threads = threads, .disable = {"mkl"}});
+      for (size_t i = 0; i < kResults.size(); ++i)
+        EXPECT_TRUE(AreIdentical(got.outputs[i], want.outputs[i])) << threads;
+    }
   }
 }
 

@@ -1,5 +1,4 @@
 // The public API, and the state that a session keeps.
-#include <omp.h>
 
 #include <thread>
 
@@ -143,34 +142,6 @@ TEST(Session, FailsOnlyTheRunsThatNeedAnUnknownOp) {
   graph.Add("z", "Square", {graph.Add("warp", "Mystery", {"x"})}, {{"T", Attr::Type(kFloat)}});
   EXPECT_THAT(RunError(graph, {{"x", Floats({1})}}, {"z"}), Says("'warp'", "Mystery"));
   EXPECT_THAT(Values(graph.Run({{"warp", Ints({3})}}, {"z"}).outputs[0]), ElementsAre(9));
-}
-
-int64_t ThreadCount() { return std::distance(std::filesystem::directory_iterator("/proc/self/task"), {}); }
-
-// OpenMP keeps a team for each thread that has used it, so the run takes place on a new one.
-int64_t ThreadsMadeByARun(int threads) {
-  int64_t made = 0;
-  std::thread([&] {
-    const int64_t before = ThreadCount();
-    LargeProduct().Run({{"x", Tensor(kFloat, {256, 256})}}, {"y"}, {.device = "cpu", .threads = threads});
-    made = ThreadCount() - before;
-  }).join();
-  return made;
-}
-
-TEST(Session, CreatesNoThreadWhenToldOne) {
-  EXPECT_LE(ThreadsMadeByARun(1), 0);
-  EXPECT_GT(ThreadsMadeByARun(3), 0);
-}
-
-TEST(Session, RestoresTheHostsThreadCount) {
-  const int before = omp_get_max_threads();
-  omp_set_num_threads(5);
-  Session session(SmallGraph().Load(), {.threads = 2});
-  session.Run({{"x", Floats({1})}}, {"y"});
-  EXPECT_THROW(session.Run({{"x", Floats({1, 2, 3})}}, {"y"}), Error);
-  EXPECT_EQ(omp_get_max_threads(), 5);
-  omp_set_num_threads(before);
 }
 
 TEST(Session, RunsBesideOthersOfTheSameModel) {

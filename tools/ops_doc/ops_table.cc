@@ -20,7 +20,7 @@ namespace {
 const KernelTable& GpuKernels(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   void* entry = library != nullptr ? dlsym(library, kGpuEntryPoint) : nullptr;
-  GpuBackend* backend = entry != nullptr ? reinterpret_cast<GpuBackend* (*)(const char*)>(entry)(Version()) : nullptr;
+  GpuBackend* backend = entry != nullptr ? reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(entry)(Version()) : nullptr;
   if (backend == nullptr) Fail("'{}' is not this build's GPU module", path);
   return backend->kernels();
 }

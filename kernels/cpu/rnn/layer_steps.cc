@@ -1,12 +1,13 @@
 // A task is one direction of some sequences. Tasks need nothing of each other, and each goes to a group of threads.
 // The members of a group share out the units, so that each keeps its part of the weights in its own cache, and they
-// meet whenever a product needs the whole state.
+// go in lockstep: a phase ends wherever a product needs the whole state.
 #include "kernels/cpu/rnn/layer_steps.h"
 
 #include <algorithm>
 #include <memory>
+#include <utility>
 
-#include "core/team.h"
+#include "core/lockstep.h"
 #include "core/threads.h"
 #include "kernels/cpu/rnn/step_math.h"
 #include "kernels/cpu/tuned/packed_product.h"
@@ -65,7 +66,7 @@ struct Split {
   int64_t groups;
 };
 
-class Member {
+class alignas(64) Member {
  public:
   // Its rows of gates are a little longer than they need be, so that they start in different sets of the cache.
   static int64_t GatesStride(const Layer& layer, int64_t blocks) {
@@ -77,8 +78,9 @@ class Member {
     return RoundUp(gate_rows * GatesStride(layer, layer.blocks) + Rows(layer) * layer.cell.features, 16);
   }
 
-  Member(const Layer& layer, int64_t index, int64_t count, SpinBarrier barrier, float* memory)
-      : layer_(layer), run_(layer.run), barrier_(barrier) {
+  Member(const Layer& layer, const Split& split, int64_t group, int64_t index, float* memory)
+      : layer_(layer), run_(layer.run), split_(split), task_(group) {
+    const int64_t count = split.members;
     const int64_t granules = CeilDiv(layer.blocks, layer.granule);
     first_block_ = granules * index / count * layer.granule;
     blocks_ = std::min(granules * (index + 1) / count * layer.granule, layer.blocks) - first_block_;
@@ -90,21 +92,23 @@ class Member {
     inputs_ = sums_ + std::min(kMostRows, run_.batch) * stride_;
   }
 
-  void RunTask(int direction, int64_t part, int64_t parts) {
-    direction_ = direction;
-    count_ = 0;
-    for (int64_t item = part; item < run_.batch; item += parts) sequences_[count_++] = {.item = item};
-    for (Sequence& sequence : sequences()) Start(sequence);
-    barrier_.Wait();
-    for (int64_t step = 0; step < run_.steps;) {
-      const float* from_input = from_input_ + first_unit_ * layer_.gates % tuned::PanelWidth();
-      for (const int64_t end = MultiplyInputs(step); step < end; ++step) from_input += Step(step, from_input) * stride_;
+  // Does one phase. Returns false after the last.
+  bool Advance() {
+    if (step_ == kUnstarted) {
+      StartTask();
+    } else if (step_ < run_.steps && (is_half_done_ || BeginStep())) {
+      FinishStep();
     }
+    if (step_ < run_.steps) return true;
     for (const Sequence& sequence : sequences()) Finish(sequence);
+    step_ = kUnstarted;
+    task_ += split_.groups;
+    return task_ < split_.parts * run_.directions;
   }
 
  private:
   static constexpr int kInner = 2;
+  static constexpr int64_t kUnstarted = -1;
 
   struct Sequence {
     int64_t item = 0;
@@ -123,6 +127,15 @@ class Member {
   bool IsActive(const Sequence& sequence, int64_t time) const {
     return (direction().lengths == nullptr || time < direction().lengths[sequence.item]) &&
            (direction().mask == nullptr || direction().mask[time * run_.batch + sequence.item]);
+  }
+
+  void StartTask() {
+    direction_ = static_cast<int>(task_ % run_.directions);
+    count_ = 0;
+    for (int64_t item = task_ / run_.directions; item < run_.batch; item += split_.parts) {
+      Start(sequences_[count_++] = {.item = item});
+    }
+    step_ = multiplied_steps_ = 0;
   }
 
   void Start(Sequence& sequence) const {
@@ -165,66 +178,69 @@ class Member {
     return step;
   }
 
-  // Returns how many sequences took the step.
-  int64_t Step(int64_t step, const float* from_input) {
-    const int64_t time = TimeOf(step);
-    Sequence* active[kMostRows];
-    int64_t rows = 0;
+  // Returns whether FinishStep may follow in the same phase.
+  bool BeginStep() {
+    if (step_ == multiplied_steps_) {
+      multiplied_steps_ = MultiplyInputs(step_);
+      step_input_ = from_input_ + first_unit_ * layer_.gates % tuned::PanelWidth();
+    }
+    const int64_t time = TimeOf(step_);
+    rows_ = 0;
     for (Sequence& sequence : sequences()) {
       if (IsActive(sequence, time)) {
-        active[rows++] = &sequence;
+        states_[rows_] = Own(sequence, sequence.slot) - first_unit_;
+        active_[rows_++] = &sequence;
       } else {
         Put(sequence, time, sequence.shown);
       }
     }
-    if (rows == 0) return 0;
-
-    const PackedCell& cell = weights();
-    const bool descending = step % 2 == 1;
-    const int64_t direct_width = RoundUp(blocks_ * layer_.direct_gates, kStepPanelVectors) * layer_.lanes;
-    const float* peepholes = layer_.cell.peepholes ? cell.peepholes.data<float>() + 3 * first_unit_ : nullptr;
-    const auto cells_of = [&](int64_t row) {
-      const Sequence& sequence = *active[row];
-      const float* sums = sums_ + row * stride_;
-      return StepCells{blocks_,
-                       from_input + row * stride_,
-                       sums,
-                       sums + direct_width,
-                       peepholes,
-                       Own(sequence, sequence.slot),
-                       Own(sequence, 1 - sequence.slot),
-                       Own(sequence, kInner)};
-    };
-    const float* states[kMostRows];
-    for (int64_t row = 0; row < rows; ++row) states[row] = Own(*active[row], active[row]->slot) - first_unit_;
-    MultiplyStates({states, states + rows}, cell.matrices->direct, cell.direct_bias, layer_.direct_gates, descending,
-                   sums_);
-    if (layer_.cell.kind == CellKind::kGruResetFirst) {
-      for (int64_t row = 0; row < rows; ++row) {
-        layer_.math.reset(layer_.cell, cells_of(row));
-        states[row] = Own(*active[row], kInner) - first_unit_;
-      }
-      barrier_.Wait();
-      MultiplyStates({states, states + rows}, cell.matrices->candidate, cell.candidate_bias, 1, descending,
-                     sums_ + direct_width);
+    if (rows_ == 0) return true;
+    MultiplyStates(weights().matrices->direct, weights().direct_bias, layer_.direct_gates, sums_);
+    if (layer_.cell.kind != CellKind::kGruResetFirst) return true;
+    for (int64_t row = 0; row < rows_; ++row) {
+      layer_.math.reset(layer_.cell, CellsOf(row));
+      states_[row] = Own(*active_[row], kInner) - first_unit_;
     }
-    for (int64_t row = 0; row < rows; ++row) {
-      layer_.math.advance(layer_.cell, cells_of(row));
-      active[row]->slot = 1 - active[row]->slot;
-      active[row]->shown = run_.idle != IdleOutput::kZeros;
-    }
-    barrier_.Wait();
-    for (int64_t row = 0; row < rows; ++row) Put(*active[row], time, true);
-    return rows;
+    is_half_done_ = true;
+    return false;
   }
 
-  void MultiplyStates(std::span<const float* const> states, const Tensor& matrix, const Tensor& bias, int64_t gates,
-                      bool descending, float* sums) const {
+  void FinishStep() {
+    if (std::exchange(is_half_done_, false)) {
+      MultiplyStates(weights().matrices->candidate, weights().candidate_bias, 1, sums_ + DirectWidth());
+    }
+    for (int64_t row = 0; row < rows_; ++row) {
+      Sequence& sequence = *active_[row];
+      layer_.math.advance(layer_.cell, CellsOf(row));
+      sequence.slot = 1 - sequence.slot;
+      sequence.shown = run_.idle != IdleOutput::kZeros;
+      Put(sequence, TimeOf(step_), true);
+    }
+    step_input_ += rows_ * stride_;
+    ++step_;
+  }
+
+  int64_t DirectWidth() const { return RoundUp(blocks_ * layer_.direct_gates, kStepPanelVectors) * layer_.lanes; }
+
+  StepCells CellsOf(int64_t row) const {
+    const Sequence& sequence = *active_[row];
+    const float* sums = sums_ + row * stride_;
+    return {blocks_,
+            step_input_ + row * stride_,
+            sums,
+            sums + DirectWidth(),
+            layer_.cell.peepholes ? weights().peepholes.data<float>() + 3 * first_unit_ : nullptr,
+            Own(sequence, sequence.slot),
+            Own(sequence, 1 - sequence.slot),
+            Own(sequence, kInner)};
+  }
+
+  void MultiplyStates(const Tensor& matrix, const Tensor& bias, int64_t gates, float* sums) const {
+    const bool descending = step_ % 2 == 1;
     const int64_t column = first_unit_ * gates;
     const int64_t depth = layer_.cell.units;
-    layer_.math.multiply({std::ssize(states), states.data(), depth, matrix.data<float>() + column * depth,
-                          bias.data<float>() + column, CeilDiv(blocks_ * gates, kStepPanelVectors), descending, sums,
-                          stride_});
+    layer_.math.multiply({rows_, states_, depth, matrix.data<float>() + column * depth, bias.data<float>() + column,
+                          CeilDiv(blocks_ * gates, kStepPanelVectors), descending, sums, stride_});
   }
 
   void Put(const Sequence& sequence, int64_t time, bool shown) const {
@@ -239,7 +255,7 @@ class Member {
 
   const Layer& layer_;
   const LayerRun& run_;
-  SpinBarrier barrier_;
+  const Split& split_;
   int64_t first_block_;
   int64_t blocks_;
   int64_t first_unit_;
@@ -249,9 +265,18 @@ class Member {
   float* sums_;
   float* inputs_;
 
+  int64_t task_;
   int direction_ = 0;
   int64_t count_ = 0;
   Sequence sequences_[kMostRows];
+
+  int64_t step_ = kUnstarted;
+  int64_t multiplied_steps_ = 0;       // The steps before this one have their gates in from_input_.
+  const float* step_input_ = nullptr;  // This step's part of that.
+  bool is_half_done_ = false;
+  int64_t rows_ = 0;  // How many sequences take the step.
+  Sequence* active_[kMostRows];
+  const float* states_[kMostRows];
 };
 
 void CheckLengths(const LayerRun& run) {
@@ -273,24 +298,24 @@ void RunLayer(const RecurrentCell& cell, std::span<const PackedCell> weights, co
   const double work =
       static_cast<double>(run.steps * run.batch) *
       static_cast<double>(run.directions * layer.gates * cell.units * (cell.units + cell.features + 32));
-  const Split most(layer, static_cast<int>(std::clamp<double>(work / kLeastWorkPerThread, 1, MaxThreads())));
-  const int threads = static_cast<int>(most.groups * most.members);
+  const Split split(layer, static_cast<int>(std::clamp<double>(work / kLeastWorkPerThread, 1, MaxThreads())));
+  const int64_t threads = split.groups * split.members;
 
   Tensor states = context.Scratch(DType::kFloat32, {run.directions, run.batch, 3, layer.state_stride});
   Tensor memory = context.Scratch(DType::kFloat32, {threads, Member::MemoryFloats(layer)});
-  Tensor mark_memory = context.Scratch(DType::kUInt8, {threads, sizeof(SpinBarrier::Mark)});
+  Tensor bookkeeping = context.Scratch(DType::kUInt8, {threads, sizeof(Progress) + sizeof(Member)});
   layer.states = states.data<float>();
-  auto* marks = static_cast<SpinBarrier::Mark*>(mark_memory.raw_data());
-  std::uninitialized_default_construct_n(marks, threads);
-  RunTeam(threads, [&](int thread, int size) {
-    const Split split = size == threads ? most : Split(layer, size);
-    const int64_t group = thread / split.members;
-    const int64_t index = thread % split.members;
-    if (group >= split.groups) return;
-    const SpinBarrier barrier(std::span(marks + group * split.members, split.members), index);
-    Member member(layer, index, split.members, barrier, memory.data<float>() + thread * memory.dim(1));
-    for (int64_t task = group; task < split.parts * run.directions; task += split.groups) {
-      member.RunTask(static_cast<int>(task % run.directions), task / run.directions, split.parts);
+  auto* progress = static_cast<Progress*>(bookkeeping.raw_data());
+  auto* members = reinterpret_cast<Member*>(std::uninitialized_default_construct_n(progress, threads));
+  for (int64_t i = 0; i < threads; ++i) {
+    new (members + i)
+        Member(layer, split, i / split.members, i % split.members, memory.data<float>() + i * memory.dim(1));
+  }
+  ParallelFor(threads, kLeastWorkPerThread, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const int64_t first = i - i % split.members;
+      AdvanceInLockstep(std::span(progress + first, split.members), i - first,
+                        [group = members + first](int64_t member) { return group[member].Advance(); });
     }
   });
 }

@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <atomic>
 
-#include "core/threads.h"
 #include "core/work.h"
 
 namespace tfmini::tuned {
@@ -34,11 +33,6 @@ struct alignas(64) Claims {
 };
 
 }  // namespace
-
-int64_t ThreadsFor(double cycles) {
-  if (cycles < 2 * kMinCyclesPerThread) return 1;
-  return static_cast<int64_t>(std::min<double>(MaxThreads(), cycles / kMinCyclesPerThread));
-}
 
 void ForEachPiece(int64_t parts, int64_t least, FunctionRef<Span(int64_t)> span_of,
                   FunctionRef<void(int64_t, Span)> body) {

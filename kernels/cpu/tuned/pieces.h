@@ -5,6 +5,7 @@
 #include <cstdint>
 
 #include "core/function_ref.h"
+#include "core/threads.h"
 
 namespace tfmini::tuned {
 
@@ -20,9 +21,6 @@ struct Span {
 inline Span PartOf(int64_t count, int64_t part, int64_t parts) {
   return {count * part / parts, count * (part + 1) / parts};
 }
-
-// How many threads this much work is worth. `cycles` is a rough count.
-int64_t ThreadsFor(double cycles);
 
 // Cuts each part's span into a few pieces that get smaller, down to `least` items, and calls body(part, piece) for
 // each. The pieces do not depend on timing; which thread takes one does. The body is bound by the rules of ParallelFor.

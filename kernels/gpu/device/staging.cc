@@ -3,8 +3,9 @@
 #include <algorithm>
 #include <cstring>
 
-#include "core/threads.h"
+#include "core/work.h"
 #include "kernels/gpu/gpu.h"
+#include "kernels/gpu/host.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -21,7 +22,8 @@ void* DirectAddress(const void* host, size_t bytes) {
 
 // One thread copies several times slower than the bus does.
 void CopyOnHost(const void* from, void* to, size_t bytes) {
-  ParallelFor(static_cast<int64_t>(bytes), 0.25, [&](int64_t begin, int64_t end) {
+  CheckStop();
+  host->parallel_for(static_cast<int64_t>(bytes), 0.25, [&](int64_t begin, int64_t end) {
     std::memcpy(static_cast<char*>(to) + begin, static_cast<const char*>(from) + begin, end - begin);
   });
 }

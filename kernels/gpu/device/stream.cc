@@ -2,6 +2,7 @@
 
 #include "kernels/gpu/device/libraries.h"
 #include "kernels/gpu/device/pause.h"
+#include "kernels/gpu/host.h"
 
 namespace tfmini::gpu {
 
@@ -24,6 +25,7 @@ CudaStream::~CudaStream() {
 
 void CudaStream::Enter() {
   if (depth_++ > 0) return;
+  work_.emplace(host->current_work());
   parts_->recorder.StartWatching();
   try {
     current_.emplace(device_.ordinal()).Require();
@@ -38,6 +40,7 @@ void CudaStream::Leave() noexcept {
   FinishUploads();
   parts_->recorder.StopWatching();
   current_.reset();
+  work_.reset();
 }
 
 Tensor CudaStream::Allocate(DType dtype, const Shape& shape) {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <optional>
 
+#include "core/work.h"
 #include "kernels/gpu/device/current_device.h"
 #include "kernels/gpu/device/faults.h"
 #include "kernels/gpu/device/pool.h"
@@ -64,6 +65,7 @@ class CudaStream final : public Stream {
   cudaStream_t stream_;
   int depth_ = 0;  // Of calls to Enter.
   std::optional<CurrentDevice> current_;
+  std::optional<ScopedWork> work_;  // Gives the module the limits of the call, and its reasons to stop.
   std::optional<Parts> parts_;
 };
 

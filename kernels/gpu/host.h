@@ -1,0 +1,10 @@
+#pragma once
+
+#include "registry/gpu_backend.h"
+
+namespace tfmini::gpu {
+
+// Set when the module is loaded.
+inline const GpuHost* host = nullptr;
+
+}  // namespace tfmini::gpu
