@@ -11,15 +11,19 @@ namespace tfmini {
 
 class MappedFile;
 
-// A file's content: mapped where it can be, and read where it is a pipe.
+// A file's content. Nothing that happens to the file afterwards changes it.
 struct FileBytes {
   std::string_view bytes;
   std::shared_ptr<const void> owner;
   const MappedFile* mapping = nullptr;  // The owner, if the bytes are mapped.
 };
 
-// Throws Error with the path and the system's reason.
+// These read a file or a pipe into memory. They throw Error with the path and the system's reason, and if the bytes
+// change meanwhile.
+std::string ReadContent(const std::string& path);
 FileBytes ReadFile(const std::string& path);
+// The same, but a large file becomes a MappedFile where it can.
+FileBytes ReadWeightsFile(const std::string& path);
 
 // Calls `write` with the descriptor of a new file beside `path`, which replaces `path` only once all went well.
 // What is no regular file, such as a pipe, is written directly. Throws Error with the path and the system's reason.

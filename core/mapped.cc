@@ -1,18 +1,18 @@
 #include "core/mapped.h"
 
-#include <fcntl.h>
 #include <sys/mman.h>
-#include <unistd.h>
+#include <sys/resource.h>
+#include <sys/sendfile.h>
+#include <sys/statvfs.h>
 
 #include <algorithm>
-#include <cerrno>
+#include <cstdlib>
 #include <cstring>
-#include <mutex>
-#include <system_error>
 
 #include "core/mapped_file.h"
 #include "core/tensor_access.h"
 #include "core/tensors.h"
+#include "core/work.h"
 
 namespace tfmini {
 namespace {
@@ -23,7 +23,6 @@ using detail::TensorAccess;
 // Reading one byte can map its neighbours as far as their common page table reaches.
 constexpr uintptr_t kFaultReach = uintptr_t{2} << 20;
 
-constexpr size_t kSmallestHeldFile = size_t{1} << 20;
 constexpr size_t kSmallestHeldPart = 4096;
 
 struct MappedStorage : Storage {
@@ -38,9 +37,12 @@ const MappedFile* FileOf(const Tensor& tensor) {
   return static_cast<const MappedStorage*>(storage)->file.get();
 }
 
-bool AreSameVersion(const struct stat& a, const struct stat& b) {
-  return a.st_dev == b.st_dev && a.st_ino == b.st_ino && a.st_size == b.st_size &&
-         a.st_mtim.tv_sec == b.st_mtim.tv_sec && a.st_mtim.tv_nsec == b.st_mtim.tv_nsec;
+// A write past RLIMIT_FSIZE would end the process, and a full disk would hurt other programs.
+bool HasRoom(const Descriptor& file, size_t size) {
+  rlimit limit{};
+  struct statvfs disk {};
+  return getrlimit(RLIMIT_FSIZE, &limit) == 0 && size <= limit.rlim_cur && fstatvfs(file.get(), &disk) == 0 &&
+         size <= disk.f_bavail * disk.f_frsize / 2;
 }
 
 std::string_view BytesOf(const Tensor& tensor) {
@@ -49,33 +51,36 @@ std::string_view BytesOf(const Tensor& tensor) {
 
 }  // namespace
 
-std::shared_ptr<const MappedFile> MappedFile::Map(std::string path, int descriptor, const struct stat& status) {
-  static std::mutex mutex;
-  static std::vector<std::weak_ptr<const MappedFile>> mapped;
-  const std::scoped_lock lock(mutex);
-  std::erase_if(mapped, [](const auto& entry) { return entry.expired(); });
-  for (const std::weak_ptr<const MappedFile>& entry : mapped) {
-    if (auto file = entry.lock(); file && AreSameVersion(file->status_, status)) return file;
+std::shared_ptr<const MappedFile> MappedFile::CopyOf(const Descriptor& original, size_t size) {
+  // /var/tmp comes before /tmp, which is often held in memory.
+  const char* chosen = secure_getenv("TMPDIR");
+  for (const char* folder : {chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp", "/tmp"}) {
+    const int descriptor = open(folder, O_RDWR | O_TMPFILE | O_EXCL | O_CLOEXEC, 0600);
+    if (descriptor < 0) continue;
+    std::shared_ptr<MappedFile> copy(new MappedFile(descriptor));
+    if (HasRoom(copy->file_, size) && copy->FillAndMap(original, size)) return copy;
   }
-  std::shared_ptr<MappedFile> file(new MappedFile(std::move(path), status));
-  file->descriptor_ = fcntl(descriptor, F_DUPFD_CLOEXEC, 0);
-  if (file->descriptor_ < 0) return nullptr;
-  const auto size = static_cast<size_t>(status.st_size);
-  const void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-  if (memory == MAP_FAILED) return nullptr;
-  file->bytes_ = {static_cast<const char*>(memory), size};
-  mapped.push_back(file);
-  return file;
+  return nullptr;
+}
+
+bool MappedFile::FillAndMap(const Descriptor& original, size_t size) {
+  constexpr size_t kStep = size_t{32} << 20;
+  for (off_t done = 0; std::cmp_less(done, size); CheckStop()) {
+    const ssize_t count = sendfile(file_.get(), original.get(), &done, std::min(kStep, size - done));
+    if (count == 0 || (count < 0 && errno != EINTR)) return false;
+  }
+  const void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, file_.get(), 0);
+  if (memory == MAP_FAILED) return false;
+  bytes_ = {static_cast<const char*>(memory), size};
+  return true;
 }
 
 MappedFile::~MappedFile() {
   if (!bytes_.empty()) munmap(const_cast<char*>(bytes_.data()), bytes_.size());
-  if (descriptor_ >= 0) close(descriptor_);
 }
 
-bool MappedFile::ShouldHold(std::string_view part, DType dtype, const Shape& shape) const {
-  return bytes_.size() >= kSmallestHeldFile && part.size() >= kSmallestHeldPart && shape.rank() >= 2 &&
-         dtype != DType::kBool;
+bool MappedFile::ShouldHold(std::string_view part, DType dtype, const Shape& shape) {
+  return part.size() >= kSmallestHeldPart && shape.rank() >= 2 && dtype != DType::kBool;
 }
 
 Tensor MappedFile::TensorAt(std::string_view part, DType dtype, const Shape& shape) const {
@@ -88,17 +93,7 @@ Tensor MappedFile::TensorAt(std::string_view part, DType dtype, const Shape& sha
 }
 
 void MappedFile::Copy(std::string_view part, void* to) const {
-  const off_t start = part.data() - bytes_.data();
-  for (size_t done = 0; done < part.size();) {
-    const ssize_t count =
-        pread(descriptor_, static_cast<char*>(to) + done, part.size() - done, start + static_cast<off_t>(done));
-    if (count == 0) FailChanged();
-    if (count < 0 && errno != EINTR) {
-      Fail(ErrorCode::kIo, "cannot read '{}': {}", path_, std::generic_category().message(errno));
-    }
-    if (count > 0) done += count;
-  }
-  RequireUnchanged();
+  file_.ReadAt(part.data() - bytes_.data(), to, part.size());
 }
 
 void MappedFile::Release(std::string_view part) const {
@@ -108,18 +103,6 @@ void MappedFile::Release(std::string_view part) const {
   const size_t end =
       std::min((first + part.size() + kFaultReach - 1) / kFaultReach * kFaultReach - skew, bytes_.size());
   madvise(const_cast<char*>(bytes_.data()) + begin, end - begin, MADV_DONTNEED);
-}
-
-void MappedFile::RequireUnchanged() const {
-  struct stat now {};
-  if (fstat(descriptor_, &now) != 0 || !AreSameVersion(now, status_)) FailChanged();
-}
-
-void MappedFile::FailChanged() const {
-  Fail(ErrorCode::kIo,
-       "'{}' has changed since the model was loaded, and its weights are read from it; load the model again, and "
-       "replace such a file by renaming a new one over it",
-       path_);
 }
 
 Tensor CopyOfBytes(std::string_view bytes, const MappedFile* mapping, DType dtype, const Shape& shape) {
@@ -141,10 +124,6 @@ void ReleasePages(const Tensor& tensor) {
 Tensor Aligned(Tensor tensor) {
   const MappedFile* file = FileOf(tensor);
   return file != nullptr ? CopyOfBytes(BytesOf(tensor), file, tensor.dtype(), tensor.shape()) : std::move(tensor);
-}
-
-void RequireUnchanged(const Tensor& tensor) {
-  if (const MappedFile* file = FileOf(tensor)) file->RequireUnchanged();
 }
 
 }  // namespace tfmini

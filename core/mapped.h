@@ -1,4 +1,4 @@
-// Constants whose elements stay in the model's file, which is mapped.
+// Constants whose elements stay in a mapped copy of the model's file (core/mapped_file.h).
 //
 // They lie at any byte offset, so they are read with memcpy or unaligned loads, never as T*. Once constants are
 // folded, only the float32 weights (input 1) of Conv2D and MatMul and the tables of GatherV2 can be such tensors.
@@ -14,10 +14,7 @@ bool IsMapped(const Tensor& tensor);
 // Does nothing to any other tensor.
 void ReleasePages(const Tensor& tensor);
 
-// A copy on the heap of a mapped tensor, and any other tensor itself. Throws Error if the file has changed.
+// A copy on the heap of a mapped tensor, and any other tensor itself.
 Tensor Aligned(Tensor tensor);
-
-// Throws Error if the tensor is mapped and its file has been written to since it was opened.
-void RequireUnchanged(const Tensor& tensor);
 
 }  // namespace tfmini

@@ -3,8 +3,6 @@
 #include <algorithm>
 #include <filesystem>
 
-#include "core/files.h"
-
 namespace tfmini {
 namespace {
 
@@ -19,6 +17,12 @@ bool LiesIn(std::string_view path, std::string_view allowed) {
 
 }  // namespace
 
+SessionState::~SessionState() {
+  for (const auto& [weak, clear] : holders_) {
+    if (const Handle holder = weak.lock()) clear(*holder);
+  }
+}
+
 const Handle& SessionState::Resource(const std::string& name, FunctionRef<Handle()> create) {
   if (const auto found = resources_.find(name); found != resources_.end()) return found->second;
   const Object* initial = FindResource(name);
@@ -30,6 +34,14 @@ const Object* SessionState::FindResource(const std::string& name) const {
     if (const auto found = state->resources_.find(name); found != state->resources_.end()) return found->second.get();
   }
   return nullptr;
+}
+
+void SessionState::ClearAtEnd(const Handle& holder, Clear clear) {
+  if (holders_.size() >= sweep_holders_at_) {
+    std::erase_if(holders_, [](const auto& entry) { return entry.first.expired(); });
+    sweep_holders_at_ = 2 * holders_.size() + 64;
+  }
+  holders_.try_emplace(holder, clear);
 }
 
 void SessionState::AllowReading(const std::string& file_or_folder) {
@@ -52,6 +64,14 @@ void SessionState::RequireReadable(const std::string& path) const {
   if (std::filesystem::is_other(path, ignored)) {
     Fail(ErrorCode::kIo, "the graph asks to read '{}', which is no regular file", path);
   }
+}
+
+FileBytes SessionState::Read(const std::string& path) const {
+  for (const SessionState* state = this; state != nullptr; state = state->initial_) {
+    if (const auto found = state->kept_files_.find(path); found != state->kept_files_.end()) return found->second;
+  }
+  RequireReadable(path);
+  return ReadFile(path);
 }
 
 void SessionState::Warn(const std::string& text) {

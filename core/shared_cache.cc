@@ -2,7 +2,6 @@
 
 #include "core/errors.h"
 #include "core/fork.h"
-#include "core/mapped.h"
 
 namespace tfmini {
 
@@ -17,10 +16,8 @@ std::shared_ptr<const void> SharedCache::Find(const Tensor& constant, const std:
   std::weak_ptr<const void>& entry =
       entries_[{constant.raw_data(), fmt::format("{} {} {}", constant.dtype(), constant.shape(), form)}];
   if (std::shared_ptr<const void> found = entry.lock()) return found;
-  RequireUnchanged(constant);
   // The entry holds the constant, so that its address cannot come to mean other values.
   const auto held = std::make_shared<std::pair<Tensor, std::shared_ptr<const void>>>(constant, make());
-  RequireUnchanged(constant);
   std::shared_ptr<const void> derived(held, held->second.get());
   entry = derived;
   return derived;

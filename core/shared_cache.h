@@ -15,7 +15,6 @@ namespace tfmini {
 class SharedCache {
  public:
   // `form` tells apart what is derived from the same constant. It must settle T, and all else that `make` depends on.
-  // Throws Error if the constant lies in a file that has changed.
   template <class T, class Make>
   std::shared_ptr<const T> Get(const Tensor& constant, const std::string& form, const Make& make) {
     return std::static_pointer_cast<const T>(

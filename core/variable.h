@@ -13,6 +13,7 @@ struct Variable : Object {
   static constexpr std::string_view kKind = "a variable";
   std::string_view kind() const override { return kKind; }
   Handle Clone() const override { return std::make_shared<Variable>(*this); }
+  void Clear() { value.Reset(); }
 
   std::string name;
   PartialShape declared_shape;

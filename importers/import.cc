@@ -157,6 +157,27 @@ bool IsDescriptorPath(const std::string& path) {
   return folder == "/dev" || folder == "/dev/fd" || folder.starts_with("/proc/");
 }
 
+// Those that TensorFlow writes with a model count even where tfmini does not read them.
+std::vector<std::string> FilesOfModel(const Place& place, FileKind kind, const ImportedModel& model) {
+  std::vector<std::string> files = model.readable;
+  // A folder "assets" beside a mere graph may have nothing to do with it.
+  if (kind != FileKind::kSavedModel && std::ranges::any_of(files, IsFolder) && !CanReadAssets(model.graph)) {
+    std::erase_if(files, IsFolder);
+  }
+  if (!place.path.empty()) {
+    const auto add_beside = [&](const char* name) { files.push_back(JoinPath(AbsolutePath(place.folder()), name)); };
+    files.push_back(AbsolutePath(place.path));
+    if (kind == FileKind::kMetaGraph) add_beside("checkpoint");
+    if (kind == FileKind::kSavedModel) {
+      for (const char* name : {"variables", "assets.extra", "keras_metadata.pb", "fingerprint.pb"}) add_beside(name);
+    }
+  }
+  std::erase_if(files, [](const std::string& path) { return !IsRegularFile(path) && !IsFolder(path); });
+  std::ranges::sort(files);
+  files.erase(std::unique(files.begin(), files.end()), files.end());
+  return files;
+}
+
 ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& options) {
   if (!options.checkpoint.empty()) place.checkpoint = ResolveCheckpoint(options.checkpoint);
   ImportedModel model{.format = file.Format()};
@@ -179,6 +200,7 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
   }
   model.readable = OwnFiles(place.path, std::move(model.readable));
   if (!options.checkpoint.empty()) std::ranges::move(FilesOf(place.checkpoint), std::back_inserter(model.readable));
+  model.files = FilesOfModel(place, file.kind(), model);
   return model;
 }
 

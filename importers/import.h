@@ -34,6 +34,7 @@ struct ImportedModel {
   std::vector<SetupRun> setup;        // In order: the saver's restore op, then the initialisers.
   NamedTensors assets;                // Fed to every run that needs one of them and does not feed it itself.
   std::vector<std::string> readable;  // For SessionState::AllowReading.
+  std::vector<std::string> files;     // For Model::files.
   std::string missing_weights;        // Why no checkpoint can be restored, and the way out. Empty if none is missing.
   std::vector<std::string> warnings;
 };

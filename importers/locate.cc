@@ -11,7 +11,7 @@ namespace tfmini {
 namespace {
 
 LocatedModel Open(const std::string& path, const std::string& checkpoint = {}) {
-  FileBytes bytes = ReadFile(path);
+  FileBytes bytes = ReadWeightsFile(path);
   try {
     return {path, MessageFile(std::move(bytes)), checkpoint};
   } catch (...) {

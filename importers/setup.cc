@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <set>
 
+#include "core/files.h"
 #include "core/tensors.h"
 #include "importers/checkpoint/paths.h"
 #include "importers/folders.h"
@@ -13,6 +14,13 @@ namespace {
 
 bool IsVariable(const NodeDef& node) {
   return node.op == "VariableV2" || node.op == "VarHandleOp" || node.op == "Variable";
+}
+
+// In any of its versions.
+bool HasOp(const GraphDef& graph, std::string_view op) {
+  bool found = false;
+  ForEachNode(graph, [&](const NodeDef& node, const std::string& /*prefix*/) { found |= node.op.starts_with(op); });
+  return found;
 }
 
 const NodeDef* FindNode(const GraphDef& graph, const std::string& name) {
@@ -84,6 +92,10 @@ bool HasVariables(const GraphDef& graph) {
   });
 }
 
+bool CanReadAssets(const GraphDef& graph) {
+  return HasOp(graph, "ReadFile") || HasOp(graph, "InitializeTableFromTextFile");
+}
+
 Saver FindSaver(const GraphDef& graph) {
   const bool found = FindNode(graph, "save/Const") != nullptr && FindNode(graph, "save/restore_all") != nullptr;
   return found ? Saver{"save/Const:0", "save/restore_all"} : Saver{};
@@ -130,6 +142,17 @@ void RelocateVocabularies(const std::string& folder, ImportedModel& model) {
     // A graph may lie in any folder, with other people's below it.
     if (*found == root + NameOf(*found) || found->starts_with(root + "assets/")) model.readable.push_back(*found);
   }
+}
+
+std::vector<std::string> AssetsThatRunsRead(const ImportedModel& model) {
+  if (!HasOp(model.graph, "ReadFile")) return {};
+  std::set<std::string> own(model.readable.begin(), model.readable.end());
+  std::vector<std::string> paths;
+  for (const auto& [tensor, value] : model.assets) {
+    const std::string& path = *value.data<std::string>();
+    if (IsRegularFile(path) && own.erase(RealPath(path)) > 0) paths.push_back(path);
+  }
+  return paths;
 }
 
 }  // namespace tfmini

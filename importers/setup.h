@@ -16,6 +16,8 @@ struct Saver {
 // Whether the graph holds state that a checkpoint saves.
 bool HasVariables(const GraphDef& graph);
 
+bool CanReadAssets(const GraphDef& graph);
+
 // The saver that a bare graph has under the usual names, if it has one.
 Saver FindSaver(const GraphDef& graph);
 
@@ -29,5 +31,8 @@ void PlanInitializers(std::vector<std::string> nodes, bool optional, ImportedMod
 // A graph without assets has its vocabularies' paths as constants, written for the machine and the working folder of
 // its maker. Where such a file lies in the model's folder, this feeds its real path instead.
 void RelocateVocabularies(const std::string& folder, ImportedModel& model);
+
+// The paths of the model's own assets, as they are fed, if a run could read one with the op ReadFile.
+std::vector<std::string> AssetsThatRunsRead(const ImportedModel& model);
 
 }  // namespace tfmini

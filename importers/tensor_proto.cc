@@ -70,7 +70,8 @@ Tensor ReadContent(std::string_view content, const MappedFile* mapping, DType dt
     Fail(ErrorCode::kInvalidModel, "a {} tensor of shape {} needs {} bytes, but has {}", dtype, shape, bytes,
          content.size());
   }
-  if (mapping != nullptr && mapping->ShouldHold(content, dtype, shape)) return mapping->TensorAt(content, dtype, shape);
+  if (mapping != nullptr && MappedFile::ShouldHold(content, dtype, shape))
+    return mapping->TensorAt(content, dtype, shape);
   Tensor tensor = CopyOfBytes(content, mapping, dtype, shape);
   NormalizeBools(tensor);
   return tensor;

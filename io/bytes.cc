@@ -1,14 +1,13 @@
-#include "io/decode_file.h"
+#include "core/files.h"
+#include "core/work.h"
 #include "io/npy.h"
 #include "tfmini/io.h"
 
 namespace tfmini {
 
 std::string ReadBytes(const std::filesystem::path& path, const Limits& limits) {
-  return DecodeFile(path, limits, [](std::string_view bytes) {
-    CurrentBudget().RequireRoom(bytes.size());
-    return std::string(bytes);
-  });
+  const Work work(limits);
+  return ReadContent(path.string());
 }
 
 void WriteBytes(const std::filesystem::path& path, std::string_view bytes) {

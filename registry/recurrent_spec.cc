@@ -134,10 +134,7 @@ std::string CellWeights::CacheForm(const RecurrentCell& cell) const {
 
 void CellWeights::Release() const {
   for (const std::vector<WeightBlock>* blocks : {&input, &recurrent}) {
-    for (const WeightBlock& block : *blocks) {
-      RequireUnchanged(block.source);
-      ReleasePages(block.source);
-    }
+    for (const WeightBlock& block : *blocks) ReleasePages(block.source);
   }
 }
 

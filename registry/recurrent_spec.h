@@ -29,7 +29,7 @@ struct WeightBlock {
 struct CellWeights {
   // A SharedCache form that tells these matrices from any others, as long as their sources live.
   std::string CacheForm(const RecurrentCell& cell) const;
-  // For when the matrices have been copied. Throws Error if the file that holds them has changed.
+  // For when the matrices have been copied.
   void Release() const;
 
   std::vector<WeightBlock> input;

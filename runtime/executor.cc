@@ -4,6 +4,7 @@
 #include <chrono>
 
 #include "core/arena.h"
+#include "core/session_state.h"
 #include "core/shared_cache.h"
 #include "core/text_memory.h"
 #include "core/work.h"
@@ -79,6 +80,7 @@ void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& result
     Abandon();
     throw;
   }
+  setting_.state->EndRun();
   for (const Slot slot : program_.feeds) slots_[slot].Reset();
   for (const Program::Fetch& fetch : program_.fetches) {
     if (fetch.slot >= std::ssize(program_.constants)) slots_[fetch.slot].Reset();
@@ -92,6 +94,7 @@ void Executor::Abandon() {
   } catch (const Error&) {
     // A further fault of the failed run must not reach the next one.
   }
+  setting_.state->EndRun();
   std::for_each(slots_.begin() + std::ssize(program_.constants), slots_.end(), [](Tensor& slot) { slot.Reset(); });
 }
 

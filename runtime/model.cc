@@ -46,6 +46,13 @@ Model Model::FromBytes(const void* data, size_t size, const LoadOptions& options
   RethrowAsError("loading the model");
 }
 
+std::vector<std::filesystem::path> Model::files() const try {
+  const std::vector<std::string>& files = impl_->imported().files;
+  return {files.begin(), files.end()};
+} catch (...) {
+  RethrowAsError("listing the files");
+}
+
 std::vector<TensorInfo> Model::inputs() const try {
   const ModelWork work(*impl_);
   return ModelInputs(*impl_);

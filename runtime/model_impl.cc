@@ -4,6 +4,7 @@
 #include <thread>
 
 #include "core/work.h"
+#include "importers/setup.h"
 #include "registry/adapt.h"
 #include "runtime/executor.h"
 #include "runtime/lower/instantiate.h"
@@ -40,6 +41,7 @@ Model::Impl::Impl(ImportedModel imported, const LoadOptions& options, std::share
   for (const std::filesystem::path& path : options.allow_read) initial_state_.AllowReading(path.string());
   for (const std::string& warning : imported_.warnings) initial_state_.Warn(warning);
   if (options.restore) {
+    for (const std::string& path : AssetsThatRunsRead(imported_)) initial_state_.KeepFile(path);
     if (!imported_.missing_weights.empty()) initial_state_.Warn(imported_.missing_weights);
     for (const SetupRun& setup : imported_.setup) {
       try {

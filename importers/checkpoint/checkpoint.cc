@@ -65,7 +65,7 @@ Tensor Checkpoint::Assemble(const std::string& name, const Variable& variable, c
 }
 
 FileBytes ReadCheckpointFile(const std::string& path) {
-  FileBytes file = ReadFile(path);
+  FileBytes file = ReadWeightsFile(path);
   try {
     // Raw weights may start with any bytes, so here the name tells what is packed.
     if (path.ends_with(".gz")) file = Gunzip(file.bytes);

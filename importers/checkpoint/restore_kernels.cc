@@ -1,10 +1,18 @@
 // The ops with which a saver reads its checkpoint. Each reads both formats.
+#include "core/session_state.h"
 #include "importers/checkpoint/checkpoint.h"
+#include "importers/folders.h"
 #include "importers/kernels.h"
 #include "registry/kernel_table.h"
 
 namespace tfmini {
 namespace {
+
+// An old saver has a node for each variable. They share one reading, so that all get the same version of the files.
+Checkpoint& CheckpointOfRun(const std::string& prefix, SessionState& state) {
+  return state.ForThisRun<Checkpoint>("checkpoint " + JoinPath(RealPath(FolderOf(prefix)), NameOf(prefix)),
+                                      [&] { return Checkpoint::Open(prefix, state); });
+}
 
 // RestoreV2 takes vectors of names and slices, RestoreSlice one of each, and Restore only a name.
 void Restore(KernelContext& context) {
@@ -15,10 +23,10 @@ void Restore(KernelContext& context) {
       Fail("input {} has shape {}, but the node restores {} tensors", i, context.input(i).shape(), count);
     }
   }
-  const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix, context.state());
+  Checkpoint& checkpoint = CheckpointOfRun(prefix, context.state());
   for (int i = 0; i < count; ++i) {
     const std::string slice = context.num_inputs() > 2 ? context.input(2).data<std::string>()[i] : "";
-    context.SetOutput(i, checkpoint->Read(context.input(1).data<std::string>()[i], context.output_type(i), slice));
+    context.SetOutput(i, checkpoint.Read(context.input(1).data<std::string>()[i], context.output_type(i), slice));
   }
 }
 

@@ -36,7 +36,7 @@ uint32_t CrcInFile(std::string_view bytes, const MappedFile& mapping) {
 Decoded DecodeNumbers(std::string_view bytes, const MappedFile* mapping, DType dtype, const Shape& shape) {
   if (bytes.size() != CheckedByteSize(dtype, shape)) return {};
   const bool aligned = reinterpret_cast<uintptr_t>(bytes.data()) % DTypeSize(dtype) == 0;
-  if (mapping != nullptr && aligned && mapping->ShouldHold(bytes, dtype, shape)) {
+  if (mapping != nullptr && aligned && MappedFile::ShouldHold(bytes, dtype, shape)) {
     return {mapping->TensorAt(bytes, dtype, shape), CrcInFile(bytes, *mapping)};
   }
   Decoded decoded{CopyOfBytes(bytes, mapping, dtype, shape)};

@@ -51,11 +51,16 @@ class TFMINI_API Model {
  public:
   // Reads a GraphDef (binary or text), a SavedModel folder, or a MetaGraph with its checkpoint. Kinds are told by
   // content, and files may be gzipped. An unknown op is no error here: it fails only the runs that need it.
-  // Throws Error if the file cannot be read or is not a model.
+  // The model keeps its own copy of the graph and the weights, so the files may change or go once this returns.
+  // Throws Error if the file cannot be read, is not a model, or is rewritten while it is read.
   static Model Load(const std::filesystem::path& path, const LoadOptions& options = {});
 
   // The same for the bytes of one file. They are not needed after the call.
   static Model FromBytes(const void* data, size_t size, const LoadOptions& options = {});
+
+  // The absolute paths of the files and folders that made up the model when it was loaded: its graph, its checkpoint
+  // and its assets. Plug-ins and op lists are not among them.
+  std::vector<std::filesystem::path> files() const;
 
   // The signature's inputs, or else the graph's placeholders.
   std::vector<TensorInfo> inputs() const;

@@ -42,7 +42,6 @@ Tensor JoinedWeights(const Graph& graph, const std::vector<NodeId>& group) {
     const Tensor& weights = WeightsOf(graph, group[i]);
     const auto* from = static_cast<const char*>(weights.raw_data());
     const size_t row_bytes = shape[1] * sizeof(float);
-    RequireUnchanged(weights);
     for (int64_t row = 0; row < shape[0]; ++row) {
       std::memcpy(joined.data<float>() + row * joined.dim(1) + i * shape[1], from + row * row_bytes, row_bytes);
     }

@@ -12,7 +12,7 @@
 namespace tfmini {
 namespace {
 
-// A table that stays in the file costs a look at that file in each run.
+// Smaller tables are cheap to copy, and aligned ones are gathered by a quicker kernel.
 constexpr size_t kSmallestMappedTable = size_t{1} << 20;
 
 // The input that the node could read from a mapped file, or -1.

@@ -48,6 +48,21 @@ TEST_F(Access, AGraphReadsItsAssetsAlone) {
   EXPECT_THAT(Read(std::string("secret\0/../model/assets/a", 25)), Says("asks to read"));
 }
 
+TEST_F(Access, AListedAssetStaysAsItWasLoaded) {
+  Write("model/assets/note", "first");
+  const Model model = Model::Load(Write("model/saved_model.pbtxt", R"(meta_graphs {
+    graph_def {
+      node { name: 'path' op: 'Placeholder' attr { key: 'dtype' value { type: DT_STRING } } }
+      node { name: 'text' op: 'ReadFile' input: 'path' }
+    }
+    asset_file_def { tensor_info { name: 'path:0' } filename: 'note' }
+  })"));
+  Write("model/assets/note", "second");
+  EXPECT_EQ(*RunModel(model, {}, {"text"}).outputs[0].data<std::string>(), "first");
+  fs::remove_all(Path("model"));
+  EXPECT_EQ(*RunModel(model, {}, {"text"}).outputs[0].data<std::string>(), "first");
+}
+
 TEST_F(Access, TheCallerMayAllowAFileOrAFolder) {
   Write("secret.old", "text");
   EXPECT_EQ(Read("secret", {.allow_read = {Path("secret")}}), "cherry\n");

@@ -1,8 +1,13 @@
-// Weights that stay in the model's file: which do, that answers agree, and what happens when the file changes.
+// Weights that stay in a copy of the model's file: which do, that answers agree, and that the file may change.
 #include "core/mapped.h"
+
+#include <fcntl.h>
+#include <sys/resource.h>
 
 #include <cmath>
 #include <fstream>
+#include <numeric>
+#include <thread>
 
 #include "core/files.h"
 #include "core/variable.h"
@@ -149,12 +154,6 @@ TEST_F(Mapped, BytesAreNotNeededAfterLoading) {
   EXPECT_TRUE(AreIdentical(RunModel(model, {}, {"table"}).outputs[0], table_));
 }
 
-TEST_F(Mapped, AFileIsMappedOnce) {
-  const FileBytes first = ReadFile(Save());
-  EXPECT_EQ(ReadFile(Path("graph.pb")).mapping, first.mapping);
-  EXPECT_NE(ReadFile(Save()).mapping, first.mapping);
-}
-
 TEST_F(Mapped, AFileMayBeReplacedOrRemoved) {
   const Model model = Model::Load(Save());
   Write("graph.pb", "something else");
@@ -162,20 +161,60 @@ TEST_F(Mapped, AFileMayBeReplacedOrRemoved) {
   EXPECT_TRUE(AreIdentical(RunModel(model, {}, {"table"}).outputs[0], table_));
 }
 
-TEST_F(Mapped, AFileThatIsWrittenInPlaceIsAnError) {
+TEST_F(Mapped, AFileMayBeWrittenInPlace) {
+  graph_.Add("conv", "Conv2D", {"x", graph_.Const(RandomFloats({3, 3, 64, 64}, random_))},
+             {{"strides", Attr::Ints({1, 1, 1, 1})}, {"padding", Attr::String("SAME")}});
+  const NamedTensors small = {{"x", RandomFloats({1, 2, 2, 64}, random_)}};
+  const NamedTensors large = {{"x", RandomFloats({1, 24, 24, 64}, random_)}};  // Its weights are packed another way.
+  const Tensor expected = OneThread(Model::Load(Save())).Run(large, {"conv"})[0];
+  const Tensor product = OneThread(Model::Load(Save())).Run(feeds_, {"product"})[0];
   for (const bool truncate : {true, false}) {
     const std::string path = Save();
-    std::filesystem::last_write_time(path, std::filesystem::last_write_time(path) - std::chrono::hours(1));
     const Model model = Model::Load(path);
-    Session packed = OneThread(model);
-    const Tensor before = packed.Run(feeds_, {"product"})[0];
-    packed.Run(feeds_, {"rows"});
-    std::ofstream(path, truncate ? std::ios::trunc : std::ios::in) << "changed";
-    EXPECT_TRUE(AreIdentical(packed.Run(feeds_, {"product"})[0], before));
-    EXPECT_THAT(ErrorOf([&] { packed.Run(feeds_, {"rows"}); }), Says("graph.pb' has changed", "load the model again"));
-    EXPECT_THAT(ErrorOf([&] { packed.Run({}, {"table"}); }), Says("has changed"));
-    EXPECT_THAT(ErrorOf([&] { model.Freeze(Path("frozen.pb"), {"x"}, {"product"}); }), Says("has changed"));
+    Session session = OneThread(model);
+    session.Run(small, {"conv"});
+    const Tensor rows = session.Run(feeds_, {"rows"})[0];
+    const std::string other(truncate ? 0 : std::filesystem::file_size(path), '\1');
+    std::ofstream(path, truncate ? std::ios::trunc : std::ios::in) << other;
+    EXPECT_TRUE(AreIdentical(session.Run(large, {"conv"})[0], expected));
+    EXPECT_TRUE(AreIdentical(session.Run(feeds_, {"rows"})[0], rows));
+    EXPECT_TRUE(AreIdentical(OneThread(model).Run(feeds_, {"product"})[0], product));
+    model.Freeze(Path("frozen.pb"), {}, {"table"});
+    EXPECT_TRUE(AreIdentical(RunModel(Model::Load(Path("frozen.pb")), {}, {"table"}).outputs[0], table_));
   }
+}
+
+TEST_F(Mapped, LoadingWhileTheFileIsRewrittenGivesOneVersionOrAnError) {
+  const std::string versions[] = {std::string(3 << 20, 'a'), std::string(3 << 20, 'b')};
+  const std::string path = Write("file", versions[0]);
+  const std::jthread writer([&](const std::stop_token& stop) {
+    for (int i = 0; !stop.stop_requested(); ++i) std::ofstream(path) << versions[i % 2];
+  });
+  for (int i = 0; i < 100; ++i) {
+    FileBytes file;
+    EXPECT_THAT(ErrorOf([&] { file = ReadWeightsFile(path); }), testing::AnyOf("no error", Says("was written to")));
+    EXPECT_TRUE(versions[0].starts_with(file.bytes) || versions[1].starts_with(file.bytes));
+  }
+}
+
+TEST_F(Mapped, TouchingAFileWhileItLoadsChangesNothing) {
+  const std::string path = Save();
+  const std::jthread toucher([&](const std::stop_token& stop) {
+    while (!stop.stop_requested()) utimensat(AT_FDCWD, path.c_str(), nullptr, 0);
+  });
+  for (int i = 0; i < 10; ++i) EXPECT_TRUE(AreIdentical(OneThread(Model::Load(path)).Run({}, {"table"})[0], table_));
+}
+
+TEST_F(Mapped, WithoutRoomForACopyTheFileIsReadIntoMemory) {
+  const std::string path = Save();
+  rlimit usual{};
+  ASSERT_EQ(getrlimit(RLIMIT_FSIZE, &usual), 0);
+  const rlimit low{1 << 19, usual.rlim_max};
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &low), 0);
+  const FileBytes file = ReadWeightsFile(path);
+  ASSERT_EQ(setrlimit(RLIMIT_FSIZE, &usual), 0);
+  EXPECT_EQ(file.mapping, nullptr);
+  EXPECT_TRUE(file.bytes == ReadWeightsFile(path).bytes);
 }
 
 TEST_F(Mapped, ContentsFollowTheRulesOfTheFormat) {
@@ -208,11 +247,31 @@ TEST_F(Mapped, AlignedVariablesStayInTheCheckpoint) {
     const Model::Impl loaded(ImportPath(Save(), {}), {});
     EXPECT_EQ(IsMapped(dynamic_cast<const Variable&>(*loaded.initial_state().FindResource("v")).value), offset == 4);
     const Model model = Model::Load(Save());
+    std::filesystem::resize_file(Path("ckpt.data-00000-of-00001"), 0);
     EXPECT_EQ(Values(RunModel(model, {}, {"doubled"}).outputs[0]).back(), 2 * Values(table_).back());
     EXPECT_TRUE(AreIdentical(RunModel(model, {}, {"v"}).outputs[0], table_));
     Write("ckpt.data-00000-of-00001", std::string(offset + table_.byte_size(), '\0'));
     EXPECT_THAT(Warnings(Model::Load(Save())), Says("checksum does not match"));
   }
+}
+
+TEST_F(Mapped, EachRunThatRestoresReadsTheCheckpointAsItIsThen) {
+  const auto text = [&](const std::string& value) { return graph_.Const(Tensor::From<std::string>({1}, {value})); };
+  graph_.Add("saved", "RestoreV2", {graph_.Const(Tensor::Scalar(Path("ckpt"))), text("v"), text("")},
+             {{"dtypes", Attr::Types({kFloat})}});
+  Session session = OneThread(Model::Load(Save(), {.allow_read = {Path("")}}));
+  for (const Tensor& value : {table_, RandomFloats(table_.shape(), random_)}) {
+    Write("ckpt.index", CheckpointIndex(value, 0));
+    Write("ckpt.data-00000-of-00001", BytesOf(value));
+    EXPECT_TRUE(AreIdentical(session.Run({}, {"saved"})[0], value));
+  }
+}
+
+TEST_F(Mapped, ATableThatIsGatheredWholeIsACopy) {
+  std::vector<int32_t> all(table_.dim(0));
+  std::iota(all.begin(), all.end(), 0);
+  feeds_[1].second = Tensor::From<int32_t>({table_.dim(0)}, all);
+  ExpectAnswersAtEveryOffset({graph_.Add("y", "Softmax", {"rows"})});
 }
 
 TEST_F(Mapped, AChainOfFoldedConstantsKeepsItsChecksInLinearSpace) {

@@ -23,6 +23,7 @@ template <class Index>
 bool PickRows(KernelContext& context) {
   constexpr int64_t kMostBytes = 65536;  // Beyond this, threads pay.
   const Tensor& params = context.input(0);
+  if (IsMapped(params)) return false;
   const auto* indices = context.input(1).data<Index>();
   const int64_t count = context.input(1).size();
   const int64_t limit = params.dim(0);
@@ -36,7 +37,7 @@ bool PickRows(KernelContext& context) {
     context.Allocate(0, shape);
     return true;
   }
-  if (count == 1 || params.size() == 0 || IsMapped(params)) return false;
+  if (count == 1 || params.size() == 0) return false;
   const AnyCell cell{params.dtype(), params.size() / limit * ElementBytes(params)};
   if (count > kMostBytes / cell.bytes) return false;
   char* target = BytesOf(context.Allocate(0, shape));

@@ -127,7 +127,6 @@ Tensor Gathered(const Tensor& params, const Tensor& indices, int64_t given_axis,
   const GatherSizes sizes = {DimProduct(from, batch_dims, axis), from[axis], inner.num_elements(),
                              picked.num_elements()};
   if (size == sizes.width && !IsMapped(params)) return ViewOf(params, shape, *rows.data<int64_t>() * size);
-  RequireUnchanged(params);
   Tensor output = AllocateTensor(params.dtype(), shape, arena);
   GatherCells(params, rows.data<int64_t>(), sizes, output);
   return output;

@@ -1,5 +1,6 @@
 // The stacks in which a TensorFlow 1 loop keeps values for its gradient.
 #include "core/budget.h"
+#include "core/session_state.h"
 #include "kernels/cpu/lists/elements.h"
 #include "kernels/cpu/lists/register.h"
 
@@ -14,6 +15,10 @@ struct Stack : Object {
     auto copy = std::make_shared<Stack>(*this);
     for (Tensor& value : copy->values) value = Persist(value);
     return copy;
+  }
+  void Clear() {
+    closed = true;
+    values.clear();
   }
 
   DType dtype = DType::kInvalid;
@@ -48,6 +53,7 @@ class Create : public Kernel {
 void Push(KernelContext& context) {
   Stack& stack = OpenStack(context);
   if (std::ssize(stack.values) == stack.max_size) Fail("the stack is full at {} elements", stack.max_size);
+  context.state().WillHold<Stack>(context.input(0), context.input(1));
   stack.charge.Resize(CheckedLength(std::ssize(stack.values) + 1) * sizeof(Tensor));
   stack.values.push_back(context.SetOutput(0, context.TakeInput(1)));
 }
@@ -59,11 +65,7 @@ void Pop(KernelContext& context) {
   stack.values.pop_back();
 }
 
-void Close(KernelContext& context) {
-  auto& stack = ObjectOf<Stack>(context.input(0));
-  stack.closed = true;
-  stack.values.clear();
-}
+void Close(KernelContext& context) { ObjectOf<Stack>(context.input(0)).Clear(); }
 
 }  // namespace
 

@@ -74,7 +74,7 @@ void TensorArray::Write(int64_t index, Tensor value, Arena* arena) {
   }
 }
 
-void TensorArray::Close() {
+void TensorArray::Clear() {
   closed_ = true;
   slots_.clear();
 }

@@ -36,7 +36,8 @@ class TensorArray : public Object {
   Tensor Read(int64_t index, Arena* arena);
   // In a gradient array, further writes to an element add up.
   void Write(int64_t index, Tensor value, Arena* arena);
-  void Close();
+  // Drops the elements, and closes the array.
+  void Clear();
 
   // The array that gathers this one's gradients for `source`. Its elements have `leading` axes ahead of their own.
   Handle Gradient(const std::string& source, const Shape& leading);

@@ -1,4 +1,5 @@
 // The flow values of these ops only put them in order; nothing reads them.
+#include "core/session_state.h"
 #include "kernels/cpu/array/shape.h"
 #include "kernels/cpu/lists/elements.h"
 #include "kernels/cpu/lists/register.h"
@@ -17,6 +18,11 @@ TensorArray& ArrayToRead(const KernelContext& context) {
   TensorArray& array = ArrayOf(context);
   RequireElementType(array.options().dtype, context.output_type(0));
   return array;
+}
+
+TensorArray& ArrayToWrite(const KernelContext& context, const Tensor& value) {
+  context.state().WillHold<TensorArray>(context.input(0), value);
+  return ArrayOf(context);
 }
 
 class Create : public Kernel {
@@ -47,7 +53,8 @@ void Read(KernelContext& context) {
 
 void Write(KernelContext& context) {
   const int64_t index = IndexOf(context);
-  ArrayOf(context).Write(index, context.TakeInput(2), context.arena());
+  TensorArray& array = ArrayToWrite(context, context.input(2));
+  array.Write(index, context.TakeInput(2), context.arena());
   context.SetOutput(0, context.TakeInput(3));
 }
 
@@ -70,7 +77,7 @@ class Gather : public Kernel {
 };
 
 void Scatter(KernelContext& context) {
-  TensorArray& array = ArrayOf(context);
+  TensorArray& array = ArrayToWrite(context, context.input(2));
   RequireElementType(array.options().dtype, context.input(2).dtype());
   ForEachIndexedRow(context.input(1), context.input(2),
                     [&](int64_t index, Tensor row) { array.Write(index, std::move(row), context.arena()); });
@@ -93,7 +100,7 @@ class Concat : public Kernel {
 };
 
 void Split(KernelContext& context) {
-  TensorArray& array = ArrayOf(context);
+  TensorArray& array = ArrayToWrite(context, context.input(1));
   std::vector<Tensor> parts = SplitRows(context.input(1), context.input(2));
   const int64_t count = std::ssize(parts);
   if (count < array.size()) Fail("{} lengths are too few for a TensorArray of size {}", count, array.size());
@@ -103,7 +110,7 @@ void Split(KernelContext& context) {
 
 void Size(KernelContext& context) { SetIntOutput(context, 0, ArrayOf(context).size()); }
 
-void Close(KernelContext& context) { ObjectOf<TensorArray>(context.input(0)).Close(); }
+void Close(KernelContext& context) { ObjectOf<TensorArray>(context.input(0)).Clear(); }
 
 class Gradient : public Kernel {
  public:

@@ -42,6 +42,8 @@ class Table : public Object {
   void Import(const Tensor& keys, const Tensor& values);
   void Insert(const Tensor& keys, const Tensor& values);
   void Remove(const Tensor& keys);
+  // Leaves the table uninitialised.
+  void Clear() { entries_.reset(); }
 
  private:
   KeyedRows NoEntries() const;

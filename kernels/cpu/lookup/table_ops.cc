@@ -1,5 +1,4 @@
 // The ops that make, fill and read lookup tables.
-#include "core/files.h"
 #include "core/session_state.h"
 #include "core/variable.h"
 #include "kernels/cpu/lookup/register.h"
@@ -9,6 +8,12 @@ namespace tfmini {
 namespace {
 
 Table& TableOf(const KernelContext& context) { return ObjectOf<Table>(context.input(0)); }
+
+// For the ops whose input 2 is the values.
+Table& TableToWrite(const KernelContext& context) {
+  context.state().WillHold<Table>(context.input(0), context.input(2));
+  return TableOf(context);
+}
 
 // Tables do not share their names with variables, and one that asks for no sharing is its node's alone.
 std::string TableName(const NodeView& node) {
@@ -71,7 +76,10 @@ Table& FixedTableOf(const KernelContext& context) {
   return table;
 }
 
-void InitializeTable(KernelContext& context) { FixedTableOf(context).Import(context.input(1), context.input(2)); }
+void InitializeTable(KernelContext& context) {
+  context.state().WillHold<Table>(context.input(0), context.input(2));
+  FixedTableOf(context).Import(context.input(1), context.input(2));
+}
 
 class InitializeTableFromTextFile : public Kernel {
  public:
@@ -89,8 +97,7 @@ class InitializeTableFromTextFile : public Kernel {
     Table& table = FixedTableOf(context);
     const std::string& path = ScalarString(context.input(1), "filename");
     if (table.is_initialized()) return;
-    context.state().RequireReadable(path);
-    const FileBytes file = ReadFile(path);
+    const FileBytes file = context.state().Read(path);
     try {
       ImportVocabulary(file, format_, table);
     } catch (const Error&) {
@@ -103,8 +110,8 @@ class InitializeTableFromTextFile : public Kernel {
 };
 
 void Find(KernelContext& context) { TableOf(context).Find(context.input(1), context.input(2), context); }
-void Import(KernelContext& context) { TableOf(context).Import(context.input(1), context.input(2)); }
-void Insert(KernelContext& context) { TableOf(context).Insert(context.input(1), context.input(2)); }
+void Import(KernelContext& context) { TableToWrite(context).Import(context.input(1), context.input(2)); }
+void Insert(KernelContext& context) { TableToWrite(context).Insert(context.input(1), context.input(2)); }
 void Remove(KernelContext& context) { TableOf(context).Remove(context.input(1)); }
 void Export(KernelContext& context) { TableOf(context).Export(context); }
 void Size(KernelContext& context) { *context.Allocate(0, {}).data<int64_t>() = TableOf(context).size(); }

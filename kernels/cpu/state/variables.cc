@@ -77,6 +77,7 @@ class AssignVariable : public Kernel {
     Tensor& old = variable.value;
     const Tensor& value = context.input(1);
     if (value.dtype() == DType::kResource) Fail(ErrorCode::kUnsupported, "a variable cannot hold a resource");
+    context.state().WillHold<Variable>(context.input(0), value);
     if (old.has_value()) {
       RequireType(variable, value.dtype());
       if (old.shape() == value.shape() && IsPlainData(old.dtype()) && IsExclusive(old)) {

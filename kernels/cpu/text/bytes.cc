@@ -2,7 +2,6 @@
 #include <algorithm>
 #include <array>
 
-#include "core/files.h"
 #include "core/inflate.h"
 #include "core/session_state.h"
 #include "core/work.h"
@@ -133,8 +132,7 @@ void DecodeBase64(KernelContext& context) { MapStrings<std::string>(context, Fro
 void ReadWholeFile(KernelContext& context) {
   RequireRank(context.input(0), 0, "filename");
   MapStrings<std::string>(context, [&context](const std::string& path) {
-    context.state().RequireReadable(path);
-    const FileBytes file = ReadFile(path);
+    const FileBytes file = context.state().Read(path);
     CurrentBudget().RequireRoom(file.bytes.size());
     return std::string(file.bytes);
   });

@@ -50,7 +50,6 @@ std::shared_ptr<const PackedFloats> RawWeights::Packed(const std::string& form, 
   const std::string_view scale_bytes(reinterpret_cast<const char*>(scale_.data()), scale_.size() * sizeof(float));
   return cache_->Get<PackedFloats>(tensor_, fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes),
                                    [&] {
-                                     RequireUnchanged(tensor_);
                                      PackedFloats packed(count, pages);
                                      fill(packed.data());
                                      ReleasePages(tensor_);
