@@ -2,13 +2,17 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "cli/errors.h"
 #include "cli/picture_layout.h"
+#include "cli/values.h"
 #include "tfmini/io.h"
 
 namespace tfmini::cli {
 namespace {
+
+bool HasFractions(DType dtype) { return IsFloat(dtype) || dtype == DType::kComplex64 || dtype == DType::kComplex128; }
 
 // A free side keeps the picture's proportions.
 Tensor Fitted(const Tensor& picture, const PictureLayout& layout, bool may_resize) {
@@ -43,20 +47,30 @@ double MeanOf(int channel, int channels, const std::vector<double>& mean) {
   return mean[mean.size() == 1 ? 0 : channel];
 }
 
-template <class T>
-Tensor Arranged(const Tensor& picture, const PictureLayout& layout, const PictureOptions& options) {
+// `unit` is the sample that counts as 1.
+template <class T, class Sample>
+Tensor Arranged(const Tensor& picture, double unit, const PictureLayout& layout, const PictureOptions& options) {
   Tensor feed(kDTypeOf<T>, FeedShape(picture, layout));
   const int channels = layout.channels;
   const int64_t pixels = picture.size() / channels;
   for (int channel = 0; channel < channels; ++channel) {
     const double mean = MeanOf(channel, channels, options.mean);
-    const uint8_t* source = picture.data<uint8_t>() + channel;
+    const Sample* source = picture.data<Sample>() + channel;
     T* target = feed.data<T>() + layout.start(channel, options.bgr, pixels);
     const int64_t step = layout.step();
     for (int64_t i = 0; i < pixels; ++i)
-      target[i * step] = static_cast<T>((source[i * channels] - mean) * options.scale);
+      target[i * step] = static_cast<T>((source[i * channels] / unit - mean) * options.scale);
   }
   return feed;
+}
+
+// Floats run from 0 to 255 at any depth, with the low bits as a fraction. Integers get the samples as they are.
+template <class Sample>
+Tensor Converted(const Tensor& picture, DType dtype, const PictureLayout& layout, const PictureOptions& options) {
+  const double unit = HasFractions(dtype) ? std::numeric_limits<Sample>::max() / 255.0 : 1;
+  if (dtype == DType::kFloat32) return Arranged<float, Sample>(picture, unit, layout, options);
+  const bool keeps_values = options.mean.empty() && options.scale == 1 && unit == 1;
+  return (keeps_values ? Arranged<Sample, Sample> : Arranged<double, Sample>)(picture, unit, layout, options).As(dtype);
 }
 
 }  // namespace
@@ -69,11 +83,10 @@ Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const Pictur
            input.shape->ToString());
   }
   const PictureLayout& layout = *found;
-  const Tensor picture = Fitted(DecodePicture(bytes, layout.channels, limits), layout, options.resize);
-  if (input.dtype == DType::kFloat32 || input.dtype == DType::kInvalid)
-    return Arranged<float>(picture, layout, options);
-  const bool keeps_values = options.mean.empty() && options.scale == 1;
-  return (keeps_values ? Arranged<uint8_t> : Arranged<double>)(picture, layout, options).As(input.dtype);
+  const DType dtype = input.dtype == DType::kInvalid ? DType::kFloat32 : input.dtype;
+  const auto decode = DTypeSize(dtype) > 1 ? DecodePictureAtFullDepth : DecodePicture;
+  const Tensor picture = Fitted(decode(bytes, layout.channels, limits), layout, options.resize);
+  return (picture.dtype() == DType::kUInt8 ? Converted<uint8_t> : Converted<uint16_t>)(picture, dtype, layout, options);
 }
 
 }  // namespace tfmini::cli

@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <limits>
 
 #include "cli/errors.h"
 #include "cli/picture_layout.h"
+#include "cli/values.h"
 
 namespace tfmini::cli {
 namespace {
@@ -17,10 +19,6 @@ struct Range {
 
 constexpr Range kBytes = {0, 255};
 
-bool IsFloat(DType dtype) {
-  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32 || dtype == DType::kFloat64;
-}
-
 // Networks overshoot their range a little.
 Range LikelyRange(std::span<const double> values) {
   for (const Range range : {Range{0, 1}, Range{-1, 1}}) {
@@ -29,6 +27,23 @@ Range LikelyRange(std::span<const double> values) {
     if (std::ranges::none_of(values, outside)) return range;
   }
   return kBytes;
+}
+
+template <class Sample>
+Tensor Painted(std::span<const double> values, Range range, const PictureLayout& layout, bool bgr) {
+  constexpr double kWhite = std::numeric_limits<Sample>::max();
+  const int channels = layout.channels;
+  const int64_t pixels = layout.height * layout.width;
+  Tensor picture(kDTypeOf<Sample>, {layout.height, layout.width, channels});
+  for (int channel = 0; channel < channels; ++channel) {
+    const double* source = values.data() + layout.start(channel, bgr, pixels);
+    Sample* target = picture.data<Sample>() + channel;
+    for (int64_t i = 0; i < pixels; ++i) {
+      const double level = (source[i * layout.step()] - range.low) / (range.high - range.low) * kWhite;
+      target[i * channels] = level > 0 ? static_cast<Sample>(std::lround(std::min(level, kWhite))) : 0;
+    }
+  }
+  return picture;
 }
 
 }  // namespace
@@ -49,7 +64,10 @@ Tensor OutputPicture(const std::string& name, const Tensor& output, const Option
   const std::span values(numbers.data<double>(), numbers.size());
 
   Range range = dtype == DType::kBool ? Range{0, 1} : kBytes;
-  if (!options.png_range.empty()) {
+  const bool is_deep = dtype == DType::kUInt16 && options.png_range.empty() && std::ranges::max(values) > range.high;
+  if (is_deep) {
+    range.high = std::numeric_limits<uint16_t>::max();
+  } else if (!options.png_range.empty()) {
     range = {options.png_range[0], options.png_range[1]};
   } else if (IsFloat(dtype)) {
     range = LikelyRange(values);
@@ -58,19 +76,7 @@ Tensor OutputPicture(const std::string& name, const Tensor& output, const Option
     warn("has values beyond 0 to 255, which are clipped; --png-range LOW,HIGH sets another range");
   }
   if (std::ranges::any_of(values, [](double value) { return std::isnan(value); })) warn("has NaNs, which become black");
-
-  const int channels = layout->channels;
-  const int64_t pixels = layout->height * layout->width;
-  Tensor picture(DType::kUInt8, {layout->height, layout->width, channels});
-  for (int channel = 0; channel < channels; ++channel) {
-    const double* source = values.data() + layout->start(channel, options.picture.bgr, pixels);
-    uint8_t* target = picture.data<uint8_t>() + channel;
-    for (int64_t i = 0; i < pixels; ++i) {
-      const double level = (source[i * layout->step()] - range.low) / (range.high - range.low) * 255;
-      target[i * channels] = level > 0 ? static_cast<uint8_t>(std::lround(std::min(level, 255.0))) : 0;
-    }
-  }
-  return picture;
+  return (is_deep ? Painted<uint16_t> : Painted<uint8_t>)(values, range, *layout, options.picture.bgr);
 }
 
 }  // namespace tfmini::cli

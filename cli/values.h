@@ -10,6 +10,10 @@
 
 namespace tfmini::cli {
 
+inline bool IsFloat(DType dtype) {
+  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32 || dtype == DType::kFloat64;
+}
+
 using Value = std::variant<bool, int64_t, uint64_t, double, std::complex<double>, std::string>;
 
 Value ValueAt(const Tensor& tensor, int64_t index);

@@ -14,8 +14,9 @@ namespace tfmini {
 struct PictureHeader {
   int64_t height = 0;
   int64_t width = 0;
-  int channels = 0;  // As stored: 1 for a palette, 4 for CMYK.
-  std::string exif;  // From the TIFF header on. Empty if there is none.
+  int channels = 0;             // As stored: 1 for a palette, 4 for CMYK.
+  std::string exif;             // From the TIFF header on. Empty if there is none.
+  DType dtype = DType::kUInt8;  // Or uint16, if the samples need it.
 };
 
 enum class DctMethod { kFast, kAccurate };

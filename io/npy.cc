@@ -114,7 +114,15 @@ Tensor UnpackStrings(const Tensor& body, const NpyHeader& header) {
 Tensor PackStrings(const Tensor& strings) {
   const std::span<const std::string> texts(strings.data<std::string>(), strings.size());
   size_t width = 1;
-  for (const std::string& text : texts) width = std::max(width, text.size());
+  for (const std::string& text : texts) {
+    if (text.ends_with('\0')) {
+      Fail(ErrorCode::kUnsupported,
+           "string {} ends in a zero byte, which a NumPy array of strings cannot keep; fetch a numeric tensor in its "
+           "place, or take the bytes through the Python or C++ API",
+           &text - texts.data());
+    }
+    width = std::max(width, text.size());
+  }
   Tensor rows(DType::kUInt8, {strings.size(), static_cast<int64_t>(width)});
   for (size_t i = 0; i < texts.size(); ++i) std::ranges::copy(texts[i], rows.data<uint8_t>() + i * width);
   return rows;

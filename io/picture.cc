@@ -18,14 +18,15 @@ Tensor TurnUpright(const Tensor& stored, int orientation) {
   const int64_t height = stored.dim(0);
   const int64_t width = stored.dim(1);
   const int64_t channels = stored.dim(2);
-  Tensor upright = AllocatePicture(DType::kUInt8, transposed ? width : height, transposed ? height : width, channels);
-  const auto* source = stored.data<uint8_t>();
-  auto* target = upright.data<uint8_t>();
+  const int64_t pixel = channels * static_cast<int64_t>(DTypeSize(stored.dtype()));
+  Tensor upright = AllocatePicture(stored.dtype(), transposed ? width : height, transposed ? height : width, channels);
+  const auto* source = static_cast<const char*>(stored.raw_data());
+  auto* target = static_cast<char*>(upright.raw_data());
   for (int64_t y = 0; y < height; ++y) {
-    for (int64_t x = 0; x < width; ++x, source += channels) {
+    for (int64_t x = 0; x < width; ++x, source += pixel) {
       const int64_t to_y = mirror_y ? height - 1 - y : y;
       const int64_t to_x = mirror_x ? width - 1 - x : x;
-      std::copy_n(source, channels, target + (transposed ? to_x * height + to_y : to_y * width + to_x) * channels);
+      std::copy_n(source, pixel, target + (transposed ? to_x * height + to_y : to_y * width + to_x) * pixel);
     }
   }
   return upright;
@@ -42,14 +43,14 @@ Tensor WithOpaqueAlpha(const Tensor& picture) {
   return result;
 }
 
-}  // namespace
-
-Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits) try {
+Tensor Decode(std::string_view bytes, int channels, bool full_depth, const Limits& limits) try {
   const Work work(limits);
   if (channels < 1 || channels > 4) Fail("a picture has 1 to 4 channels, not {}", channels);
   const DataFormat format = DetectDataFormat(bytes);
   if (format == DataFormat::kPng) {
-    return TurnUpright(DecodePng(bytes, {.channels = channels}), ExifOrientation(ReadPngHeader(bytes).exif));
+    const PictureHeader header = ReadPngHeader(bytes);
+    return TurnUpright(DecodePng(bytes, {.channels = channels, .dtype = full_depth ? header.dtype : DType::kUInt8}),
+                       ExifOrientation(header.exif));
   }
   if (format != DataFormat::kJpeg) Fail("it is neither a PNG nor a JPEG");
   const Tensor picture =
@@ -59,8 +60,23 @@ Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits)
   RethrowAsError("decoding the picture");
 }
 
+}  // namespace
+
+Tensor DecodePicture(std::string_view bytes, int channels, const Limits& limits) {
+  return Decode(bytes, channels, /*full_depth=*/false, limits);
+}
+
+Tensor DecodePictureAtFullDepth(std::string_view bytes, int channels, const Limits& limits) {
+  return Decode(bytes, channels, /*full_depth=*/true, limits);
+}
+
 Tensor ReadPicture(const std::filesystem::path& path, int channels, const Limits& limits) {
   return DecodeFile(path, limits, [&](std::string_view bytes) { return DecodePicture(bytes, channels, limits); });
+}
+
+Tensor ReadPictureAtFullDepth(const std::filesystem::path& path, int channels, const Limits& limits) {
+  return DecodeFile(path, limits,
+                    [&](std::string_view bytes) { return DecodePictureAtFullDepth(bytes, channels, limits); });
 }
 
 void WritePng(const std::filesystem::path& path, const Tensor& picture) try {

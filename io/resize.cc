@@ -1,5 +1,6 @@
 #include <algorithm>
 #include <cmath>
+#include <limits>
 #include <vector>
 
 #include "core/boundary.h"
@@ -31,21 +32,19 @@ Taps TriangleTaps(int64_t position, int64_t from, int64_t to) {
   return taps;
 }
 
-}  // namespace
-
-Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) try {
-  const ScopedFloatMode float_mode;
-  RequirePicture(picture, {DType::kUInt8});
+template <class Sample>
+Tensor Resized(const Tensor& picture, int64_t height, int64_t width) {
+  constexpr float kWhite = std::numeric_limits<Sample>::max();
   const int64_t channels = picture.dim(2);
-  Tensor result = AllocatePicture(DType::kUInt8, height, width, channels);
+  Tensor result = AllocatePicture(picture.dtype(), height, width, channels);
   std::vector<Taps> columns(width);
   for (int64_t x = 0; x < width; ++x) columns[x] = TriangleTaps(x, picture.dim(1), width);
 
   std::vector<float> blended(picture.dim(1) * channels);
-  auto* target = result.data<uint8_t>();
+  auto* target = result.data<Sample>();
   for (int64_t y = 0; y < height; ++y) {
     const Taps rows = TriangleTaps(y, picture.dim(0), height);
-    const uint8_t* source = picture.data<uint8_t>() + rows.first * blended.size();
+    const Sample* source = picture.data<Sample>() + rows.first * blended.size();
     std::fill(blended.begin(), blended.end(), 0.0F);
     for (const float weight : rows.weights) {
       for (float& sample : blended) sample += weight * static_cast<float>(*source++);
@@ -55,11 +54,19 @@ Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) try {
         const float* samples = &blended[taps.first * channels + channel];
         float sum = 0;
         for (size_t i = 0; i < taps.weights.size(); ++i) sum += taps.weights[i] * samples[i * channels];
-        *target++ = static_cast<uint8_t>(std::lround(std::clamp(sum, 0.0F, 255.0F)));
+        *target++ = static_cast<Sample>(std::lround(std::clamp(sum, 0.0F, kWhite)));
       }
     }
   }
   return result;
+}
+
+}  // namespace
+
+Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width) try {
+  const ScopedFloatMode float_mode;
+  RequirePicture(picture, {DType::kUInt8, DType::kUInt16});
+  return (picture.dtype() == DType::kUInt8 ? Resized<uint8_t> : Resized<uint16_t>)(picture, height, width);
 } catch (...) {
   RethrowAsError("resizing the picture");
 }

@@ -30,8 +30,8 @@ TFMINI_API DataFormat DetectDataFormat(std::string_view bytes);
 TFMINI_API Tensor ReadNpy(const std::filesystem::path& path, const Limits& limits = {});
 TFMINI_API Tensor DecodeNpy(std::string_view bytes, const Limits& limits = {});
 
-// Strings become an 'S' array, which cannot keep zero bytes at a string's end. NumPy lacks bfloat16 and the
-// quantised types, so the first is written as float32 and the others as their integers.
+// Strings become an 'S' array. That cannot keep a zero byte at a string's end, so such a string is an Error. NumPy
+// lacks bfloat16 and the quantised types, so the first is written as float32 and the others as their integers.
 TFMINI_API void WriteNpy(const std::filesystem::path& path, const Tensor& tensor);
 
 // The arrays under their keys, in the archive's order. It may be stored or deflated, and zip64.
@@ -41,16 +41,22 @@ TFMINI_API NamedTensors DecodeNpz(std::string_view bytes, const Limits& limits =
 // Uncompressed, like numpy.savez, with the types of WriteNpy. The names must differ.
 TFMINI_API void WriteNpz(const std::filesystem::path& path, const NamedTensors& arrays);
 
-// A picture is a uint8 tensor [height, width, channels]: 1 channel for grey, 3 for RGB, and 2 or 4 with alpha.
+// A picture is a uint8 or uint16 tensor [height, width, channels]: 1 channel for grey, 3 for RGB, and 2 or 4 with
+// alpha.
 
-// Reads a PNG or JPEG of any colour model and depth, and turns it upright as its EXIF data says. Alpha that is not
-// asked for is dropped. Throws Error with kUnsupported if tfmini was built without the codecs.
+// Reads a PNG or JPEG of any colour model and depth as uint8, and turns it upright as its EXIF data says. Alpha that is
+// not asked for is dropped. Throws Error with kUnsupported if tfmini was built without the codecs.
 TFMINI_API Tensor ReadPicture(const std::filesystem::path& path, int channels = 3, const Limits& limits = {});
 TFMINI_API Tensor DecodePicture(std::string_view bytes, int channels = 3, const Limits& limits = {});
 
+// The same, but a 16-bit PNG gives uint16, and so keeps its low bits.
+TFMINI_API Tensor ReadPictureAtFullDepth(const std::filesystem::path& path, int channels = 3,
+                                         const Limits& limits = {});
+TFMINI_API Tensor DecodePictureAtFullDepth(std::string_view bytes, int channels = 3, const Limits& limits = {});
+
 TFMINI_API void WritePng(const std::filesystem::path& path, const Tensor& picture);
 
-// Bilinear, with a filter that widens when the picture shrinks, so that every pixel counts.
+// Bilinear, with a filter that widens when the picture shrinks, so that every pixel counts. The type stays.
 TFMINI_API Tensor ResizePicture(const Tensor& picture, int64_t height, int64_t width);
 
 }  // namespace tfmini

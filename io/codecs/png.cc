@@ -40,6 +40,7 @@ class PngReader {
     trap_.Run([&] { png_read_info(png_, info_); });
     PictureHeader header{png_get_image_height(png_, info_), png_get_image_width(png_, info_),
                          png_get_channels(png_, info_)};
+    if (png_get_bit_depth(png_, info_) == 16) header.dtype = DType::kUInt16;
     png_uint_32 size = 0;
     png_bytep exif = nullptr;
     if (png_get_eXIf_1(png_, info_, &size, &exif) != 0) header.exif.assign(exif, exif + size);

@@ -50,6 +50,13 @@ TEST_F(SavedPicture, SaysWhichRangeItGuessed) {
   EXPECT_THAT(Pixels("DT_BOOL", "[[true],[false]]", 1), ElementsAre(255, 0));
 }
 
+TEST_F(SavedPicture, KeepsSixteenBits) {
+  Pixels("DT_UINT16", "[[1],[1001],[65535]]", 1);
+  EXPECT_THAT(ReadPictureAtFullDepth(Path("y.png"), 1).ToVector<uint16_t>(), ElementsAre(1, 1001, 65535));
+  EXPECT_EQ(warnings_, "");
+  EXPECT_THAT(Pixels("DT_UINT16", "[[1],[255]]", 1), ElementsAre(1, 255));
+}
+
 TEST_F(SavedPicture, AFolderOfPicturesGivesOne) {
   UseIdentity("DT_UINT8", Shape{1, -1, -1, 3});
   std::filesystem::create_directory(Path("in"));

@@ -5,9 +5,15 @@ target_link_libraries(compat_api_0_1 PRIVATE tfmini::tfmini GTest::gmock_main)
 add_dependencies(compat_api_0_1 add_one)
 add_test(NAME compat_api_0_1 COMMAND compat_api_0_1 --gtest_brief=1)
 
+add_executable(compat_files_0_2 files_0_2.cc)
+set_target_properties(compat_files_0_2 PROPERTIES CXX_STANDARD 17)
+target_link_libraries(compat_files_0_2 PRIVATE tfmini::tfmini GTest::gmock_main)
+add_test(NAME compat_files_0_2 COMMAND compat_files_0_2 --gtest_brief=1)
+
 get_target_property(io_definitions tfmini_io INTERFACE_COMPILE_DEFINITIONS)
 if(TFMINI_HAS_CODECS IN_LIST io_definitions)
   target_compile_definitions(compat_api_0_1 PRIVATE TFMINI_HAS_CODECS)
+  target_compile_definitions(compat_files_0_2 PRIVATE TFMINI_HAS_CODECS)
   add_test(NAME compat_commands_0_1 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_0_1.sh ${PROJECT_BINARY_DIR})
 endif()
 add_test(NAME compat_is_complete COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/is_complete.py
