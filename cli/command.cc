@@ -2,12 +2,15 @@
 
 #include <set>
 
+#include "cli/done_record.h"
 #include "cli/errors.h"
 #include "cli/feeds.h"
+#include "cli/file_names.h"
 #include "cli/folder_run.h"
 #include "cli/json_output.h"
 #include "cli/runner.h"
 #include "cli/saving.h"
+#include "cli/sources.h"
 
 namespace tfmini::cli {
 namespace {
@@ -22,11 +25,19 @@ std::vector<std::string> WithMissingInputs(const Model& model, std::vector<std::
   return fed;
 }
 
+// A name may also end in what is no known format, such as .graphdef or .trace.
+void RequireNameAmong(const std::string& path, const std::set<std::string>& extensions, std::string_view fact) {
+  const std::string extension = LowerCaseExtension(path);
+  if (!HasKnownExtension(path) || extensions.contains(extension)) return;
+  throw UsageError(fmt::format("{}, so '{}' cannot end in {}", fact, path, extension));
+}
+
 class Command {
  public:
   Command(const Options& options, Outcome& outcome) : options_(options), outcome_(outcome) {}
 
   void Execute() {
+    const auto loading_began = std::chrono::system_clock::now();
     const Stopwatch loading;
     const Model& model = model_.emplace(Model::Load(options_.model, options_.load));
     load_ms_ = loading.ms();
@@ -38,13 +49,15 @@ class Command {
     if (!feeds_.folder && options_.has_unused_picture_options(feeds_.has_picture)) Warn(kUnusedPictureOptions);
     const std::vector<std::string> fetches = OutputNames(model, options_);
     destinations_ = Destinations(options_, fetches);
+    OverwriteGuard guard = CheckedFiles(fetches);
     if (!options_.freeze.empty()) Freeze(fetches);
     if (!options_.needs_session()) return;
 
     runner_.emplace(model, options_, feeds_, fetches);
     if (feeds_.folder) {
       for (const std::string& name : fetches) model.Describe(name);  // A wrong name fails once, and not for each file.
-      return RunFolder(model, options_, feeds_, destinations_, *runner_, outcome_);
+      const std::string recipe = RecipeOf(model, options_, feeds_, fetches, destinations_, loading_began);
+      return RunFolder(model, options_, feeds_, destinations_, recipe, guard, *runner_, outcome_);
     }
     const Stopwatch preparing;
     runner_->Start();
@@ -62,6 +75,21 @@ class Command {
 
  private:
   void Warn(std::string text) { outcome_.messages.push_back({Message::Kind::kWarning, std::move(text)}); }
+
+  // A folder's files are checked once they are listed.
+  OverwriteGuard CheckedFiles(const std::vector<std::string>& fetches) const {
+    OverwriteGuard guard;
+    for (const std::string& path : ModelFiles(*model_, options_)) guard.Reads(path, "a file that the model needs");
+    for (const std::string& path : feeds_.files) guard.Reads(path, "an input");
+    if (feeds_.folder) return guard;
+    if (!options_.freeze.empty()) guard.Writes(options_.freeze, "--freeze");
+    if (!options_.profile.empty()) guard.Writes(options_.profile, "--profile");
+    for (const Destination& file : destinations_) guard.Writes(file.path, file.option());
+    for (const Destination& file : destinations_) RequireFittingName(file, fetches);
+    RequireNameAmong(options_.freeze, {".pb", ".bin", ".dat"}, "--freeze writes a binary GraphDef");
+    RequireNameAmong(options_.profile, {".json", ".txt"}, "--profile writes JSON");
+    return guard;
+  }
 
   void Freeze(const std::vector<std::string>& fetches) {
     std::vector<std::string> inputs = feeds_.names;

@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/errors.h"
+#include "cli/file_names.h"
 #include "cli/literal.h"
 #include "cli/picture_feed.h"
 #include "cli/random_feed.h"
@@ -25,13 +26,6 @@ bool IsFolder(const std::string& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-// Keeps a mistyped path from being fed to a string input as text.
-bool LooksLikeDataFile(const std::string& value) {
-  static constexpr std::string_view kExtensions[] = {".npy", ".npz", ".png", ".jpg", ".jpeg",
-                                                     ".gif", ".bmp", ".wav", ".txt", ".bin"};
-  return std::ranges::count(kExtensions, LowerCaseExtension(value)) > 0;
-}
-
 // One string, under as many axes as the input has.
 Tensor StringFeed(std::string text, const TensorInfo& input) {
   const Shape ones(std::vector<int64_t>(input.shape ? input.shape->rank() : 0, 1));
@@ -43,6 +37,12 @@ Tensor LiteralFeed(const std::string& text, const TensorInfo& input) {
   if (!IsQuotedOrList(text)) return StringFeed(text, input);
   const Tensor strings = ParseLiteral(text, DType::kString);
   return strings.rank() == 0 ? StringFeed(*strings.data<std::string>(), input) : strings;
+}
+
+// A value that names no file is a literal, unless it looks like a mistyped path.
+bool IsLiteral(const std::string& value, DType dtype) {
+  if (IsFile(value)) return false;
+  return dtype == DType::kString ? IsQuotedOrList(value) || !LooksLikePath(value) : !HasKnownExtension(value);
 }
 
 class FeedReader {
@@ -84,6 +84,11 @@ class FeedReader {
     feeds_.folder = {name, path};
   }
 
+  std::string ReadFile(const std::string& path) {
+    feeds_.files.push_back(path);
+    return ReadBytes(path, options_.load.limits);
+  }
+
   void AddAll(NamedTensors arrays) {
     for (auto& [key, array] : arrays) Add(key, std::move(array));
   }
@@ -97,13 +102,18 @@ class FeedReader {
     const bool named_npz = LowerCaseExtension(argument) == ".npz";
     if (!named_npz && !options_.freeze.empty()) return feeds_.bare_names.push_back(argument);
     if (IsFolder(argument)) return AddFolder("", argument);
-    if (!named_npz && (!IsFile(argument) || LooksLikeDataFile(argument))) {
+    const std::string bytes = named_npz || IsFile(argument) ? ReadFile(argument) : "";
+    if (!named_npz && DetectDataFormat(bytes) != DataFormat::kNpz) {
       std::vector<std::string> names;
       for (const TensorInfo& input : model_.inputs()) names.push_back(input.name);
       throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}",
                                    argument, names.empty() ? "none" : Joined(names, ", ")));
     }
-    AddAll(ReadNpz(argument, options_.load.limits));
+    try {
+      AddAll(DecodeNpz(bytes, options_.load.limits));
+    } catch (const Error& error) {
+      throw Error(error.code(), fmt::format("cannot read '{}': {}", argument, error.what()));
+    }
   }
 
   void AddNamed(const std::string& name, const std::string& value) {
@@ -113,15 +123,17 @@ class FeedReader {
     try {
       Add(name, ReadValue(value, input));
     } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("input '{}' ({} {}): {}", name, DTypeName(input.dtype),
-                                            ShapeText(input.shape), error.what()));
+      const bool may_be_text = input.dtype == DType::kString && error.code() == ErrorCode::kNotFound;
+      const std::string hint = fmt::format("; to feed the name as text, add quotes: --input '{}=\"{}\"'", name, value);
+      throw Error(error.code(), fmt::format("input '{}' ({} {}): {}{}", name, DTypeName(input.dtype),
+                                            ShapeText(input.shape), error.what(), may_be_text ? hint : ""));
     }
   }
 
   Tensor ReadValue(const std::string& value, const TensorInfo& input) {
     if (AsksForRandom(value)) return RandomFeed(value, input, feeds_.values.size());
-    if (!IsFile(value) && !LooksLikeDataFile(value)) return LiteralFeed(value, input);
-    std::string bytes = ReadBytes(value, options_.load.limits);
+    if (IsLiteral(value, input.dtype)) return LiteralFeed(value, input);
+    std::string bytes = ReadFile(value);
     try {
       return DecodeValue(std::move(bytes), LowerCaseExtension(value) == ".npy", input);
     } catch (const Error& error) {

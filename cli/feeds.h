@@ -19,6 +19,7 @@ struct Feeds {
   std::vector<std::string> names;
   std::vector<Tensor> values;
   std::vector<std::string> bare_names;  // Given without a value, which --freeze allows.
+  std::vector<std::string> files;       // Those that the arguments named.
   bool has_picture = false;
   std::optional<FolderInput> folder;
 };

@@ -103,17 +103,6 @@ std::vector<FolderFile> ListFolder(const std::string& folder, const std::vector<
   return std::move(lister.files);
 }
 
-bool IsDone(const FolderFile& file, const std::string& model) {
-  // A file that is not there has the earliest time.
-  const auto written = [](const std::string& path) {
-    std::error_code ignored;
-    return fs::last_write_time(path, ignored);
-  };
-  const fs::file_time_type sources = std::max(written(file.path), written(model));
-  return !file.failure &&
-         std::ranges::all_of(file.results, [&](const Destination& result) { return written(result.path) >= sources; });
-}
-
 void MakeFolder(const fs::path& folder) {
   std::error_code fault;
   fs::create_directories(folder, fault);

@@ -20,9 +20,6 @@ struct FolderFile {
 // Throws Error if there are none, and UsageError if results would lie among them.
 std::vector<FolderFile> ListFolder(const std::string& folder, const std::vector<Destination>& destinations);
 
-// Whether all of its results exist, and none is older than it or the model.
-bool IsDone(const FolderFile& file, const std::string& model);
-
 // Also the folders above it. Throws Error.
 void MakeFolder(const std::filesystem::path& folder);
 

@@ -6,7 +6,9 @@
 #include <set>
 #include <thread>
 
+#include "cli/done_record.h"
 #include "cli/errors.h"
+#include "cli/file_names.h"
 #include "cli/folder_files.h"
 #include "cli/progress.h"
 #include "cli/text.h"
@@ -24,13 +26,14 @@ size_t Overlap(int threads) {
 class FolderRun {
  public:
   FolderRun(const Model& model, const Options& options, const Feeds& shared, Runner& runner, Outcome& outcome,
-            std::vector<FolderFile> files)
+            const std::vector<FolderFile>& files, const DoneRecord& record)
       : model_(model),
         options_(options),
         shared_(shared),
         runner_(runner),
         reports_(outcome.files.emplace()),
-        files_(std::move(files)),
+        files_(files),
+        record_(record),
         overlap_(Overlap(options.session.threads)),
         // The second choice is taken where the system refuses a thread.
         launch_(overlap_ == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred) {}
@@ -38,7 +41,7 @@ class FolderRun {
   void Execute() {
     std::vector<size_t> todo;
     for (const FolderFile& file : files_) {
-      if (!options_.skip_done || !IsDone(file, options_.model)) todo.push_back(reports_.size());
+      if (!options_.skip_done || !record_.IsDone(reports_.size())) todo.push_back(reports_.size());
       reports_.push_back({file.path});
     }
     progress_.emplace(todo.size());
@@ -95,6 +98,7 @@ class FolderRun {
     if (writing.warnings.valid()) {
       report.failure = FailureOf([&] {
         for (Message& warning : writing.warnings.get()) report.messages.push_back(std::move(warning));
+        record_.MarkDone(writing.index);
       });
     }
     report.status = report.failure ? FileReport::Status::kFailed : FileReport::Status::kDone;
@@ -112,7 +116,8 @@ class FolderRun {
   const Feeds& shared_;
   Runner& runner_;
   std::vector<FileReport>& reports_;
-  const std::vector<FolderFile> files_;
+  const std::vector<FolderFile>& files_;
+  const DoneRecord& record_;
   const size_t overlap_;
   const std::launch launch_;
   std::set<std::string> warned_;
@@ -121,24 +126,40 @@ class FolderRun {
   std::deque<Writing> writing_;
 };
 
+void Guard(const std::vector<FolderFile>& files, const std::vector<Destination>& folders, OverwriteGuard& guard) {
+  for (const FolderFile& file : files) guard.Reads(file.path, "an input");
+  // Arrays and pictures may share a folder, and then its record.
+  std::set<std::string> records;
+  for (const Destination& folder : folders) {
+    std::error_code ignored;
+    const std::string record = DoneRecord::PathIn(std::filesystem::weakly_canonical(folder.path, ignored));
+    if (records.insert(record).second) guard.Writes(record, folder.option());
+  }
+  for (const FolderFile& file : files) {
+    for (const Destination& result : file.results) guard.Writes(result.path, result.option());
+  }
+}
+
 }  // namespace
 
 void RunFolder(const Model& model, const Options& options, const Feeds& shared,
-               const std::vector<Destination>& destinations, Runner& runner, Outcome& outcome) {
+               const std::vector<Destination>& destinations, const std::string& recipe, OverwriteGuard& guard,
+               Runner& runner, Outcome& outcome) {
   const std::string& folder = shared.folder->path;
   if (destinations.empty()) {
     throw UsageError(fmt::format("'{}' is a folder, so its results need --save FOLDER or --save-png FOLDER", folder));
   }
   for (const Destination& destination : destinations) {
-    const std::string extension = LowerCaseExtension(destination.path);
-    if (extension != ".npz" && extension != ".png") continue;
+    std::error_code ignored;
+    if (!HasKnownExtension(destination.path) || std::filesystem::is_directory(destination.path, ignored)) continue;
     throw UsageError(
         fmt::format("'{}' is a folder, so its results go to a folder, not to '{}'", folder, destination.path));
   }
   if (options.benchmark_runs > 0 || !options.profile.empty()) {
     throw UsageError(fmt::format("--benchmark and --profile take one input, and '{}' is a folder", folder));
   }
-  std::vector<FolderFile> files = ListFolder(folder, destinations);
+  const std::vector<FolderFile> files = ListFolder(folder, destinations);
+  Guard(files, destinations, guard);
   runner.Start();
   if (!shared.folder->name.empty()) {
     std::vector<std::string> names = shared.names;
@@ -146,7 +167,8 @@ void RunFolder(const Model& model, const Options& options, const Feeds& shared,
     runner.Prepare(names);
   }
   for (const Destination& destination : destinations) MakeFolder(destination.path);
-  FolderRun(model, options, shared, runner, outcome, std::move(files)).Execute();
+  const DoneRecord record(recipe, destinations, files);
+  FolderRun(model, options, shared, runner, outcome, files, record).Execute();
 
   const auto has_failed = [](const FileReport& file) { return file.failure.has_value(); };
   const auto first = std::ranges::find_if(*outcome.files, has_failed);

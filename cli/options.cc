@@ -6,6 +6,7 @@
 #include <string_view>
 
 #include "cli/errors.h"
+#include "cli/file_names.h"
 #include "cli/limits.h"
 #include "cli/text.h"
 
@@ -57,8 +58,8 @@ void AddRunOptions(CLI::App& app, Options& options) {
   AddList(app, "--output", "NAME", options.outputs, "Fetch this tensor (default: the model's outputs)");
   AddList(app, "--init", "NODE", options.inits, "Run this node for its effect, before the first run");
   AddPath(app, "--save", "FILE.npz", options.save,
-          "Write the outputs to a file, in place of the summary; for a folder of\n"
-          "inputs, to a folder");
+          "Write the outputs to an .npz, or the only one to a .npy or .png, in place\n"
+          "of the summary; for a folder of inputs, to a folder");
   AddList(app, "--save-png", "[NAME=]FILE", options.save_pngs,
           "Write an output as a picture; for a folder of inputs, to a folder");
   app.add_option("--png-range", options.png_range, "The values that become black and white in a saved picture")

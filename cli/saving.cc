@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "cli/errors.h"
+#include "cli/file_names.h"
 #include "cli/picture_output.h"
 #include "cli/text.h"
 
@@ -59,6 +60,22 @@ std::vector<Destination> Destinations(const Options& options, const std::vector<
   return destinations;
 }
 
+void RequireFittingName(const Destination& file, const std::vector<std::string>& fetches) {
+  const std::string extension = HasExtension(file.path) ? LowerCaseExtension(file.path) : "";
+  if (!file.picture_of.empty()) {
+    if (extension.empty() || extension == ".png") return;
+    throw UsageError(fmt::format("--save-png writes a PNG, so '{}' cannot end in {}", file.path, extension));
+  }
+  if (extension == ".npy" && fetches.size() != 1) {
+    throw UsageError(
+        fmt::format("a .npy holds one output, so choose it with --output, or save an .npz; the outputs are: {}",
+                    fetches.empty() ? "none" : Joined(fetches, ", ")));
+  }
+  if (extension.empty() || extension == ".npz" || extension == ".zip" || extension == ".npy") return;
+  throw UsageError(
+      fmt::format("--save writes .npz, .npy and .png files, but not {}, as in '{}'", extension, file.path));
+}
+
 void Save(const NamedTensors& outputs, const std::vector<Destination>& destinations, const Options& options,
           std::vector<Message>& messages) {
   std::vector<Tensor> pictures(destinations.size());
@@ -68,8 +85,13 @@ void Save(const NamedTensors& outputs, const std::vector<Destination>& destinati
     const auto output = std::ranges::find(outputs, name, &NamedTensors::value_type::first);
     pictures[i] = OutputPicture(name, output->second, options, messages);
   }
+  // The arrays, which come last, can be refused too, so they are written first.
+  if (!destinations.empty() && destinations.back().picture_of.empty()) {
+    const std::string& path = destinations.back().path;
+    LowerCaseExtension(path) == ".npy" ? WriteNpy(path, outputs.at(0).second) : WriteNpz(path, outputs);
+  }
   for (size_t i = 0; i < destinations.size(); ++i) {
-    pictures[i].has_value() ? WritePng(destinations[i].path, pictures[i]) : WriteNpz(destinations[i].path, outputs);
+    if (pictures[i].has_value()) WritePng(destinations[i].path, pictures[i]);
   }
 }
 

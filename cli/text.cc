@@ -4,8 +4,6 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <cctype>
-#include <filesystem>
 
 namespace tfmini::cli {
 namespace {
@@ -66,12 +64,6 @@ std::string Joined(const std::vector<std::string>& parts, std::string_view separ
 
 std::string Counted(int64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, count == 1 ? "" : "s");
-}
-
-std::string LowerCaseExtension(const std::string& path) {
-  std::string extension = std::filesystem::path(path).extension().string();
-  for (char& letter : extension) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
-  return extension;
 }
 
 std::string ShapeText(const PartialShape& shape) { return shape ? shape->ToString() : "unknown shape"; }

@@ -20,9 +20,6 @@ std::string Joined(const std::vector<std::string>& parts, std::string_view separ
 // Such as "1 node" or "2 nodes".
 std::string Counted(int64_t count, std::string_view noun);
 
-// Such as ".png".
-std::string LowerCaseExtension(const std::string& path);
-
 std::string ShapeText(const PartialShape& shape);
 
 // No value unless the whole text is a T.

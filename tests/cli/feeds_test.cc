@@ -77,6 +77,18 @@ TEST_F(FeedsTest, AStringInputTakesTextOrAFilesBytes) {
   EXPECT_THAT(Fed(Path("a.npy")).ToVector<std::string>(), ElementsAre("p", "q"));
 }
 
+TEST_F(FeedsTest, AMistypedPathIsNotFedAsText) {
+  UseIdentity("DT_STRING", Shape{});
+  for (const std::string& path :
+       Arguments{"data.csv", "my clip.FLAC", "data.cvs", "./absent", "absent/", Path("absent.7z")}) {
+    ExpectRefusal({"--input", "x=" + path}, 1, "=\"" + path + "\"'");
+    EXPECT_THAT(Fed('"' + path + '"').ToVector<std::string>(), ElementsAre(path));
+  }
+  for (const char* text : {"Fine. Thanks.", "3.14", "and/or", "Dr.Who", "example.com", "me@example.de"}) {
+    EXPECT_THAT(Fed(text).ToVector<std::string>(), ElementsAre(text));
+  }
+}
+
 #ifdef TFMINI_HAS_CODECS
 
 class PictureFeedsTest : public FeedsTest {
@@ -116,6 +128,29 @@ TEST_F(PictureFeedsTest, AreResizedOnlyWhenAsked) {
   EXPECT_THAT(Fed(picture_, {"--resize"}).ToVector<float>(), ElementsAre(50, 55, 60));
   UseIdentity("DT_FLOAT", Shape{1, 5, -1, 3});
   EXPECT_EQ(Fed(picture_, {"--resize"}).shape(), Shape({1, 5, 10, 3}));
+}
+
+TEST_F(PictureFeedsTest, SixteenBitsReachEveryInputThatCanHoldThem) {
+  const std::string deep = Path("deep.png");
+  WritePng(deep, Tensor::From<uint16_t>({1, 4, 1}, {1, 1000, 1001, 65535}));
+  for (const char* type : {"DT_UINT16", "DT_INT32", "DT_INT64"}) {
+    UseIdentity(type, Shape{-1, -1, 1});
+    EXPECT_THAT(Fed(deep).As(DType::kInt32).ToVector<int32_t>(), ElementsAre(1, 1000, 1001, 65535));
+  }
+  UseIdentity("DT_FLOAT", Shape{-1, -1, 1});
+  EXPECT_THAT(Fed(deep).ToVector<float>(), ElementsAre(1 / 257.0F, 1000 / 257.0F, 1001 / 257.0F, 255));
+  EXPECT_THAT(Fed(deep, {"--scale", "257"}).ToVector<float>(), ElementsAre(1, 1000, 1001, 65535));
+  UseIdentity("DT_UINT8", Shape{-1, -1, 1});
+  EXPECT_THAT(Fed(deep).ToVector<uint8_t>(), ElementsAre(0, 3, 3, 255));
+  UseIdentity("DT_INT16", Shape{-1, -1, 1});
+  ExpectRefusal({"--input", "x=" + deep}, 1, "65535 (element 3) does not fit int16");
+
+  WritePng(deep, Tensor::From<uint16_t>({1, 2, 1}, {1000, 1002}));
+  UseIdentity("DT_UINT16", Shape{1, 1, 3});
+  EXPECT_THAT(Fed(deep, {"--resize"}).ToVector<uint16_t>(), ElementsAre(1001, 1001, 1001));
+  EXPECT_THAT(Fed(picture_, {"--resize"}).ToVector<uint16_t>(), ElementsAre(50, 55, 60));
+  UseIdentity("DT_DOUBLE", Shape{1, 1, 1});
+  EXPECT_THAT(Fed(deep, {"--resize"}).ToVector<double>(), ElementsAre(1001 / 257.0));
 }
 
 TEST_F(PictureFeedsTest, OptionsWithoutAPictureGiveAWarning) {

@@ -89,6 +89,58 @@ TEST_F(Folders, ARerunSkipsWhatIsUpToDate) {
   EXPECT_THAT(Statuses({"--skip-done"}), ElementsAre("done", "done", "done"));
 }
 
+TEST_F(Folders, ARerunRedoesWhatAnOptionOrAnotherInputChanges) {
+  UseGraph(TextPlaceholder("x", "DT_FLOAT", Shape{1}) + TextPlaceholder("k", "DT_FLOAT", Shape{1}) +
+           TextNode("y", "Mul", "input: 'x' input: 'k' " + TextAttr("T", "type: DT_FLOAT")));
+  Add("a.npy", 2);
+  Arguments arguments = {"--skip-done", "--input", "k=" + Path("k.npy")};
+  for (const float k : {3, 4}) {
+    WriteNpy(Path("k.npy"), Tensor::From<float>({1}, {k}));
+    EXPECT_THAT(Statuses(arguments), ElementsAre("done"));
+    EXPECT_EQ(Result("a.npy.npz"), 2 * k);
+  }
+  const Arguments options[] = {{"--output", "x"}, {"--scale", "2"},        {"--mean", "1"},      {"--bgr"},
+                               {"--resize"},      {"--precision", "fp16"}, {"--disable", "all"}, {"--init", "k"},
+                               {"--strict"}};
+  for (const Arguments& option : options) {
+    arguments.insert(arguments.end(), option.begin(), option.end());
+    EXPECT_THAT(Statuses(arguments), ElementsAre("done")) << option[0];
+    EXPECT_THAT(Statuses(arguments), ElementsAre("skipped")) << option[0];
+  }
+  arguments.insert(arguments.end(), {"--threads", "1", "--timeout", "100"});
+  EXPECT_THAT(Statuses(arguments), ElementsAre("skipped"));
+  Write("out/a.npy.npz", "another program's");
+  EXPECT_THAT(Statuses(arguments), ElementsAre("done"));
+}
+
+TEST_F(Folders, ARerunSeesNewWeightsWhateverTheirDate) {
+  const std::string models = TFMINI_SOURCE_DIR "/tests/data/models/";
+  fs::copy(models + "v2", model_ = Path("model"));
+  WriteNpy(Path("in/a.npy"), Tensor::From<float>({1, 3}, {1, 10, 100}));
+  const Arguments arguments = {"--skip-done", "--output", "y"};
+  EXPECT_THAT(Statuses(arguments), ElementsAre("done"));
+  EXPECT_THAT(Statuses(arguments), ElementsAre("skipped"));
+  for (const std::string part : {".index", ".data-00000-of-00001"}) {
+    const std::string path = Path("model/model.ckpt-7" + part);
+    const auto date = fs::last_write_time(path);
+    fs::copy(models + "doubled/model.ckpt" + part, path, fs::copy_options::overwrite_existing);
+    fs::last_write_time(path, date);
+  }
+  EXPECT_THAT(Statuses(arguments), ElementsAre("done"));
+  EXPECT_EQ(Result("a.npy.npz"), 1063);
+}
+
+TEST_F(Folders, ARerunSeesANewVocabulary) {
+  fs::copy(TFMINI_SOURCE_DIR "/tests/data/models/table", Path("table"));
+  model_ = Path("table/frozen.pb");
+  WriteNpy(Path("in/a.npy"), Tensor::From<std::string>({1}, {"fig"}));
+  for (const int64_t id : {0, 1}) {
+    Write("table/words.txt", id == 0 ? "fig\nyam\nnut\n" : "yam\nfig\nnut\n");
+    RunModel({"--input", "words=" + Path("in"), "--output", "ids", "--save", Path("out"), "--skip-done"});
+    EXPECT_THAT(ReadNpz(Path("out/a.npy.npz")).at(0).second.ToVector<int64_t>(), ElementsAre(id));
+  }
+}
+
 TEST_F(Folders, ArchivesFeedByTheirKeys) {
   WriteNpz(Path("in/a.npz"), {{"x", Tensor::From<float>({1}, {4})}});
   WriteNpz(Path("in/b.npz"), {{"wrong", Tensor::From<float>({1}, {4})}});
