@@ -25,7 +25,15 @@ def _assigned_threads() -> int:
 
 
 def _is_ragged(column: np.ndarray) -> bool:
-    return column.dtype == object and len(column) > 0 and isinstance(column[0], (np.ndarray, list))
+    return column.dtype == object and column.ndim == 1 and len(column) > 0 and isinstance(column[0], (np.ndarray, list))
+
+
+def _stacked(column: np.ndarray) -> np.ndarray:
+    """A column of lists, which Parquet gives as an array of arrays at each level, as one array if its rows agree."""
+    if not _is_ragged(column):
+        return column
+    rows = [_stacked(np.asarray(row)) for row in column]
+    return np.stack(rows) if len({row.shape for row in rows}) == 1 else column
 
 
 def _part(column: np.ndarray, start: int, size: int) -> np.ndarray:
@@ -33,7 +41,9 @@ def _part(column: np.ndarray, start: int, size: int) -> np.ndarray:
     rows = column[start : start + size]
     if len(rows) < size:
         rows = np.concatenate([rows, np.repeat(rows[-1:], size - len(rows), axis=0)])
-    return np.stack(list(rows)) if _is_ragged(rows) else rows
+    if _is_ragged(stacked := _stacked(rows)):
+        raise Error(f"the model takes {size} rows at once, but rows {start} to {start + size - 1} differ in shape")
+    return stacked
 
 
 def _joined(parts: list[np.ndarray]) -> np.ndarray:
@@ -88,7 +98,7 @@ class Predictor:
                 raise Error(f"the batch has no column {column!r}; its columns are {list(batch)}", "not_found")
         if clashes := [column for column in keep if column in self._outputs]:
             raise Error(f"outputs would replace the columns {clashes}; rename them in `outputs`, or set `keep`")
-        columns = {name: batch[column] for name, column in self._inputs.items()}
+        columns = {name: _stacked(batch[column]) for name, column in self._inputs.items()}
         rows = len(next(iter(columns.values())))
         if rows == 0:
             return {}

@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from pathlib import Path
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -53,6 +54,22 @@ def test_rows_of_unequal_shapes_and_scalar_inputs_run_one_at_a_time():
     assert Predictor(unary("StringUpper", "STRING", shape=[]))({"x": words})["y"].tolist() == [b"A\0", b"BC"]
 
 
+def list_column(rows):
+    column = np.empty(len(rows), dtype=object)
+    for index, row in enumerate(rows):
+        column[index] = list_column(row) if row.ndim > 1 else row
+    return column
+
+
+@pytest.mark.parametrize("shape", [(5, 3), (5, 2, 3)])
+def test_a_list_column_of_equal_rows_runs_as_one_batch(shape):
+    x = np.arange(np.prod(shape), dtype=np.float32).reshape(shape)
+    predictor = Predictor(unary("Neg"))
+    with mock.patch.object(tfmini.Session, "run", autospec=True, side_effect=tfmini.Session.run) as run:
+        assert predictor({"x": list_column(x)})["y"].tolist() == (-x).tolist()
+    assert run.call_count == 1
+
+
 def test_fixed_feeds_go_with_every_batch():
     model = graph(placeholder("x"), placeholder("factor"), node("y", "Mul", "x", "factor"))
     assert Predictor(model, feeds={"factor": 3})({"x": np.array([1, 2])})["y"].tolist() == [3, 6]
@@ -63,6 +80,7 @@ def test_what_would_lose_rows_or_columns_is_refused():
     for model, batch, word in [
         (unary("Neg"), {"features": x}, "no column 'x'"),
         (unary("Neg"), {"x": x, "y": x}, "would replace"),
+        (unary("Neg", shape=[2, -1]), {"x": list_column([np.ones(1), np.ones(2)])}, "differ in shape"),
         (unary("L2Loss"), {"x": x}, "batch of 2 rows"),
     ]:
         with pytest.raises(tfmini.Error, match=word):
