@@ -66,7 +66,11 @@ class Reader {
   }
 
   // A write sets the file's time as it starts, so one that had just started when the file was opened shows no change.
-  bool MayHaveChanged() const { return Status().st_ctime >= start_ - 1; }
+  bool MayHaveChanged() const {
+    const timespec changed = Status().st_ctim;
+    return changed.tv_sec != opened_.st_ctim.tv_sec || changed.tv_nsec != opened_.st_ctim.tv_nsec ||
+           changed.tv_sec >= start_ - 1;
+  }
 
   // Throws Error if `content` could be a blend of two versions. Only the bytes decide, since a touch is no change.
   void RequireOneVersion(const FileBytes& content) const {
