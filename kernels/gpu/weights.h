@@ -18,6 +18,7 @@ class Weights {
       : constant_(node.constants[kInput] != nullptr ? *node.constants[kInput] : Tensor()), cache_(node.cache) {}
 
   bool is_constant() const { return constant_.has_value(); }
+  const Tensor& constant() const { return constant_; }
 
   // The input as it is.
   const Tensor& OnCard(const KernelContext& context);

@@ -157,6 +157,17 @@ INSTANTIATE_TEST_SUITE_P(, GpuTiles, testing::Values(Precision::kFp32, Precision
 
 using GpuSplitFactors = GpuTest;
 
+TEST_F(GpuSplitFactors, KeepInfinitiesBesideLargeAndTinyWeights) {
+  Problem problem({9, 100, 12});
+  problem.input[5] = kInfinity;
+  problem.input[105] = -kInfinity;
+  const float weights[] = {5000.3F, 5003.3F, -4000100.5F, 1e-42F, -1e-44F};
+  std::ranges::copy(weights, &problem.weights[5 * 12]);
+  const std::vector<double> expected = problem.Expected<double>();
+  problem.ForEachResult(Precision::kFp32, 0,
+                        [&](const std::vector<float>& got) { EXPECT_LT(RelativeError(got, expected), 4e-7); });
+}
+
 // Terms of one sign show the bias of a sum that is rounded towards zero.
 TEST_F(GpuSplitFactors, AreNoLessAccurateThanFloat32) {
   for (const float scale : {1e-25F, 1.0F, 1e30F}) {

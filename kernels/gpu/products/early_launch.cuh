@@ -21,6 +21,15 @@ struct Grid {
   int shared_bytes = 0;
 };
 
+// That is up to the driver, which may be older or newer than the toolkit.
+inline bool CanCaptureEarlyLaunches() {
+  static const bool can = [] {
+    int version = 0;
+    return cudaDriverGetVersion(&version) == cudaSuccess && version >= 12030;
+  }();
+  return can;
+}
+
 template <class Arguments>
 cudaError_t LaunchEarly(cudaStream_t stream, void (*kernel)(Arguments), const Grid& grid, const Arguments& arguments) {
   cudaFuncAttributes built;
@@ -31,8 +40,7 @@ cudaError_t LaunchEarly(cudaStream_t stream, void (*kernel)(Arguments), const Gr
   }
   cudaLaunchAttribute attributes[2] = {};
   unsigned count = 0;
-  // Earlier releases cannot capture such a launch into a graph.
-  if (built.ptxVersion >= 90 && CUDART_VERSION >= 12030) {
+  if (built.ptxVersion >= 90 && CanCaptureEarlyLaunches()) {
     attributes[count].id = cudaLaunchAttributeProgrammaticStreamSerialization;
     attributes[count++].val.programmaticStreamSerializationAllowed = 1;
   }

@@ -1,6 +1,7 @@
 // Convolutions and matmuls with constant weights, on the tile kernels.
 #include <algorithm>
 #include <bit>
+#include <cmath>
 
 #include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/device_epilogue.h"
@@ -10,6 +11,22 @@
 
 namespace tfmini::gpu {
 namespace {
+
+// Whether the weights of some output are all integers or powers of two, and not all zero. Such a column counts or
+// picks, and its sums are expected to be exact. A trained one is told by its first weight.
+bool HasExactColumn(const WeightMatrix& weights) {
+  const auto is_exact = [](float weight) {
+    int exponent = 0;
+    return weight == std::trunc(weight) || std::abs(std::frexp(weight, &exponent)) == 0.5F;
+  };
+  for (int column = 0; column < weights.columns; ++column) {
+    bool is_zero = true;
+    int k = 0;
+    for (; k < weights.depth && is_exact(weights.at(k, column)); ++k) is_zero &= weights.at(k, column) == 0;
+    if (k == weights.depth && !is_zero) return true;
+  }
+  return false;
+}
 
 // Makes the library's kernel for a node when it is to be timed, so that its form of the weights goes with it.
 class Rival {
@@ -49,10 +66,14 @@ class Product : public Kernel {
     if (const char* declined = Resolve(context)) return declined;
     if (!epilogue_.HasPlainSums(context, shape_)) return kNoPlainSums;
     precision_ = CudaStream::Of(context).precision();
+    if (precision_ == Precision::kFp32) {
+      if (!has_exact_column_) has_exact_column_ = HasExactColumn(MatrixIn(weights_.constant()));
+      if (*has_exact_column_) return "integer weights need all 24 bits of each factor";
+    }
     if (!is_unfit_) Choose(context);
     if (!is_unfit_ && choice_.declined == nullptr && Packed(context).has_value()) return nullptr;
     if (!has_run_) weights_.Drop();
-    return is_unfit_ ? "a weight is not finite at this precision" : choice_.declined;
+    return is_unfit_ ? "a weight is not finite, or too large, at this precision" : choice_.declined;
   }
 
   void Run(KernelContext& context) final {
@@ -105,6 +126,10 @@ class Product : public Kernel {
     choice_ = chooser_.Choose(context, *window_, {run_tiles, run_library});
   }
 
+  WeightMatrix MatrixIn(const Tensor& weights) const {
+    return {FloatsOf(weights), window_->depth(), window_->out_channels, transposed_};
+  }
+
   // Has no value if the weights are unfit.
   const Tensor& Packed(const KernelContext& context) {
     const auto form = [&] { return fmt::format("tiles {} {}", static_cast<int>(precision_), transposed_); };
@@ -117,8 +142,7 @@ class Product : public Kernel {
   Tensor Pack(const KernelContext& context, const Tensor& constant) const {
     Stream& stream = *context.stream();
     const Tensor plain = OnDevice(constant, stream);
-    const WeightMatrix matrix = {static_cast<const float*>(plain.raw_data()), window_->depth(), window_->out_channels,
-                                 transposed_};
+    const WeightMatrix matrix = MatrixIn(plain);
     Tensor packed = stream.device().Allocate(DType::kInt8, {matrix.PackedBytes(precision_)});
     Tensor flag = context.Scratch(DType::kInt32, {});
     stream.Zero(flag.raw_data(), flag.byte_size());
@@ -145,6 +169,7 @@ class Product : public Kernel {
   TileChooser chooser_;
   Precision precision_ = Precision::kFp32;
   TileChoice choice_;  // For the last inputs.
+  std::optional<bool> has_exact_column_;
   bool is_unfit_ = false;
   bool has_run_ = false;
 };

@@ -1,4 +1,7 @@
 // Depthwise convolutions with constant filters, and poolings, in two dimensions.
+#include <algorithm>
+#include <cmath>
+
 #include "kernels/gpu/device_epilogue.h"
 #include "kernels/gpu/products/sliding.h"
 #include "kernels/gpu/products/window_of.h"
@@ -34,7 +37,13 @@ class Depthwise : public Kernel {
 };
 
 Prepared MakeDepthwise(const NodeView& node) {
-  if (node.constants[Weights::kInput] == nullptr) return Decline("the filter is not constant");
+  const Tensor* filter = node.constants[Weights::kInput];
+  if (filter == nullptr) return Decline("the filter is not constant");
+  // The kernels multiply the padding too.
+  const auto is_finite = [](float weight) { return std::isfinite(weight); };
+  if (!std::all_of(FloatsOf(*filter), FloatsOf(*filter) + filter->size(), is_finite)) {
+    return Decline("a weight is not finite");
+  }
   return std::make_unique<Depthwise>(node);
 }
 

@@ -124,10 +124,10 @@ struct Fragments {
     if constexpr (kPrecision == Precision::kTf32) {
       asm volatile("cvt.rna.tf32.f32 %0, %1;" : "=r"(high[step][i]) : "f"(x));
     } else {
-      // What cannot be rounded goes whole into the low part. That meets only the weights' high parts, so an infinity
-      // stays one, and does not meet a low part of zero or of the other sign.
-      constexpr float kRoundsToInfinity = 0x1.ffep127F;
-      high[step][i] = fabsf(x) < kRoundsToInfinity ? (__float_as_uint(x) + 0x1000) & 0xffffe000 : 0;
+      // The high part stays finite. So an infinity is in the low part alone, which meets only the weights' high parts,
+      // and not a low part of zero or of the other sign.
+      constexpr float kLargestTf32 = 0x1.ffcp127F;
+      high[step][i] = (__float_as_uint(fminf(fmaxf(x, -kLargestTf32), kLargestTf32)) + 0x1000) & 0xffffe000;
       low[step][i] = __float_as_uint(x - __uint_as_float(high[step][i]));
       asm volatile("" : "+r"(high[step][i]), "+r"(low[step][i]));
     }

@@ -58,7 +58,7 @@ TileChoice TileChooser::Choose(const KernelContext& context, const Window& windo
 TileChoice TileChooser::ChooseAnew(const KernelContext& context, const Window& window, const Trials& trials) {
   CudaStream& stream = CudaStream::Of(context);
   const int ordinal = stream.device().ordinal();
-  if (!card_) card_ = TileCard::Of(ordinal);
+  if (!card_) card_ = TileCard::Of(ordinal, stream.precision());
   const std::vector<Tiling> tilings = PromisingTilings(*card_, stream.precision(), window);
   if (tilings.empty()) return {.declined = "it needs sm_80 or later"};
   const TileChoice by_rule = {tilings[0], AreTilesProven(*card_) ? nullptr : "on this card it runs only once timed"};

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gpu/products/early_launch.cuh"
-#include "kernels/gpu/products/tile_operands.cuh"
+#include "kernels/gpu/products/tile_launch.cuh"
 
 namespace tfmini::gpu {
 
@@ -159,22 +159,12 @@ __global__ void __launch_bounds__(2 * kRows, kBlocks) MultiplyTiles(const __grid
 }
 
 template <Precision kPrecision, int kIndex = 0>
-cudaError_t LaunchTilesOf(cudaStream_t stream, const Tiling& tiling, const TileProduct& product) {
-  if constexpr (kIndex == kTileShapes) {
-    return cudaErrorInvalidValue;
-  } else {
-    if (tiling.shape != kIndex) return LaunchTilesOf<kPrecision, kIndex + 1>(stream, tiling, product);
-    constexpr TileShape kShape = TileShapeAt(kPrecision, kIndex);
-    const auto kernel = MultiplyTiles<kPrecision, kShape.rows, kShape.columns, kShape.stages, kShape.blocks>;
-    const cudaError_t status = cudaFuncSetAttribute(kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
-                                                    kShape.SharedBytes(kPrecision, kShape.stages));
-    if (status != cudaSuccess) return status;
-    const TileArguments arguments(product, kShape.columns, tiling.split);
-    const int tiles = PiecesOf(arguments.rows, kShape.rows) * PiecesOf(product.window.out_channels, kShape.columns);
-    const int slices = arguments.least_slices + (arguments.longer_parts > 0);
-    const Grid grid = {dim3(tiles, tiling.split), kShape.threads(), kShape.SharedBytes(kPrecision, slices)};
-    return LaunchEarly(stream, kernel, grid, arguments);
+TileKernel TileKernelAt(int index) {
+  if constexpr (kIndex + 1 < kTileShapes) {
+    if (index != kIndex) return TileKernelAt<kPrecision, kIndex + 1>(index);
   }
+  constexpr TileShape kShape = TileShapeAt(kPrecision, kIndex);
+  return MultiplyTiles<kPrecision, kShape.rows, kShape.columns, kShape.stages, kShape.blocks>;
 }
 
 }  // namespace tfmini::gpu

@@ -1,7 +1,8 @@
-// The packing of weights, and the choice of a precision's kernels.
+// The packing of weights, and the launch of a precision's kernels.
 #include <cuda_fp16.h>
 
-#include "kernels/gpu/products/tile_launch.h"
+#include "kernels/gpu/products/early_launch.cuh"
+#include "kernels/gpu/products/tile_launch.cuh"
 
 namespace tfmini::gpu {
 namespace {
@@ -20,11 +21,9 @@ __global__ void PackWeights(Precision precision, WeightMatrix weights, void* pac
   const int lane = threadIdx.x % kGroupColumns;
   const int k = blockIdx.x / groups * kSliceDepth + step;
   const int column = blockIdx.x % groups * kGroupColumns + lane;
-  float weight = 0;
-  if (k < weights.depth && column < weights.columns) {
-    weight = weights.values[weights.transposed ? column * weights.depth + k : k * weights.columns + column];
-  }
-  if (!(fabsf(weight) <= (precision == Precision::kFp16 ? 65504 : 3.4e38F))) *unfit = 1;
+  const float weight = k < weights.depth && column < weights.columns ? weights.at(k, column) : 0;
+  const float largest = precision == Precision::kFp32 ? 0x1p23F : precision == Precision::kTf32 ? 3.4e38F : 65504;
+  if (!(fabsf(weight) <= largest)) *unfit = 1;
 
   const int holder = step % 16 / 4;
   const size_t group = size_t{blockIdx.x} * kGroupWeights;
@@ -34,13 +33,24 @@ __global__ void PackWeights(Precision precision, WeightMatrix weights, void* pac
     return;
   }
   float* to = static_cast<float*>(packed) + (step / 16 * 4 + step % 4) * 32 + lane * 4 + holder;
-  const float high = CutToTf32(weight, 0x1000);
+  float high = CutToTf32(weight, 0x1000);
+  if (high == 0 && weight != 0) high = copysignf(0x1p-136F, weight);  // Or an infinite input would give NaN.
   if (precision == Precision::kTf32) {
     to[group] = high;
   } else {
     to[2 * group] = high;
     to[2 * group + kGroupWeights] = CutToTf32(weight - high, 0x1000);
   }
+}
+
+// Lets it have all the shared memory that it may need.
+cudaError_t GetKernel(Precision precision, int index, TileKernel* kernel) {
+  *kernel = precision == Precision::kFp32   ? Fp32TileKernel(index)
+            : precision == Precision::kTf32 ? Tf32TileKernel(index)
+                                            : Fp16TileKernel(index);
+  const TileShape shape = TileShapeAt(precision, index);
+  return cudaFuncSetAttribute(*kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
+                              shape.SharedBytes(precision, shape.stages));
 }
 
 }  // namespace
@@ -53,10 +63,25 @@ cudaError_t LaunchPackWeights(cudaStream_t stream, Precision precision, const We
 }
 
 cudaError_t LaunchTiles(cudaStream_t stream, Precision precision, const Tiling& tiling, const TileProduct& product) {
-  const auto launch = precision == Precision::kFp32   ? LaunchFp32Tiles
-                      : precision == Precision::kTf32 ? LaunchTf32Tiles
-                                                      : LaunchFp16Tiles;
-  return launch(stream, tiling, product);
+  TileKernel kernel = nullptr;
+  if (const cudaError_t status = GetKernel(precision, tiling.shape, &kernel); status != cudaSuccess) return status;
+  const TileShape shape = TileShapeAt(precision, tiling.shape);
+  const TileArguments arguments(product, shape.columns, tiling.split);
+  const int tiles = PiecesOf(arguments.rows, shape.rows) * PiecesOf(product.window.out_channels, shape.columns);
+  const int slices = arguments.least_slices + (arguments.longer_parts > 0);
+  const Grid grid = {dim3(tiles, tiling.split), shape.threads(), shape.SharedBytes(precision, slices)};
+  return LaunchEarly(stream, kernel, grid, arguments);
+}
+
+cudaError_t GetMostSplit(Precision precision, int index, int* split) {
+  TileKernel kernel = nullptr;
+  if (const cudaError_t status = GetKernel(precision, index, &kernel); status != cudaSuccess) return status;
+  const TileShape shape = TileShapeAt(precision, index);
+  cudaLaunchConfig_t config = {};
+  config.gridDim = dim3(1, kMostSplit);
+  config.blockDim = shape.threads();
+  config.dynamicSmemBytes = shape.SharedBytes(precision, shape.stages);
+  return cudaOccupancyMaxPotentialClusterSize(split, kernel, &config);
 }
 
 cudaError_t GetTileArchitecture(int* architecture) {

@@ -5,7 +5,8 @@
 // depth and adds its parts in a fixed order.
 //
 // In kFp32 each factor is the sum of two TF32 numbers, three of the four products are taken, and the slices are added
-// outside the tensor cores, which round sums towards zero. The error is that of float32 arithmetic.
+// outside the tensor cores, which round sums towards zero. The error is that of float32 arithmetic, but two parts hold
+// only 23 of a factor's 24 bits, so a product that float32 gives exactly may be off in its last place.
 #pragma once
 
 #include "kernels/gpu/products/window.h"
@@ -37,12 +38,16 @@ struct WeightMatrix {
   int columns;
   bool transposed;  // Then it lies as [columns, depth].
 
+  __host__ __device__ float at(int k, int column) const {
+    return values[transposed ? column * depth + k : k * columns + column];
+  }
   int64_t PackedBytes(Precision precision) const {
     return int64_t{PiecesOf(depth, kSliceDepth)} * PiecesOf(columns, kGroupColumns) * GroupBytes(precision);
   }
 };
 
-// Sets `*unfit` to 1 if a weight is not finite once it is rounded. The packed form is of no use then.
+// Sets `*unfit` to 1 if a weight is not finite once it is rounded, or in kFp32 is an integer that two parts may not
+// hold. The packed form is of no use then.
 cudaError_t LaunchPackWeights(cudaStream_t stream, Precision precision, const WeightMatrix& weights, void* packed,
                               int32_t* unfit);
 
@@ -87,6 +92,9 @@ struct TileProduct {
 };
 
 cudaError_t LaunchTiles(cudaStream_t stream, Precision precision, const Tiling& tiling, const TileProduct& product);
+
+// How many blocks of this shape the current card can run as one cluster. Its code must be for sm_90 or later.
+cudaError_t GetMostSplit(Precision precision, int shape, int* split);
 
 // The architecture that the current card's code was compiled for, such as 90.
 cudaError_t GetTileArchitecture(int* architecture);

@@ -1,10 +1,7 @@
 #include "kernels/gpu/products/tile_kernel.cuh"
-#include "kernels/gpu/products/tile_launch.h"
 
 namespace tfmini::gpu {
 
-cudaError_t LaunchFp16Tiles(cudaStream_t stream, const Tiling& tiling, const TileProduct& product) {
-  return LaunchTilesOf<Precision::kFp16>(stream, tiling, product);
-}
+TileKernel Fp16TileKernel(int index) { return TileKernelAt<Precision::kFp16>(index); }
 
 }  // namespace tfmini::gpu

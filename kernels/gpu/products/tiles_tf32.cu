@@ -1,10 +1,7 @@
 #include "kernels/gpu/products/tile_kernel.cuh"
-#include "kernels/gpu/products/tile_launch.h"
 
 namespace tfmini::gpu {
 
-cudaError_t LaunchTf32Tiles(cudaStream_t stream, const Tiling& tiling, const TileProduct& product) {
-  return LaunchTilesOf<Precision::kTf32>(stream, tiling, product);
-}
+TileKernel Tf32TileKernel(int index) { return TileKernelAt<Precision::kTf32>(index); }
 
 }  // namespace tfmini::gpu

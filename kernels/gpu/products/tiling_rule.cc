@@ -33,22 +33,28 @@ double Estimate(const TileCard& card, Precision precision, const Window& window,
 
 }  // namespace
 
-TileCard TileCard::Of(int ordinal) {
+TileCard TileCard::Of(int ordinal, Precision precision) {
   TileCard card = {};
   constexpr char kWhat[] = "asking for the card's properties";
   Check(GetTileArchitecture(&card.architecture), kWhat);
   Check(cudaDeviceGetAttribute(&card.multiprocessors, cudaDevAttrMultiProcessorCount, ordinal), kWhat);
-  Check(cudaDeviceGetAttribute(&card.shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal), kWhat);
+  int shared_bytes = 0;
+  Check(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, ordinal), kWhat);
+  for (int index = 0; index < kTileShapes && card.architecture >= 80; ++index) {
+    const TileShape shape = TileShapeAt(precision, index);
+    if (shape.SharedBytes(precision, shape.stages) + kStaticSharedBytes > shared_bytes) continue;
+    // A share of a card, as under MIG or MPS, may have room for smaller clusters, or for none.
+    int split = 1;
+    if (card.architecture >= 90 && GetMostSplit(precision, index, &split) != cudaSuccess) cudaGetLastError();
+    card.most_split[index] = std::max(split, 1);
+  }
   return card;
 }
 
 std::vector<Tiling> PromisingTilings(const TileCard& card, Precision precision, const Window& window) {
   std::vector<Tiling> tilings;
-  if (card.architecture < 80) return tilings;
-  const int most_split = card.architecture >= 90 ? PiecesOf(window.depth(), kSliceDepth) : 1;
   for (int index = 0; index < kTileShapes; ++index) {
-    const TileShape shape = TileShapeAt(precision, index);
-    if (shape.SharedBytes(precision, shape.stages) + kStaticSharedBytes > card.shared_bytes) continue;
+    const int most_split = std::min(card.most_split[index], PiecesOf(window.depth(), kSliceDepth));
     for (const int split : {1, 2, 3, 4, 6, kMostSplit}) {
       if (split <= most_split) tilings.push_back({index, split});
     }
