@@ -13,6 +13,16 @@ inline constexpr uint32_t kLibraryAlignment = 16;
 // The libraries count elements in an int.
 inline bool FitsInt(const Shape& shape) { return shape.num_elements() <= std::numeric_limits<int32_t>::max(); }
 
+// Makes a call of a library, which gives 0 for success and may be repeated. When the host spoils a capture, each part
+// of a library keeps the error in a CUDA runtime of its own, and fails with it once more in whichever call comes next.
+template <class Function, class... Arguments>
+auto CallLibrary(Function function, Arguments... arguments) {
+  constexpr int kMostParts = 8;
+  auto status = function(arguments...);
+  for (int part = 0; part < kMostParts && status != 0; ++part) status = function(arguments...);
+  return status;
+}
+
 // The factor 1 or 0, as the libraries take it for tensors of this type.
 const void* Factor(DType dtype, bool one);
 

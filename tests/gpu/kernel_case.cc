@@ -1,6 +1,7 @@
 #include "tests/gpu/kernel_case.h"
 
 #include <algorithm>
+#include <cmath>
 #include <sstream>
 
 #include "core/cast.h"
@@ -169,6 +170,9 @@ class Case {
   }
 
   Tensor Array(const std::string& word) {
+    if (const size_t star = word.find('*'); star != kNone) {
+      return Spoiled(Array(word.substr(0, star)), std::stoi(word.substr(star + 1)));
+    }
     const size_t open = word.find('[');
     const size_t close = word.find(']');
     const DType dtype = open == 0 ? type_ : TypeNamed(word.substr(0, open));
@@ -184,6 +188,15 @@ class Case {
     const std::vector<float> range = Numbers<float>(rest.empty() ? usual : rest.substr(1), ':');
     const Tensor values = RandomFloats(shape, random_, range[0], range[1]);
     return CastTensor(dtype == DType::kBool ? CastTensor(values, DType::kInt32) : values, dtype);
+  }
+
+  Tensor Spoiled(const Tensor& array, int rarity) {
+    constexpr double kSpecials[] = {NAN, INFINITY, -INFINITY, -INFINITY};
+    std::vector<double> values = array.As(DType::kFloat64).ToVector<double>();
+    for (double& value : values) {
+      if (random_() % rarity == 0) value = kSpecials[random_() % std::size(kSpecials)];
+    }
+    return CastTensor(Tensor::From(array.shape(), values), array.dtype());
   }
 
   Tensor RnnParams() {

@@ -7,6 +7,7 @@
 //   name=value   An attr. Ints with a comma make a list.
 //   T=f16        The type of the arrays that name none; f32 unless given.
 //   i64[2,3]     A fed array of seeded values. After it, ~0:5 gives their range, or (1,2,...) the values themselves.
+//   [2,3]*9      One in 9 of its values is a NaN or an infinity. The word ends with that.
 //   =[2,3]       A constant one.
 //   3, (1,2)     A constant int32 scalar or vector.
 //   same         Another array like the last.

@@ -175,6 +175,44 @@ MaxPoolV2 [2,10,13,5] (1,3,2,1) (1,2,2,1) padding=SAME
      "CudnnRNN rnn_mode=lstm direction=unidirectional input_mode=linear_input is_training=false "
      "{[0,3,7] [1,3,9]|[5,0,7] [1,0,9]} same =params #3\n"
      "CudnnRNN ! rnn_mode=lstm [5,3,7] [1,3,9] same [11]\n"},
+    {"not_finite", 1e-4, R"(
+{Abs|Neg|Square|Sign|Floor|Ceil|Round|Exp|Expm1|Sigmoid|Tanh|Erf|Erfc|Sin|Cos|Tan|Atan|Sinh|Cosh|Asinh} {[64]|[63]}*2
+{Relu|Relu6|Elu|Selu|Softplus|Softsign|LeakyRelu|Sqrt|Rsqrt|Log|Log1p|Reciprocal} T={f32|f16|f64} {[64]|[63]}*2
+{Asin|Acos|Acosh|Atanh} [63]*2
+{AddV2|Sub|Mul|RealDiv|Maximum|Minimum|SquaredDifference|DivNoNan|MulNoNan|Xdivy|Xlogy|Xlog1py} {[256]|[255]}*2 same
+{Pow|Atan2|FloorDiv|FloorMod|Mod|TruncateDiv} [255]*2 same
+ClipByValue [255]*2 {[](-0.5) [](0.25)|[](-inf) [](inf)|[](nan) [](1)|[](0) [](nan)}
+Cast [63]*2 DstT={f16|bf16|f64|i32|i64|bool}
+{Sum|Mean|Max|Min|Prod} {[99,3]*2 (1)|[67,99]*67 (0)|[9,3001]*3001 (1)}
+{ArgMax|ArgMin|Cumsum|Cumprod} {[99,3]*2|[99,67]*30} 1
+{Softmax|LogSoftmax} {[99,2]*2|[99,131]*131}
+FusedBatchNormV3 {[2,5,7,32]*5 [32]|[2,5,7,33]*5 =[33]}~0.5:2 same same same is_training=false
+LRN [2,5,7,33]*20 depth_radius=2 alpha=0.3 beta=0.75
+ResizeBilinear [2,9,7,3]*9 {(18,14)|(9,7)|(4,5)} {|align_corners=true|half_pixel_centers=true}
+CropAndResize [2,9,7,3]*9 [2,4](0,0,1,1,0.1,0.2,0.8,0.7) i32[2](0,1) {(9,7)|(4,5)}
+{MaxPool|AvgPool} T={f32|f16|f64} [2,10,13,8]*{1|9} ksize=1,2,2,1 strides=1,{1,1|2,2},1 padding=SAME
+{MaxPool|AvgPool} [2,20,20,8]*{1|400} ksize=1,17,17,1 strides=1,3,3,1 padding=VALID
+MaxPoolV2 [2,10,13,5]*{1|3} (1,2,1,1) (1,2,2,1) padding=SAME
+{MaxPool3D|AvgPool3D} [2,6,7,9,3]*{1|5} ksize=1,2,1,2,1 strides=1,2,1,2,1 padding=SAME
+MatMul {[67,33]*40 =[33,20]|[67,33] =[33,20]*40} > BiasAdd =[20] {|> Relu|> Relu6|> Elu|> Tanh}
+MatMul [67,33]*40 {=|}[33,20]
+MatMul [67,3]*9 =[3,4](1,0,2,0,1,1,-1,0,0,3,0,1) > BiasAdd =[4] > {Relu|LeakyRelu|Sigmoid}
+MatMul T={f16|f64} [67,32]*40 [32,24] > BiasAdd =[24] > Relu
+BatchMatMulV2 [5,9,33]*40 [5,33,7]*99
+Conv2D T={f32|f16|f64} [2,10,13,3]*60 =[3,3,3,8] strides=1,{1,1|2,2},1 padding=SAME > BiasAdd =[8] {|> Relu6}
+Conv2D T={f32|f16} [2,28,28,64]*2000 [3,3,{64|16|4|1},64]~-0.1:0.1 strides=1,{1,1|2,2},1 padding=SAME
+Conv2D T={f32|f16} {[2,12,12,1] [3,3,1,32]*30|[2,12,12,1]*60 [7,7,1,32]|[2,12,12,12]*600 [3,3,12,8]} strides=1,{1,1|2,2},1 padding=SAME
+Conv2D T=f16 [2,12,12,32]*60 [1,1,{32|8|1},32] strides=1,2,2,1 padding=SAME
+Conv2D T=f16 [1,12,12,3]~200:300 [3,3,3,8]~-300:-200 strides=1,1,1,1 padding=SAME
+Conv2D [2,10,13,8] {=|}[3,3,{8|4|1},16]*60 strides=1,{1,1|2,2},1 padding=SAME
+Conv2D [2,9,7,8]*200 =[3,3,{8|4},16] strides=1,1,1,1 padding=SAME > BiasAdd =[16] > AddV2 [2,9,7,16]*5 > Relu
+DepthwiseConv2dNative T={f32|f16} [2,10,13,8]*20 =[3,3,8,{1|2}] strides=1,{1,1|2,2},1 padding=SAME {|> Relu}
+DepthwiseConv2dNative [2,10,13,8] {=|}[3,3,8,{1|2}]*9 strides=1,{1,1|2,2},1 padding=SAME
+Conv2DBackpropInput T={f32|f16} (2,10,14,8) {=[3,3,8,8] [2,5,7,8]*60|=[3,3,8,8]*60 [2,5,7,8]|[3,3,2,8]*30 [2,5,7,8]*30} strides=1,2,2,1 padding=SAME
+Conv3D {[1,6,7,9,4]*200 =[3,3,3,4,8]|[1,6,7,9,4] =[3,3,3,4,8]*200} strides=1,1,1,1,1 padding=SAME > BiasAdd =[8] > Relu
+Conv3DBackpropInputV2 (2,6,7,9,3) {[2,3,3,3,5] [2,3,4,5,5]*60|[2,3,3,3,5]*60 [2,3,4,5,5]} strides=1,2,2,2,1 padding=SAME
+CudnnRNN rnn_mode={lstm|gru|rnn_tanh|rnn_relu} direction=unidirectional is_training=false input_mode={linear_input [5,30,7]|skip_input [5,30,9]}*99 [1,30,9] same =params #2
+)"},
     // More elements than 65,536 blocks of 256 have threads, and more rows than fit in the second dimension of a grid.
     {"large", 1e-4, R"(
 {Relu [17000003]|AddV2 [4099,4099] [4099]|Cast u8[17000003] DstT=f32|Transpose [4099,4099] (1,0)}

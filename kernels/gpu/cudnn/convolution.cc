@@ -43,16 +43,14 @@ class Convolution : public Kernel {
   }
 
   void Run(KernelContext& context) override {
-    fused_ = false;
     Tensor result = plan_ == nullptr ? Zeros(context)
                     : transposed_    ? plan_->Transposed(context, AlignedInput(context, 2), Filter(context))
-                                     : Forward(context);
-    context.SetOutput(0, fused_ ? std::move(result) : epilogue_.Apply(context, std::move(result)));
+                                     : plan_->Forward(context, AlignedInput(context, 0), Filter(context));
+    // Not by cuDNN, whose fused Relu may turn a NaN into 0.
+    context.SetOutput(0, epilogue_.Apply(context, std::move(result)));
   }
 
-  std::string Detail() const override {
-    return plan_ == nullptr ? "" : std::string(plan_->algorithm_name()) + (fused_ ? " fused" : "");
-  }
+  std::string Detail() const override { return plan_ == nullptr ? "" : plan_->algorithm_name(); }
 
  private:
   using Key = std::array<int64_t, 10>;  // The shapes of the forward op's input and of the filter.
@@ -74,21 +72,6 @@ class Convolution : public Kernel {
         context.Scratch(context.output_type(0), transposed_ ? geometry_.input_shape : geometry_.output_shape);
     context.stream()->Zero(result.raw_data(), result.byte_size());
     return result;
-  }
-
-  Tensor Forward(const KernelContext& context) {
-    const Tensor filter = Filter(context);
-    const Tensor input = plan_->Padded(context, AlignedInput(context, 0));
-    const bool relu = epilogue_.activation() == Activation::kRelu;
-    if ((relu || epilogue_.activation() == Activation::kNone) && epilogue_.bias() >= 0 &&
-        epilogue_.HasPlainSums(context, geometry_.output_shape)) {
-      const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
-      Tensor result =
-          plan_->ForwardFused(context, input, filter, AlignedInput(context, epilogue_.bias()), residual, relu);
-      fused_ = result.has_value();
-      if (fused_) return result;
-    }
-    return plan_->Forward(context, input, filter);
   }
 
   Tensor Filter(const KernelContext& context) {
@@ -117,7 +100,6 @@ class Convolution : public Kernel {
   // For the last inputs. There is no plan if a tensor is empty.
   WindowGeometry geometry_;
   ConvolutionPlan* plan_ = nullptr;
-  bool fused_ = false;
 };
 
 }  // namespace

@@ -2,16 +2,17 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/cuda/planned_kernel.h"
+#include "kernels/gpu/cudnn/redo.h"
 #include "kernels/gpu/device/memory.h"
 #include "kernels/gpu/device/stream.h"
 
 namespace tfmini::gpu {
 namespace {
 
-// The FFT and the non-fused Winograd algorithms are left out: their error can pass 1e-4 of the largest output.
+// The FFT and Winograd algorithms are left out, since they spread one pixel's rounding over other pixels' windows.
 constexpr int kForwardAlgorithms[] = {CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM,
-                                      CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_GEMM,
-                                      CUDNN_CONVOLUTION_FWD_ALGO_WINOGRAD};
+                                      CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM, CUDNN_CONVOLUTION_FWD_ALGO_GEMM};
 // It adds atomically, so its results vary from run to run.
 constexpr int kAtomicAlgorithm = CUDNN_CONVOLUTION_BWD_DATA_ALGO_0;
 constexpr int kTransposedAlgorithms[] = {CUDNN_CONVOLUTION_BWD_DATA_ALGO_1, kAtomicAlgorithm};
@@ -21,15 +22,15 @@ constexpr size_t kMostExtraWorkspace = size_t{256} << 20;
 
 // The padding of one axis, as what cuDNN adds to both ends and what is written before and after the input.
 struct SplitPadding {
-  explicit SplitPadding(const WindowAxis& axis) {
+  SplitPadding(const WindowAxis& axis, bool writes_all) {
     const int64_t extent = (axis.filter - 1) * axis.dilation + 1;
     const int64_t slack = axis.input + 2 * axis.pad_before - extent;
-    if (axis.pad_before < extent && slack >= 0 && slack / axis.stride + 1 == axis.output) {
+    if (!writes_all && axis.pad_before < extent && slack >= 0 && slack / axis.stride + 1 == axis.output) {
       both = axis.pad_before;
       return;
     }
     const int64_t read_after = std::max<int64_t>(0, axis.Start(axis.output - 1) + extent - axis.input);
-    both = std::min({axis.pad_before, read_after, extent - 1});
+    both = writes_all ? 0 : std::min({axis.pad_before, read_after, extent - 1});
     before = axis.pad_before - both;
     after = read_after - both;
   }
@@ -45,7 +46,6 @@ ConvolutionPlan::ConvolutionPlan(const KernelContext& context, const WindowGeome
     : geometry_(geometry),
       dtype_(context.output_type(0)),
       transposed_(transposed),
-      may_fuse_(geometry.groups == 1 && geometry.spatial_rank == 2 && dtype_ != DType::kFloat64),
       padded_shape_(geometry.input_shape),
       corner_(FilledShape(geometry.input_shape.rank(), 0)) {
   Describe(context);
@@ -61,7 +61,8 @@ void ConvolutionPlan::Describe(const KernelContext& context) {
   double reach = static_cast<double>(geometry_.batch) * static_cast<double>(geometry_.in_channels);
   for (int i = 0; i < rank; ++i) {
     const WindowAxis& axis = geometry_.spatial()[i];
-    const SplitPadding padding(axis);
+    // For one channel cuDNN may skip its own padding, where the CPU multiplies an infinite weight by zero.
+    const SplitPadding padding(axis, /*writes_all=*/!transposed_ && geometry_.in_channels == 1);
     corner_[1 + i] = padding.before;
     padded_shape_[1 + i] += padding.before + padding.after;
     const int64_t length = padded_shape_[1 + i] + 2 * padding.both;
@@ -78,7 +79,6 @@ void ConvolutionPlan::Describe(const KernelContext& context) {
 
   DescribeChannelsLast(input_, dtype_, padded_shape_);
   DescribeChannelsLast(output_, dtype_, geometry_.output_shape);
-  DescribeChannelsLast(bias_, dtype_, Concatenated(FilledShape(rank + 1, 1), {geometry_.out_channels}));
   Check(cudnnSetFilterNdDescriptor(filter_.get(), CudnnType(dtype_), CUDNN_TENSOR_NHWC, rank + 2,
                                    ChannelsSecond(filter).data()),
         "cudnnSetFilterNdDescriptor");
@@ -143,54 +143,49 @@ Tensor ConvolutionPlan::Padded(const KernelContext& context, Tensor input) const
   return padded;
 }
 
-Tensor ConvolutionPlan::Forward(const KernelContext& context, const Tensor& padded, const Tensor& filter) {
+Tensor ConvolutionPlan::Forward(const KernelContext& context, const Tensor& input, const Tensor& filter) {
+  const Tensor padded = Padded(context, input);
   Tensor result = context.Scratch(dtype_, geometry_.output_shape);
   Tensor workspace = Workspace(context, workspace_bytes_);
-  CheckRun(cudnnConvolutionForward(CudnnOf(context), Factor(dtype_, true), input_.get(), padded.raw_data(),
-                                   filter_.get(), filter.raw_data(), convolution_.get(),
-                                   static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace.raw_data(),
-                                   workspace_bytes_, Factor(dtype_, false), output_.get(), result.raw_data()),
+  CheckRun(CallLibrary(cudnnConvolutionForward, CudnnOf(context), Factor(dtype_, true), input_.get(), padded.raw_data(),
+                       filter_.get(), filter.raw_data(), convolution_.get(),
+                       static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace.raw_data(), workspace_bytes_,
+                       Factor(dtype_, false), output_.get(), result.raw_data()),
            "cudnnConvolutionForward");
-  return result;
-}
-
-Tensor ConvolutionPlan::ForwardFused(const KernelContext& context, const Tensor& padded, const Tensor& filter,
-                                     const Tensor& bias, const Tensor& residual, bool relu) {
-  // cuDNN documents leaving out the Relu for this one algorithm only.
-  if (!may_fuse_ || (!relu && algorithm_ != CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_PRECOMP_GEMM)) return {};
-  Check(cudnnSetActivationDescriptor(activation_.get(), relu ? CUDNN_ACTIVATION_RELU : CUDNN_ACTIVATION_IDENTITY,
-                                     CUDNN_PROPAGATE_NAN, 0),
-        "cudnnSetActivationDescriptor");
-  Tensor result = context.Scratch(dtype_, geometry_.output_shape);
-  Tensor workspace = Workspace(context, workspace_bytes_);
-  // An addend is required, and some engines read it even where its factor is 0, so it must hold no stale NaN.
-  if (!residual.has_value()) context.stream()->Zero(result.raw_data(), result.byte_size());
-  const Tensor& addend = residual.has_value() ? residual : result;
-  const cudnnStatus_t status = cudnnConvolutionBiasActivationForward(
-      CudnnOf(context), Factor(dtype_, true), input_.get(), padded.raw_data(), filter_.get(), filter.raw_data(),
-      convolution_.get(), static_cast<cudnnConvolutionFwdAlgo_t>(algorithm_), workspace.raw_data(), workspace_bytes_,
-      Factor(dtype_, residual.has_value()), output_.get(), addend.raw_data(), bias_.get(), bias.raw_data(),
-      activation_.get(), output_.get(), result.raw_data());
-  // There is no way to ask beforehand.
-  may_fuse_ = !IsRefusal(status);
-  if (!may_fuse_) return {};
-  CheckRun(status, "cudnnConvolutionBiasActivationForward");
+  Redo(context, input, filter, result);
   return result;
 }
 
 Tensor ConvolutionPlan::Transposed(const KernelContext& context, const Tensor& values, const Tensor& filter) {
   Tensor padded = context.Scratch(dtype_, padded_shape_);
   Tensor workspace = Workspace(context, workspace_bytes_);
-  CheckRun(cudnnConvolutionBackwardData(CudnnOf(context), Factor(dtype_, true), filter_.get(), filter.raw_data(),
-                                        output_.get(), values.raw_data(), convolution_.get(),
-                                        static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), workspace.raw_data(),
-                                        workspace_bytes_, Factor(dtype_, false), input_.get(), padded.raw_data()),
+  CheckRun(CallLibrary(cudnnConvolutionBackwardData, CudnnOf(context), Factor(dtype_, true), filter_.get(),
+                       filter.raw_data(), output_.get(), values.raw_data(), convolution_.get(),
+                       static_cast<cudnnConvolutionBwdDataAlgo_t>(algorithm_), workspace.raw_data(), workspace_bytes_,
+                       Factor(dtype_, false), input_.get(), padded.raw_data()),
            "cudnnConvolutionBackwardData");
   const Shape& shape = geometry_.input_shape;
-  if (padded_shape_ == shape) return padded;
-  Tensor result = context.Scratch(dtype_, shape);
-  CopyBox(context, shape, padded, InputInPadded(), result, {0, RowMajorStrides(shape)});
+  Tensor result = padded_shape_ == shape ? padded : context.Scratch(dtype_, shape);
+  if (padded_shape_ != shape) CopyBox(context, shape, padded, InputInPadded(), result, {0, RowMajorStrides(shape)});
+  Redo(context, values, filter, result);
   return result;
+}
+
+void ConvolutionPlan::Redo(const KernelContext& context, const Tensor& values, const Tensor& filter,
+                           Tensor& result) const {
+  // Some of cuDNN's float16 kernels store 0 for -infinity. The depthwise ones, whose sums are often 0, do not.
+  const bool is_depthwise = geometry_.groups > 1 && geometry_.groups == geometry_.in_channels;
+  const bool loses_infinities = dtype_ == DType::kFloat16 && !transposed_ && !is_depthwise;
+  // Only a stride or a dilation that is never taken can be larger.
+  const auto narrow = [](int64_t value) { return static_cast<int>(std::min<int64_t>(value, INT32_MAX)); };
+  DirectConvolution direct = {transposed_, loses_infinities, narrow(geometry_.in_channels),
+                              narrow(geometry_.out_channels), narrow(geometry_.groups)};
+  std::ranges::transform(geometry_.axes, direct.axes, [&](const WindowAxis& axis) {
+    return DirectConvolution::Axis{narrow(axis.input),  narrow(axis.output),   narrow(axis.filter),
+                                   narrow(axis.stride), narrow(axis.dilation), narrow(axis.pad_before)};
+  });
+  Check(LaunchRedo(StreamOf(context), direct, SourceOf(values), SourceOf(filter), result.size(), TargetOf(result)),
+        "launching the check of a convolution");
 }
 
 const char* ConvolutionPlan::algorithm_name() const {
@@ -200,10 +195,8 @@ const char* ConvolutionPlan::algorithm_name() const {
       return "implicit_precomp_gemm";
     case CUDNN_CONVOLUTION_FWD_ALGO_IMPLICIT_GEMM:
       return "implicit_gemm";
-    case CUDNN_CONVOLUTION_FWD_ALGO_GEMM:
-      return "gemm";
     default:
-      return "winograd";
+      return "gemm";
   }
 }
 

@@ -12,12 +12,7 @@ class ConvolutionPlan {
   // Throws Error with kUnsupported if cuDNN has no way to do it.
   ConvolutionPlan(const KernelContext& context, const WindowGeometry& geometry, bool transposed);
 
-  // cuDNN pads both ends alike, so other padding is written around the input. Forward takes the result.
-  Tensor Padded(const KernelContext& context, Tensor input) const;
-  Tensor Forward(const KernelContext& context, const Tensor& padded, const Tensor& filter);
-  // The same plus a bias, a residual if it has a value, and perhaps Relu. Has no value if cuDNN cannot do that.
-  Tensor ForwardFused(const KernelContext& context, const Tensor& padded, const Tensor& filter, const Tensor& bias,
-                      const Tensor& residual, bool relu);
+  Tensor Forward(const KernelContext& context, const Tensor& input, const Tensor& filter);
   Tensor Transposed(const KernelContext& context, const Tensor& values, const Tensor& filter);
 
   const char* algorithm_name() const;
@@ -27,22 +22,22 @@ class ConvolutionPlan {
   void ChooseAlgorithm(const KernelContext& context);
   std::vector<int> Candidates(cudnnHandle_t handle);
   BoxIn InputInPadded() const;
+  // cuDNN pads both ends alike, so other padding is written around the input.
+  Tensor Padded(const KernelContext& context, Tensor input) const;
+  void Redo(const KernelContext& context, const Tensor& values, const Tensor& filter, Tensor& result) const;
   void CheckRun(cudnnStatus_t status, std::string_view call) const;
 
   WindowGeometry geometry_;
   DType dtype_;
   bool transposed_;
-  bool may_fuse_;
   Shape padded_shape_;
   Shape corner_;  // Where the input starts in the padded one.
   int algorithm_ = 0;
   size_t workspace_bytes_ = 0;
   TensorDescriptor input_;
   TensorDescriptor output_;
-  TensorDescriptor bias_;
   Descriptor<cudnnFilterStruct, cudnnCreateFilterDescriptor, cudnnDestroyFilterDescriptor> filter_;
   Descriptor<cudnnConvolutionStruct, cudnnCreateConvolutionDescriptor, cudnnDestroyConvolutionDescriptor> convolution_;
-  Descriptor<cudnnActivationStruct, cudnnCreateActivationDescriptor, cudnnDestroyActivationDescriptor> activation_;
 };
 
 }  // namespace tfmini::gpu

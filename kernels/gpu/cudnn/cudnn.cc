@@ -16,19 +16,19 @@ void Check(cudnnStatus_t status, std::string_view what) {
   if (status == CUDNN_STATUS_SUCCESS) return;
   char detail[512] = {};
   cudnnGetLastErrorString(detail, sizeof detail - 1);
-  const bool no_memory = status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED ||
-                         status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED;
-  const ErrorCode code = no_memory           ? ErrorCode::kResourceExhausted
-                         : IsRefusal(status) ? ErrorCode::kUnsupported
-                                             : ErrorCode::kInternal;
-  Fail(code, "cuDNN failed in {}: {}{}{}", what, cudnnGetErrorString(status), detail[0] != 0 ? ": " : "", detail);
+  const std::string message =
+      fmt::format("cuDNN failed in {}: {}{}{}", what, cudnnGetErrorString(status), detail[0] != 0 ? ": " : "", detail);
+  if (IsRefusal(status)) Fail(ErrorCode::kUnsupported, "{}", message);
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_HOST_ALLOCATION_FAILED) Fail(ErrorCode::kResourceExhausted, "{}", message);
+  if (status == CUDNN_STATUS_INTERNAL_ERROR_DEVICE_ALLOCATION_FAILED) FailForMemory(message);
+  FailInLibrary(message);
 }
 
 cudnnHandle_t CudnnOf(const KernelContext& context) {
   CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCudnn);
   if (!kept) {
     cudnnHandle_t handle = nullptr;
-    Check(cudnnCreate(&handle), "cudnnCreate");
+    Check(CallLibrary(cudnnCreate, &handle), "cudnnCreate");
     CudaStream::LibraryHandle made(handle, cudnnDestroy);
     Check(cudnnSetStream(handle, StreamOf(context)), "cudnnSetStream");
     kept = std::move(made);

@@ -1,5 +1,7 @@
 // Max and average pooling. cuDNN is told only the padding before each axis: it takes an output of any size, and leaves
 // out of a window whatever lies beyond the input.
+#include "kernels/gpu/cuda/planned_kernel.h"
+#include "kernels/gpu/cuda/unary.h"
 #include "kernels/gpu/cudnn/cudnn.h"
 #include "registry/window_spec.h"
 
@@ -10,6 +12,10 @@ namespace {
 WindowAxis Simplified(WindowAxis axis) {
   if (axis.output != 1) return axis;
   return {.input = axis.input, .filter = axis.Taps(0).size(), .stride = axis.input};
+}
+
+void Convert(const KernelContext& context, const Tensor& from, Tensor& to) {
+  Check(LaunchCast(StreamOf(context), from.size(), SourceOf(from), TargetOf(to)), "launching a cast");
 }
 
 class Pooling : public Kernel {
@@ -29,7 +35,7 @@ class Pooling : public Kernel {
     const WindowGeometry geometry = spec_.Pooling(context.input(0).shape());
     if (geometry.input_shape != geometry_.input_shape || geometry.axes != geometry_.axes) {
       geometry_ = {};
-      declined_ = RefusalOf([&] { Describe(geometry, context.output_type(0)); });
+      declined_ = RefusalOf([&] { Describe(geometry, PooledType(context)); });
       geometry_ = geometry;
     }
     return declined_.empty() ? nullptr : declined_.c_str();
@@ -38,15 +44,29 @@ class Pooling : public Kernel {
   void Run(KernelContext& context) override {
     Tensor& output = context.Allocate(0, geometry_.output_shape);
     if (output.size() == 0) return;
-    const Tensor input = AlignedInput(context, 0);
+    if (PooledType(context) == output.dtype()) return Pool(context, AlignedInput(context, 0), output);
+    Tensor wide_input = context.Scratch(DType::kFloat32, geometry_.input_shape);
+    Tensor wide_output = context.Scratch(DType::kFloat32, geometry_.output_shape);
+    Convert(context, context.input(0), wide_input);
+    Pool(context, wide_input, wide_output);
+    Convert(context, wide_output, output);
+  }
+
+ private:
+  // A maximum starts from the type's lowest number. As on the CPU that is float32's, which in float16 is -infinity.
+  DType PooledType(const KernelContext& context) const {
+    const DType dtype = context.output_type(0);
+    return dtype == DType::kFloat16 && mode_ == CUDNN_POOLING_MAX ? DType::kFloat32 : dtype;
+  }
+
+  void Pool(const KernelContext& context, const Tensor& input, Tensor& output) {
     const cudnnStatus_t status =
-        cudnnPoolingForward(CudnnOf(context), pooling_.get(), Factor(input.dtype(), true), input_.get(),
-                            input.raw_data(), Factor(input.dtype(), false), output_.get(), output.raw_data());
+        CallLibrary(cudnnPoolingForward, CudnnOf(context), pooling_.get(), Factor(input.dtype(), true), input_.get(),
+                    input.raw_data(), Factor(input.dtype(), false), output_.get(), output.raw_data());
     if (status == CUDNN_STATUS_SUCCESS) return;
     Check(status, fmt::format("cudnnPoolingForward from {} {} to {}", input.dtype(), input.shape(), output.shape()));
   }
 
- private:
   void Describe(const WindowGeometry& geometry, DType dtype) {
     if (geometry.output_shape.num_elements() == 0) return;
     if (geometry.input_shape.num_elements() == 0 || !FitsInt(geometry.input_shape) || !FitsInt(geometry.output_shape)) {

@@ -116,11 +116,11 @@ class Rnn : public Kernel {
     Tensor workspace = Workspace(context, workspace_bytes_);
     // cuDNN 9 takes the lengths from the descriptors, and needs no copy of them on the device.
     const cudnnStatus_t status =
-        cudnnRNNForward(CudnnOf(context), network_.get(), CUDNN_FWD_MODE_INFERENCE, nullptr, x_.get(), x.raw_data(),
-                        y_.get(), context.output(CudnnRnnSpec::kOutput).raw_data(), h_.get(), h.raw_data(),
-                        context.output(CudnnRnnSpec::kOutputH).raw_data(), c_.get(), c.raw_data(),
-                        has_c() ? context.output(CudnnRnnSpec::kOutputC).raw_data() : nullptr, params.byte_size(),
-                        params.raw_data(), workspace_bytes_, workspace.raw_data(), 0, nullptr);
+        CallLibrary(cudnnRNNForward, CudnnOf(context), network_.get(), CUDNN_FWD_MODE_INFERENCE, nullptr, x_.get(),
+                    x.raw_data(), y_.get(), context.output(CudnnRnnSpec::kOutput).raw_data(), h_.get(), h.raw_data(),
+                    context.output(CudnnRnnSpec::kOutputH).raw_data(), c_.get(), c.raw_data(),
+                    has_c() ? context.output(CudnnRnnSpec::kOutputC).raw_data() : nullptr, params.byte_size(),
+                    params.raw_data(), workspace_bytes_, workspace.raw_data(), 0, nullptr);
     if (status == CUDNN_STATUS_SUCCESS) return;
     Check(status, fmt::format("cudnnRNNForward for the {} input {} and the state {}", dtype_, x.shape(), h.shape()));
   }
