@@ -5,6 +5,9 @@
 
 #include "kernels/gpu/rnn/unit.cuh"
 
+// st.async came with CUDA 12.1.
+#define TFMINI_HAS_ASYNC_STORES (CUDART_VERSION >= 12010)
+
 namespace tfmini::gpu {
 namespace {
 
@@ -22,7 +25,7 @@ struct Shared {
   uint64_t arrivals[2];
 };
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && TFMINI_HAS_ASYNC_STORES
 
 __device__ uint32_t SharedAddress(const void* pointer) {
   return static_cast<uint32_t>(__cvta_generic_to_shared(pointer));
@@ -161,7 +164,7 @@ template <CellKind kKind>
 __global__ __launch_bounds__(kWarps* kLanes,
                              1) void RunResident([[maybe_unused]] const __grid_constant__ LayerLaunch layer,
                                                  [[maybe_unused]] int group_rows) {
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH__ >= 900 && TFMINI_HAS_ASYNC_STORES
   extern __shared__ float4 memory[];
   using Cell = Unit<kKind>;
   const int direction = blockIdx.z;
@@ -232,7 +235,7 @@ cudaLaunchConfig_t Configure(const RecurrentCell& cell, unsigned groups, unsigne
 }  // namespace
 
 int ResidentClusters(const RecurrentCell& cell) {
-  if (cell.units > kMostBlocks * kLanes) return 0;
+  if (!TFMINI_HAS_ASYNC_STORES || cell.units > kMostBlocks * kLanes) return 0;
   const auto kernel = KernelFor(cell);
   cudaLaunchAttribute cluster = {};
   const cudaLaunchConfig_t config = Configure(cell, 1, 1, cluster);
