@@ -13,6 +13,12 @@ int Tensor::device() const { return on_device() ? DeviceStorageOf(*this)->device
 
 Tensor Tensor::ToHost() const { return OnHost(*this, nullptr, nullptr); }
 
+void AwaitWriter(const Tensor& tensor, Stream* stream) {
+  const DeviceStorage* storage = DeviceStorageOf(tensor);
+  if (storage == nullptr || !storage->written) return;
+  stream != nullptr ? storage->written->Precede(stream->handle()) : storage->written->Wait();
+}
+
 bool Overlap(const Tensor& a, const Tensor& b) {
   const auto start = [](const Tensor& tensor) { return reinterpret_cast<uintptr_t>(tensor.raw_data()); };
   return a.on_device() == b.on_device() && start(a) < start(b) + b.byte_size() && start(b) < start(a) + a.byte_size();
@@ -28,6 +34,8 @@ void CopyAcross(const Tensor& from, int64_t from_offset, Tensor& to, int64_t to_
   const DeviceStorage* target_storage = DeviceStorageOf(to);
   if (stream == nullptr && source_storage != nullptr) stream = source_storage->stream;
   if (stream == nullptr && target_storage != nullptr) stream = target_storage->stream;
+  AwaitWriter(from, stream);
+  AwaitWriter(to, stream);
   if (stream == nullptr) {
     (source_storage != nullptr ? source_storage : target_storage)->device->Copy(source, target, bytes);
   } else if (source_storage == nullptr || target_storage == nullptr) {

@@ -36,6 +36,19 @@ class Device {
   virtual void Copy(const void* from, void* to, size_t bytes) = 0;
 
   virtual std::unique_ptr<Stream> NewStream(const StreamOptions& options) = 0;
+
+  // Whether this thread has had an Error for want of a card's memory since it last asked. It does not throw.
+  virtual bool TakeShortage() = 0;
+};
+
+// The end of the work that a stream held at some moment. It may outlive the stream, and is safe for threads.
+class Fence {
+ public:
+  virtual ~Fence() = default;
+  virtual bool IsPassed() const = 0;
+  virtual void Wait() const = 0;
+  // Makes the later work of a cudaStream_t wait, and not the host.
+  virtual void Precede(void* stream) const = 0;
 };
 
 struct Transfer {
@@ -83,6 +96,10 @@ class Stream {
   // Waits for the queued work. Like a download, it throws the Error, with the node's name, for a fault that a kernel
   // met in the data, such as an index out of range; the stream stays usable.
   virtual void Synchronize() = 0;
+  virtual std::shared_ptr<const Fence> NewFence() = 0;
+
+  // Gives back the pooled memory that no tensor uses, which outdates the recordings.
+  virtual void Trim() = 0;
 
   // Records what `work` queues, in place of doing it. The memory that it allocates belongs to all recordings, and is
   // not to be kept. Throws Error if the work waits for the device or cannot be recorded; the stream stays usable.
@@ -100,10 +117,15 @@ struct DeviceStorage : detail::Storage {
   DeviceStorage() { on_device = true; }
   Device* device = nullptr;
   Stream* stream = nullptr;  // Only for pooled memory.
+  // Only for the result of a run that did not wait.
+  mutable std::shared_ptr<const Fence> written;
 };
 
 // Null for a tensor on the host. A tensor without elements is always on the host, and serves for either.
 const DeviceStorage* DeviceStorageOf(const Tensor& tensor);
+
+// Makes `stream`, or the host if that is null, wait for the run that is still to write the tensor.
+void AwaitWriter(const Tensor& tensor, Stream* stream);
 
 // Whether the two share any bytes.
 bool Overlap(const Tensor& a, const Tensor& b);

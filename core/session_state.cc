@@ -24,7 +24,11 @@ SessionState::~SessionState() {
 }
 
 const Handle& SessionState::Resource(const std::string& name, FunctionRef<Handle()> create) {
-  if (const auto found = resources_.find(name); found != resources_.end()) return found->second;
+  const auto found = resources_.find(name);
+  if (journal_ != nullptr && !journal_->before_.contains(name)) {
+    journal_->before_.emplace(name, found != resources_.end() ? found->second->Clone() : nullptr);
+  }
+  if (found != resources_.end()) return found->second;
   const Object* initial = FindResource(name);
   return resources_.emplace(name, initial != nullptr ? initial->Clone() : create()).first->second;
 }
@@ -88,11 +92,28 @@ void SessionState::Print(std::string text) {
     Warn("the graph printed more than was read; the oldest text was dropped");
   }
   printed_bytes_ += Footprint(messages_.emplace_back(Message{Message::Kind::kPrint, std::move(text)}));
+  if (journal_ != nullptr) ++journal_->prints_;
 }
 
 std::vector<Message> SessionState::TakeMessages() {
   printed_bytes_ = 0;
   return std::exchange(messages_, {});
+}
+
+bool SessionState::Journal::Undo() {
+  if (std::exchange(state_.journal_, nullptr) != this) return false;
+  for (auto& [name, resource] : before_) {
+    state_.resources_.erase(name);
+    if (resource) state_.resources_.emplace(name, std::move(resource));
+  }
+  std::vector<Message>& messages = state_.messages_;
+  for (auto message = messages.end(); prints_ > 0 && message != messages.begin();) {
+    if ((--message)->kind != Message::Kind::kPrint) continue;
+    state_.printed_bytes_ -= Footprint(*message);
+    message = messages.erase(message);
+    --prints_;
+  }
+  return true;
 }
 
 }  // namespace tfmini

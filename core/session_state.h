@@ -59,6 +59,26 @@ class SessionState {
   void Print(std::string text);
   std::vector<Message> TakeMessages();
 
+  // While it lives, what a run does to the state can be undone, so that the run may start again.
+  class Journal {
+   public:
+    explicit Journal(SessionState& state) : state_(state) { state_.journal_ = this; }
+    Journal(const Journal&) = delete;
+    Journal& operator=(const Journal&) = delete;
+    ~Journal() { state_.KeepChanges(); }
+
+    // Restores the resources and takes back the printed text. After KeepChanges it does nothing, and returns false.
+    bool Undo();
+
+   private:
+    friend class SessionState;
+    SessionState& state_;
+    std::map<std::string, Handle> before_;  // Clones of the resources that have been used; null for a new one.
+    size_t prints_ = 0;
+  };
+  // Ends the journal. For a step whose effects cannot be undone.
+  void KeepChanges() { journal_ = nullptr; }
+
  private:
   using Clear = void (*)(Object&);
   void ClearAtEnd(const Handle& holder, Clear clear);
@@ -73,6 +93,7 @@ class SessionState {
   std::set<std::string> warned_;
   std::vector<Message> messages_;
   size_t printed_bytes_ = 0;
+  Journal* journal_ = nullptr;
 };
 
 }  // namespace tfmini

@@ -31,4 +31,7 @@ class GpuBackend {
 inline constexpr char kGpuModuleFile[] = "libtfmini_gpu.so";
 inline constexpr char kGpuEntryPoint[] = "tfmini_gpu_backend";
 
+inline constexpr char kLostInFork[] =
+    "CUDA does not work in a process that was forked after its parent had started it; fork first, or use spawn";
+
 }  // namespace tfmini

@@ -71,11 +71,16 @@ void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& result
   const ScopedStream entered(setting_.stream);
   try {
     CheckStop();
+    if (setting_.queued != nullptr) setting_.queued->Begin(feeds);
     Feed(feeds);
     const auto count = static_cast<int32_t>(program_.instructions.size());
     events != nullptr ? Execute<true>(0, count, results, events) : Execute<false>(0, count, results, nullptr);
     Fetch(results);
-    if (setting_.stream != nullptr && setting_.waits) setting_.stream->Synchronize();
+    if (setting_.queued != nullptr) {
+      setting_.queued->End(*setting_.stream, results);
+    } else if (setting_.stream != nullptr) {
+      setting_.stream->Synchronize();
+    }
   } catch (...) {
     Abandon();
     throw;

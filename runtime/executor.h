@@ -4,6 +4,7 @@
 #include <optional>
 #include <vector>
 
+#include "runtime/devices/queued_runs.h"
 #include "runtime/devices/replayer.h"
 #include "runtime/plan/plan.h"
 #include "runtime/step_kernels.h"
@@ -19,8 +20,8 @@ class Executor {
     SharedCache* cache;
     Arena* arena;  // May be null.
     SessionState* state;
-    Stream* stream = nullptr;  // Needed if the plan uses the device.
-    bool waits = true;         // Whether a run ends only when the stream's work is done.
+    Stream* stream = nullptr;      // Needed if the plan uses the device.
+    QueuedRuns* queued = nullptr;  // If given, a run does not wait for the stream's work.
   };
 
   // Throws Error, naming the node, if one has no kernel.

@@ -1,6 +1,8 @@
 #include "tfmini/session.h"
 
 #include <algorithm>
+#include <functional>
+#include <numeric>
 
 #include "core/arena.h"
 #include "core/boundary.h"
@@ -37,6 +39,10 @@ DeviceChoice ParseDevice(const std::string& device) {
 int CheckedThreads(int threads) {
   if (threads < 0 || threads > kMaxThreads) Fail("threads must lie in [0, {}], not {}", kMaxThreads, threads);
   return threads == 0 ? AvailableProcessors() : threads;
+}
+
+size_t BytesOf(const std::vector<Tensor>& tensors) {
+  return std::transform_reduce(tensors.begin(), tensors.end(), size_t{0}, std::plus(), std::mem_fn(&Tensor::byte_size));
 }
 
 }  // namespace
@@ -80,15 +86,40 @@ class __attribute__((visibility("hidden"))) Session::Impl {
     if (error.code() == ErrorCode::kResourceExhausted || error.code() == ErrorCode::kCancelled) arena_.Clear();
   }
 
-  // Grows whenever a further variable may be written, which can outdate the executors that are in use.
-  size_t generation() const { return written_.size(); }
+  // Grows whenever the executors that are in use may be outdated: when a further variable may be written, and when the
+  // GPU proves too small or is lost.
+  size_t generation() const { return written_.size() + shortages_ + (WasGpuLostInFork() ? 1 : 0); }
+
+  bool is_auto() const { return device_.target == Target::kAuto; }
+
+  // For an error that a plan for the GPU has met.
+  bool CallsForTheCpu(const Error& error) const {
+    return is_auto() && error.code() == ErrorCode::kResourceExhausted && LoadGpuBackend().Open(0).TakeShortage();
+  }
+
+  bool MayFitTheGpu(const Request& request, size_t fed_bytes) const {
+    const auto found = too_large_.find(request);
+    return found == too_large_.end() || fed_bytes < found->second;
+  }
+
+  // Leaves feeds of this size or more to the CPU from now on, and drops the request's executors for the GPU.
+  void NoteShortage(const Request& request, size_t fed_bytes) {
+    too_large_[request] = fed_bytes;
+    ++shortages_;
+    const auto none = [] { return std::shared_ptr<Executor>(); };
+    executors_.Get({request, std::nullopt}, none).reset();
+    executors_.Get({request, true}, none).reset();
+  }
+
+  void TrimGpuMemory() { stream_->Trim(); }
 
   std::shared_ptr<Executor> ExecutorFor(const Request& request, std::optional<bool> auto_uses_gpu = std::nullopt) {
     const ForkWatch::Use use = BeginUse();
+    if (is_auto() && !auto_uses_gpu && (WasGpuLostInFork() || too_large_.contains(request))) auto_uses_gpu = false;
     const auto make = [&] { return MakeExecutor(request, auto_uses_gpu); };
     std::shared_ptr<Executor>& executor = executors_.Get({request, auto_uses_gpu}, make);
     const auto is_written = [this](const std::string& name) { return written_.contains(name); };
-    if (std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = make();
+    if (!executor || std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = make();
     return executor;
   }
 
@@ -105,17 +136,27 @@ class __attribute__((visibility("hidden"))) Session::Impl {
     const ScopedThreads threads(threads_);
     const std::shared_ptr<const Plan> plan =
         model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device, auto_uses_gpu});
+    try {
+      return MakeExecutor(plan);
+    } catch (const Error& error) {
+      if (!plan->uses_device || plan->work.needs_gpu() || !CallsForTheCpu(error)) throw;
+    }
+    return MakeExecutor(request, false);
+  }
+
+  std::shared_ptr<Executor> MakeExecutor(const std::shared_ptr<const Plan>& plan) {
     if (plan->uses_device && !stream_) OpenStream();
     for (const std::string& warning : plan->warnings) state_.Warn(warning);
     written_.insert(plan->variables.written.begin(), plan->variables.written.end());
-    return std::make_shared<Executor>(
-        plan, Executor::Setting{&model_->kernels(),
-                                {optimizations_.tuned, optimizations_.mkl},
-                                &model_->cache(),
-                                optimizations_.arena ? &arena_ : nullptr,
-                                &state_,
-                                plan->uses_device || options_.stream != nullptr ? stream_.get() : nullptr,
-                                options_.stream == nullptr || !options_.results_on_device});
+    const bool needs_stream = plan->uses_device || (options_.stream != nullptr && !WasGpuLostInFork());
+    const bool waits = options_.stream == nullptr || !options_.results_on_device;
+    return std::make_shared<Executor>(plan, Executor::Setting{&model_->kernels(),
+                                                              {optimizations_.tuned, optimizations_.mkl},
+                                                              &model_->cache(),
+                                                              optimizations_.arena ? &arena_ : nullptr,
+                                                              &state_,
+                                                              needs_stream ? stream_.get() : nullptr,
+                                                              waits ? nullptr : &queued_});
   }
 
   std::shared_ptr<const Model::Impl> model_;
@@ -126,9 +167,12 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   OptimizationSet optimizations_;
   ForkWatch fork_watch_;
   Arena arena_;
+  QueuedRuns queued_;
   std::unique_ptr<Stream> stream_;
   SessionState state_;
   std::set<std::string> written_;
+  std::map<Request, size_t> too_large_;  // The fewest fed bytes for which the GPU had too little memory.
+  size_t shortages_ = 0;
   LruCache<std::pair<Request, std::optional<bool>>, std::shared_ptr<Executor>> executors_;
 };
 
@@ -149,6 +193,10 @@ class __attribute__((visibility("hidden"))) Call::Impl {
     if (generation_ != session_->generation()) Refresh();
     const ScopedThreads threads(session_->threads());
     last_ = &ExecutorFor(feeds);
+    if (session_->is_auto() && last_->plan().uses_device && !last_->plan().work.needs_gpu()) {
+      if (TryOnGpu(feeds, results, events)) return;
+      if (events != nullptr) events->clear();
+    }
     last_->Run(feeds, results, events);
   } catch (const Error& error) {
     session_->RecoverFrom(error);
@@ -177,10 +225,27 @@ class __attribute__((visibility("hidden"))) Call::Impl {
   Executor& ExecutorFor(const std::vector<Tensor>& feeds) {
     const Plan& plan = executor_->plan();
     if (!plan.work.depends_on_feeds()) return *executor_;
-    const bool uses_gpu = plan.work.FavoursGpu(feeds, session_->threads()) && HasUsableGpu();
+    const bool uses_gpu = plan.work.FavoursGpu(feeds, session_->threads()) && HasUsableGpu() &&
+                          session_->MayFitTheGpu(request_, BytesOf(feeds));
     if (uses_gpu == plan.uses_device) return *executor_;
     if (!on_other_device_) on_other_device_ = session_->ExecutorFor(request_, uses_gpu);
     return *on_other_device_;
+  }
+
+  // If the GPU has too little memory, it undoes the run, makes `last_` the CPU's executor and returns false.
+  bool TryOnGpu(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+    SessionState::Journal journal(session_->state());
+    try {
+      last_->Run(feeds, results, events);
+      return true;
+    } catch (const Error& error) {
+      if (!session_->CallsForTheCpu(error)) throw;
+      session_->NoteShortage(request_, BytesOf(feeds));
+      Refresh();
+      session_->TrimGpuMemory();
+      if (!journal.Undo()) RethrowWithContext("a plug-in's step cannot be repeated, so only later runs take the CPU");
+      return false;
+    }
   }
 
   std::shared_ptr<Session::Impl> session_;

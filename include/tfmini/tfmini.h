@@ -14,6 +14,7 @@
 #include "tfmini/pinned.h"
 #include "tfmini/report.h"
 #include "tfmini/session.h"
+#include "tfmini/streams.h"
 #include "tfmini/tensor.h"
 
 namespace tfmini {

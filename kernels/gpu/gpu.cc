@@ -7,8 +7,10 @@ namespace tfmini::gpu {
 void Check(cudaError_t status, std::string_view what) {
   if (status == cudaSuccess) return;
   cudaGetLastError();  // Or the next launch would report it again.
-  Fail(status == cudaErrorMemoryAllocation ? ErrorCode::kResourceExhausted : ErrorCode::kInternal, "{} failed: {} ({})",
-       what, cudaGetErrorString(status), cudaGetErrorName(status));
+  const std::string message =
+      fmt::format("{} failed: {} ({})", what, cudaGetErrorString(status), cudaGetErrorName(status));
+  if (status == cudaErrorMemoryAllocation) FailForMemory(message);
+  Fail(ErrorCode::kInternal, "{}", message);
 }
 
 FaultSink FaultSinkFor(const KernelContext& context, const std::string& node_label, const char* message) {

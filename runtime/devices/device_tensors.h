@@ -1,4 +1,4 @@
-// The tensors of the public API that need the GPU module: pinned, borrowed on a device, or copied to one.
+// The tensors of the public API that need the GPU module: pinned, borrowed or adopted on a device, or copied to one.
 #pragma once
 
 #include "core/device.h"

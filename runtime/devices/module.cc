@@ -2,9 +2,9 @@
 
 #include <dlfcn.h>
 #include <link.h>
+#include <pthread.h>
 
 #include <cstdlib>
-#include <filesystem>
 
 #include "core/errors.h"
 #include "core/threads.h"
@@ -19,15 +19,7 @@ struct Module {
   std::string problem;
 };
 
-// The folder of the program or the shared library that this code is part of.
-std::filesystem::path OwnFolder() {
-  Dl_info info{};
-  link_map* object = nullptr;
-  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
-  const bool is_program = object == nullptr || *object->l_name == '\0';
-  std::error_code ignored;
-  return std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
-}
+bool was_lost_in_fork = false;
 
 std::filesystem::path ModulePath() {
   if (const char* chosen = secure_getenv("TFMINI_GPU_MODULE")) return chosen;
@@ -49,6 +41,7 @@ Module Load() {
     return {.problem =
                 fmt::format("no NVIDIA driver was found ({}); a GPU needs one that supports CUDA 12 or 13", dlerror())};
   }
+  pthread_atfork(nullptr, nullptr, [] { was_lost_in_fork = true; });
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
     return {.problem =
@@ -66,6 +59,10 @@ Module Load() {
 }
 
 const Module& TheModule() {
+  if (was_lost_in_fork) {
+    static const Module lost = {.problem = kLostInFork};
+    return lost;
+  }
   static const Module module = Load();
   return module;
 }
@@ -78,6 +75,7 @@ GpuBackend& LoadGpuBackend() {
 }
 
 bool HasUsableGpu() {
+  if (was_lost_in_fork) return false;
   static const bool usable = [] {
     try {
       LoadGpuBackend().Open(0);
@@ -87,6 +85,17 @@ bool HasUsableGpu() {
     }
   }();
   return usable;
+}
+
+bool WasGpuLostInFork() { return was_lost_in_fork; }
+
+std::filesystem::path OwnFolder() {
+  Dl_info info{};
+  link_map* object = nullptr;
+  dladdr1(reinterpret_cast<void*>(&OwnFolder), &info, reinterpret_cast<void**>(&object), RTLD_DL_LINKMAP);
+  const bool is_program = object == nullptr || *object->l_name == '\0';
+  std::error_code ignored;
+  return std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
 }
 
 DeviceReport ListDevices() {

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <filesystem>
+
 #include "registry/gpu_backend.h"
 
 namespace tfmini {
@@ -9,5 +11,11 @@ GpuBackend& LoadGpuBackend();
 
 // Whether the first GPU can be opened. Asked once for each process.
 bool HasUsableGpu();
+
+// Whether the process was forked after the module had started CUDA. No GPU is usable then.
+bool WasGpuLostInFork();
+
+// The folder of the program or the shared library that this code is part of.
+std::filesystem::path OwnFolder();
 
 }  // namespace tfmini

@@ -20,6 +20,8 @@ class WorkEstimate {
 
   // False if one device must serve all runs, or if no feed can change the answer.
   bool depends_on_feeds() const { return depends_on_feeds_; }
+  // Whether some node has no kernel for the CPU.
+  bool needs_gpu() const { return needs_gpu_; }
 
   // A matrix product, or work that costs as much, for the guessed shapes.
   struct Product {

@@ -34,6 +34,7 @@ class CallbackKernel : public Kernel {
 
   void Run(KernelContext& context) override {
     const NodeContext::Scope scope(node_, context);
+    context.state().KeepChanges();  // What the plug-in does is not known.
     if (!state_) state_ = StateIn(context.state());
     const ShapeCallback& shape = callbacks_->shape;
     if (shape.function != nullptr) {

@@ -1,12 +1,11 @@
 // Device tensors, streams, threads and faults, as a program that embeds tfmini meets them.
-#include <dlfcn.h>
-
 #include <thread>
 
 #include "runtime/devices/placement.h"
 #include "runtime/devices/work_estimate.h"
 #include "runtime/kernels.h"
 #include "tests/cli/command_testing.h"
+#include "tests/gpu/driver_testing.h"
 #include "tests/gpu/gpu_testing.h"
 
 namespace tfmini::test {
@@ -14,14 +13,6 @@ namespace {
 
 using testing::AllOf;
 using testing::HasSubstr;
-
-// A function of the driver, looked up so that this program links no CUDA library. It returns 0 for success.
-template <class... Args>
-int Driver(const char* name, Args... args) {
-  static void* const library = dlopen("libcuda.so.1", RTLD_LAZY);
-  const auto function = reinterpret_cast<int (*)(Args...)>(dlsym(library, name));
-  return function != nullptr ? function(args...) : -1;
-}
 
 class GpuApi : public GpuTest {
  protected:
@@ -89,29 +80,20 @@ TEST_F(GpuApi, WritesIntoTheCallersDeviceMemory) {
 }
 
 TEST_F(GpuApi, QueuesItsWorkBehindWhatTheCallersStreamHolds) {
-  constexpr unsigned kNonBlocking = 1;
-  void* context = nullptr;
-  void* stream = nullptr;
-  ASSERT_EQ(Driver("cuDevicePrimaryCtxRetain", &context, 0), 0);
-  ASSERT_EQ(Driver("cuCtxPushCurrent_v2", context), 0);
-  ASSERT_EQ(Driver("cuStreamCreate", &stream, kNonBlocking), 0);
+  const HostStream stream;
   for (const bool results_on_device : {true, false}) {
-    Call call = Prepare({.device = "gpu", .stream = stream, .results_on_device = results_on_device});
+    Call call = Prepare({.device = "gpu", .stream = stream.get(), .results_on_device = results_on_device});
     const Tensor source = input_.ToDevice();
     Tensor feed = Tensor(DType::kFloat32, input_.shape()).ToDevice();
     std::vector<Tensor> results;
     for (int run = 0; run < 3; ++run) call.Run({feed}, results);  // The next one is a replay.
     // The feed gets its values only after a pause, so work on any other stream would read zeros.
-    void (*const pause)(void*) = [](void*) { std::this_thread::sleep_for(std::chrono::milliseconds(100)); };
-    EXPECT_EQ(Driver("cuLaunchHostFunc", stream, pause, nullptr), 0);
-    EXPECT_EQ(Driver("cuMemcpyDtoDAsync_v2", feed.raw_data(), source.raw_data(), feed.byte_size(), stream), 0);
+    stream.Pause();
+    EXPECT_EQ(Driver("cuMemcpyDtoDAsync_v2", feed.raw_data(), source.raw_data(), feed.byte_size(), stream.get()), 0);
     call.Run({feed}, results);
-    EXPECT_EQ(Driver("cuStreamSynchronize", stream), 0);
+    stream.Synchronize();
     EXPECT_EQ(Wrong(results[0]), "") << "results_on_device is " << results_on_device;
   }
-  EXPECT_EQ(Driver("cuStreamDestroy_v2", stream), 0) << "the session must leave the stream to its owner";
-  EXPECT_EQ(Driver("cuCtxPopCurrent_v2", &context), 0);
-  EXPECT_EQ(Driver("cuDevicePrimaryCtxRelease_v2", 0), 0);
 }
 
 TEST_F(GpuApi, ThreadsRunOneModelWithASessionEach) {
@@ -137,14 +119,10 @@ TEST_F(GpuApi, ThreadsRunOneModelWithASessionEach) {
 TEST_F(GpuApi, RecordingLeavesTheDefaultStreamToOtherThreads) {
   std::jthread other([](const std::stop_token& stop) {
     Tensor memory = Floats({1}).ToDevice();
-    void* context = nullptr;
-    ASSERT_EQ(Driver("cuDevicePrimaryCtxRetain", &context, 0), 0);
-    ASSERT_EQ(Driver("cuCtxPushCurrent_v2", context), 0);
+    const HostContext context;
     for (float value = 0; !stop.stop_requested();) {
       ASSERT_EQ(Driver("cuMemcpyDtoH_v2", &value, memory.raw_data(), sizeof(value)), 0);
     }
-    EXPECT_EQ(Driver("cuCtxPopCurrent_v2", &context), 0);
-    EXPECT_EQ(Driver("cuDevicePrimaryCtxRelease_v2", 0), 0);
   });
   for (int session = 0; session < 10; ++session) {
     Call call = Prepare(OnGpu());

@@ -250,7 +250,12 @@ TEST_F(GpuMemory, SessionsShareTheWeights) {
     session.Run(sample.feeds, sample.fetches);
     return before - FreeBytes();
   };
-  RunSample(sample.graph.Load(), sample, OnGpu());
+  {
+    // Code that CUDA has loaded stays, and so do the cuBLAS handles of two sessions.
+    const Model earlier = sample.graph.Load();
+    Session sessions[] = {Session(earlier, OnGpu()), Session(earlier, OnGpu())};
+    for (Session& session : sessions) session.Run(sample.feeds, sample.fetches);
+  }
   const Model model = sample.graph.Load();
   Session first(model, OnGpu());
   Session second(model, OnGpu());

@@ -3,6 +3,9 @@
 
 #include <cublas_v2.h>
 
+#include <map>
+#include <mutex>
+
 #include "kernels/gpu/device/stream.h"
 
 namespace tfmini::gpu {
@@ -12,8 +15,10 @@ constexpr uint64_t kMostWorkspace = uint64_t{32} << 20;
 
 void CheckCublas(cublasStatus_t status, std::string_view what) {
   if (status == CUBLAS_STATUS_SUCCESS) return;
-  Fail(status == CUBLAS_STATUS_ALLOC_FAILED ? ErrorCode::kResourceExhausted : ErrorCode::kInternal,
-       "cuBLAS failed in {}: {} ({})", what, cublasGetStatusString(status), cublasGetStatusName(status));
+  const std::string message =
+      fmt::format("cuBLAS failed in {}: {} ({})", what, cublasGetStatusString(status), cublasGetStatusName(status));
+  if (status == CUBLAS_STATUS_ALLOC_FAILED) FailForMemory(message);
+  FailInLibrary(message);
 }
 
 void CheckProduct(cublasStatus_t status, std::string_view call, const GemmSizes& sizes, const Tensor& c) {
@@ -22,26 +27,41 @@ void CheckProduct(cublasStatus_t status, std::string_view call, const GemmSizes&
                                   c.dtype(), c.shape()));
 }
 
+// Destroying a handle synchronises the card, which would spoil any thread's capture. So it is kept for the next stream.
+template <class Handle>
+CudaStream::LibraryHandle Lease(const KernelContext& context, cublasStatus_t (*create)(Handle*)) {
+  struct Spares {
+    std::mutex mutex;
+    std::multimap<int, Handle> by_card;
+  };
+  static auto* const spares = new Spares;  // Static sessions may outlive an ordinary one.
+  const int ordinal = context.stream()->device().ordinal();
+  std::unique_lock lock(spares->mutex);
+  const auto spare = spares->by_card.extract(ordinal);
+  lock.unlock();
+  Handle handle = spare ? spare.mapped() : nullptr;
+  if (!spare) CheckCublas(CallLibrary(create, &handle), "making a handle");
+  return {handle, [ordinal](Handle used) {
+            const std::scoped_lock returning(spares->mutex);
+            spares->by_card.emplace(ordinal, used);
+          }};
+}
+
 cublasHandle_t CublasOf(const KernelContext& context) {
   CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCublas);
   if (!kept) {
-    cublasHandle_t handle = nullptr;
-    CheckCublas(cublasCreate(&handle), "cublasCreate");
-    CudaStream::LibraryHandle made(handle, cublasDestroy);
+    CudaStream::LibraryHandle leased = Lease(context, cublasCreate);
+    auto* const handle = static_cast<cublasHandle_t>(leased.get());
     CheckCublas(cublasSetStream(handle, StreamOf(context)), "cublasSetStream");
     CheckCublas(cublasSetMathMode(handle, CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION), "cublasSetMathMode");
-    kept = std::move(made);
+    kept = std::move(leased);
   }
   return static_cast<cublasHandle_t>(kept.get());
 }
 
 cublasLtHandle_t CublasLtOf(const KernelContext& context) {
   CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCublasLt);
-  if (!kept) {
-    cublasLtHandle_t handle = nullptr;
-    CheckCublas(cublasLtCreate(&handle), "cublasLtCreate");
-    kept = CudaStream::LibraryHandle(handle, cublasLtDestroy);
-  }
+  if (!kept) kept = Lease(context, cublasLtCreate);
   return static_cast<cublasLtHandle_t>(kept.get());
 }
 
@@ -78,20 +98,23 @@ void Gemm(const KernelContext& context, const GemmSizes& sizes, const Tensor& a,
   const int64_t count = c.size() / (m * n);
   const int64_t a_row = transpose_a ? m : k;
   const int64_t b_row = transpose_b ? k : n;
+  // Both names are overloaded.
+  const auto single = [](auto... arguments) { return cublasGemmEx(arguments...); };
+  const auto batched = [](auto... arguments) { return cublasGemmStridedBatchedEx(arguments...); };
   if (count == 1) {
     CheckProduct(
-        cublasGemmEx(CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k, Factor(dtype, true),
-                     b.raw_data(), type, b_row, a.raw_data(), type, a_row, Factor(dtype, false), c.raw_data(), type, n,
-                     ComputeType(context, dtype), CUBLAS_GEMM_DEFAULT),
+        CallLibrary(single, CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k,
+                    Factor(dtype, true), b.raw_data(), type, b_row, a.raw_data(), type, a_row, Factor(dtype, false),
+                    c.raw_data(), type, n, ComputeType(context, dtype), CUBLAS_GEMM_DEFAULT),
         "cublasGemmEx", sizes, c);
     return;
   }
   const int64_t a_step = a.size() == m * k ? 0 : m * k;
   const int64_t b_step = b.size() == k * n ? 0 : k * n;
-  CheckProduct(cublasGemmStridedBatchedEx(CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k,
-                                          Factor(dtype, true), b.raw_data(), type, b_row, b_step, a.raw_data(), type,
-                                          a_row, a_step, Factor(dtype, false), c.raw_data(), type, n, m * n, count,
-                                          ComputeType(context, dtype), CUBLAS_GEMM_DEFAULT),
+  CheckProduct(CallLibrary(batched, CublasOf(context), Operation(transpose_b), Operation(transpose_a), n, m, k,
+                           Factor(dtype, true), b.raw_data(), type, b_row, b_step, a.raw_data(), type, a_row, a_step,
+                           Factor(dtype, false), c.raw_data(), type, n, m * n, count, ComputeType(context, dtype),
+                           CUBLAS_GEMM_DEFAULT),
                "cublasGemmStridedBatchedEx", sizes, c);
 }
 
@@ -140,11 +163,11 @@ void BiasedGemm::Run(const KernelContext& context, const Tensor& a, const Tensor
   Set<const void*>(product_.get(), CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias.raw_data());
   Tensor workspace = Workspace(context, choice_.workspaceSize);
   const Tensor& addend = residual.has_value() ? residual : c;
-  CheckProduct(
-      cublasLtMatmul(CublasLtOf(context), product_.get(), Factor(c.dtype(), true), b.raw_data(), b_.get(), a.raw_data(),
-                     a_.get(), Factor(c.dtype(), residual.has_value()), addend.raw_data(), c_.get(), c.raw_data(),
-                     c_.get(), &choice_.algo, workspace.raw_data(), choice_.workspaceSize, StreamOf(context)),
-      "cublasLtMatmul", sizes_, c);
+  CheckProduct(CallLibrary(cublasLtMatmul, CublasLtOf(context), product_.get(), Factor(c.dtype(), true), b.raw_data(),
+                           b_.get(), a.raw_data(), a_.get(), Factor(c.dtype(), residual.has_value()), addend.raw_data(),
+                           c_.get(), c.raw_data(), c_.get(), &choice_.algo, workspace.raw_data(), choice_.workspaceSize,
+                           StreamOf(context)),
+               "cublasLtMatmul", sizes_, c);
 }
 
 }  // namespace tfmini::gpu

@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/device.h"
+#include "kernels/gpu/device/memory.h"
 
 namespace tfmini::gpu {
 
@@ -13,6 +14,7 @@ class Card final : public Device {
   Tensor AllocatePinned(DType dtype, const Shape& shape) override;
   void Copy(const void* from, void* to, size_t bytes) override;
   std::unique_ptr<Stream> NewStream(const StreamOptions& options) override;
+  bool TakeShortage() override { return gpu::TakeShortage(); }
 
  private:
   int ordinal_;

@@ -1,8 +1,10 @@
 #include "kernels/gpu/device/current_device.h"
 
 #include <dlfcn.h>
+#include <pthread.h>
 
 #include "kernels/gpu/gpu.h"
+#include "registry/gpu_backend.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -25,18 +27,28 @@ const Driver& TheDriver() {
   return driver;
 }
 
+bool is_forked_child = false;
+[[maybe_unused]] const int kWatchesForks = pthread_atfork(nullptr, nullptr, [] { is_forked_child = true; });
+
 }  // namespace
 
+bool IsForkedChild() { return is_forked_child; }
+
 CurrentDevice::CurrentDevice(int ordinal) noexcept : ordinal_(ordinal) {
+  if (is_forked_child) return;
   if (TheDriver().get_context != nullptr) TheDriver().get_context(&previous_);
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
   status_ = cudaSetDevice(ordinal);
 }
 
 CurrentDevice::~CurrentDevice() {
+  if (is_forked_child) return;
+  cudaThreadExchangeStreamCaptureMode(&capture_mode_);
   if (TheDriver().set_context != nullptr) TheDriver().set_context(previous_);
 }
 
 void CurrentDevice::Require() const {
+  if (is_forked_child) Fail(ErrorCode::kUnsupported, "gpu:{} is not usable: {}", ordinal_, kLostInFork);
   if (status_ != cudaSuccess) Check(status_, fmt::format("choosing gpu:{}", ordinal_));
 }
 

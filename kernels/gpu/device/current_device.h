@@ -4,8 +4,13 @@
 
 namespace tfmini::gpu {
 
+// Whether the process was forked after the module was loaded. CUDA is of no use then, and what it holds is left as it
+// is.
+bool IsForkedChild();
+
 // Makes a card the thread's current one for a while. What is restored is the driver's context and not the runtime's
 // device number, since choosing a number would set up a context on a card that nobody uses.
+// Meanwhile the thread may allocate and wait, although another one is capturing a graph in CUDA's global mode.
 class CurrentDevice {
  public:
   explicit CurrentDevice(int ordinal) noexcept;
@@ -19,7 +24,8 @@ class CurrentDevice {
  private:
   int ordinal_;
   void* previous_ = nullptr;
-  cudaError_t status_;
+  cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
+  cudaError_t status_ = cudaErrorInitializationError;
 };
 
 }  // namespace tfmini::gpu

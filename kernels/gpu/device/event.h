@@ -1,5 +1,6 @@
 #pragma once
 
+#include "kernels/gpu/device/current_device.h"
 #include "kernels/gpu/gpu.h"
 
 namespace tfmini::gpu {
@@ -12,7 +13,7 @@ class Event {
   Event(const Event&) = delete;
   Event& operator=(const Event&) = delete;
   ~Event() {
-    if (event_ != nullptr) cudaEventDestroy(event_);
+    if (event_ != nullptr && !IsForkedChild()) cudaEventDestroy(event_);
   }
 
   cudaEvent_t get() const { return event_; }

@@ -18,16 +18,15 @@ int64_t CublasWorkspaceBytes(int ordinal) {
 }  // namespace
 
 // Without a workspace, cuBLAS would put allocations into the graph.
-RecordedLibraries::RecordedLibraries(CudaStream& stream, cudaStream_t usual) : stream_(stream), usual_(usual) {
-  auto* const cublas = static_cast<cublasHandle_t>(stream.library(Library::kCublas).get());
-  if (cublas != nullptr) workspace_ = stream.Allocate(DType::kInt8, {CublasWorkspaceBytes(stream.device().ordinal())});
-  if (Bind(static_cast<cudaStream_t>(stream.handle())) &&
-      (cublas == nullptr ||
-       cublasSetWorkspace(cublas, workspace_.raw_data(), workspace_.byte_size()) == CUBLAS_STATUS_SUCCESS)) {
-    return;
+void RecordedLibraries::Start() {
+  auto* const cublas = static_cast<cublasHandle_t>(stream_.library(Library::kCublas).get());
+  if (cublas != nullptr)
+    workspace_ = stream_.Allocate(DType::kInt8, {CublasWorkspaceBytes(stream_.device().ordinal())});
+  if (!Bind(static_cast<cudaStream_t>(stream_.handle())) ||
+      (cublas != nullptr &&
+       cublasSetWorkspace(cublas, workspace_.raw_data(), workspace_.byte_size()) != CUBLAS_STATUS_SUCCESS)) {
+    Fail(ErrorCode::kInternal, "cuDNN or cuBLAS does not take the stream that is being captured");
   }
-  Bind(usual);
-  Fail(ErrorCode::kInternal, "cuDNN or cuBLAS does not take the stream that is being captured");
 }
 
 // cuBLAS goes back to its own workspace.

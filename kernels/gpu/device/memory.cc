@@ -1,18 +1,27 @@
 #include "kernels/gpu/device/memory.h"
 
 #include "core/lru_cache.h"
+#include "kernels/gpu/device/current_device.h"
 #include "kernels/gpu/gpu.h"
 
 namespace tfmini::gpu {
 namespace {
 
+// cuDNN and cuBLAS load code and make buffers as they go, which may take this much.
+constexpr size_t kLibraryReserve = size_t{256} << 20;
+
 thread_local uint64_t frees = 0;
+thread_local bool had_shortage = false;
 
 }  // namespace
 
 void FreeDeviceMemory::operator()(void* data) const {
   ++frees;
-  cudaFree(data);
+  if (!IsForkedChild()) cudaFree(data);
+}
+
+void FreePinnedMemory::operator()(void* data) const {
+  if (!IsForkedChild()) cudaFreeHost(data);
 }
 
 DeviceMemory TryAllocateDevice(size_t bytes) {
@@ -33,9 +42,26 @@ DeviceMemory AllocateDevice(size_t bytes) {
   size_t total = 0;
   Check(cudaGetDevice(&ordinal), "asking for the current GPU");
   Check(cudaMemGetInfo(&free, &total), "asking for the GPU's free memory");
-  Fail(ErrorCode::kResourceExhausted, "gpu:{} is out of memory: {} bytes are needed, but {} of its {} are free",
-       ordinal, bytes, free, total);
+  FailForMemory(fmt::format("gpu:{} is out of memory: {} bytes are needed, but {} of its {} are free", ordinal, bytes,
+                            free, total));
 }
+
+void FailForMemory(std::string_view message) {
+  had_shortage = true;
+  Fail(ErrorCode::kResourceExhausted, "{}", message);
+}
+
+void FailInLibrary(std::string_view message) {
+  size_t free = 0;
+  size_t total = 0;
+  if (cudaMemGetInfo(&free, &total) == cudaSuccess && free < kLibraryReserve) {
+    FailForMemory(fmt::format("{}; the GPU has only {} bytes free", message, free));
+  }
+  cudaGetLastError();
+  Fail(ErrorCode::kInternal, "{}", message);
+}
+
+bool TakeShortage() { return std::exchange(had_shortage, false); }
 
 PinnedMemory AllocatePinned(size_t bytes) {
   void* data = nullptr;

@@ -5,6 +5,7 @@
 
 #include <cstddef>
 #include <memory>
+#include <string_view>
 
 #include "core/shapes.h"
 #include "tfmini/dtype.h"
@@ -15,7 +16,7 @@ struct FreeDeviceMemory {
   void operator()(void* data) const;
 };
 struct FreePinnedMemory {
-  void operator()(void* data) const { cudaFreeHost(data); }
+  void operator()(void* data) const;
 };
 using DeviceMemory = std::unique_ptr<void, FreeDeviceMemory>;
 using PinnedMemory = std::unique_ptr<void, FreePinnedMemory>;
@@ -31,6 +32,13 @@ DeviceMemory TryAllocateDevice(size_t bytes);
 DeviceMemory AllocateDevice(size_t bytes);
 // Host memory that kernels can reach under the same address.
 PinnedMemory AllocatePinned(size_t bytes);
+
+// Throws Error with kResourceExhausted, and makes Device::TakeShortage true.
+[[noreturn]] void FailForMemory(std::string_view message);
+// The libraries have many names for a lack of memory. So this is the same if the card is nearly full, and else
+// kInternal.
+[[noreturn]] void FailInLibrary(std::string_view message);
+bool TakeShortage();
 
 // Where the card reaches a range of host memory, which is not empty. Null unless somebody has pinned it.
 void* PinnedAddress(const void* data, size_t bytes);

@@ -41,7 +41,7 @@ class Recorder::Graph final : public Recording {
   Graph& operator=(const Graph&) = delete;
   ~Graph() override {
     const CurrentDevice current(recorder_.owner_.device().ordinal());
-    if (graph_ != nullptr) cudaGraphExecDestroy(graph_);
+    if (graph_ != nullptr && !IsForkedChild()) cudaGraphExecDestroy(graph_);
   }
 
   size_t launches() const override { return launches_; }

@@ -1,5 +1,8 @@
 #include "kernels/gpu/device/stream.h"
 
+#include <tuple>
+
+#include "kernels/gpu/device/fence.h"
 #include "kernels/gpu/device/libraries.h"
 #include "kernels/gpu/device/pause.h"
 #include "kernels/gpu/host.h"
@@ -12,10 +15,14 @@ CudaStream::CudaStream(Device& device, const StreamOptions& options)
   current.Require();
   // A blocking stream follows the default one, where the host may still be writing a feed.
   if (options_.handle == nullptr) Check(cudaStreamCreate(&stream_), "making a CUDA stream");
-  parts_.emplace(*this, stream_);
+  parts_ = std::make_unique<Parts>(*this, stream_);
 }
 
 CudaStream::~CudaStream() {
+  if (IsForkedChild()) {
+    std::ignore = parts_.release();
+    return;
+  }
   const CurrentDevice current(device_.ordinal());
   cudaStreamSynchronize(stream_);
   parts_.reset();
@@ -84,10 +91,23 @@ void CudaStream::Synchronize() {
   faults().ThrowIfReported();
 }
 
+std::shared_ptr<const Fence> CudaStream::NewFence() {
+  const ScopedStream entered(this);
+  return gpu::NewFence(device_.ordinal(), stream_);
+}
+
+void CudaStream::Trim() {
+  const ScopedStream entered(this);
+  parts_->recorder.NoteSent();
+  parts_->recorder.GiveBack();
+  parts_->pool.Trim();
+}
+
 std::unique_ptr<Recording> CudaStream::Record(FunctionRef<void()> work) {
   const ScopedStream entered(this);
+  RecordedLibraries libraries(*this, stream_);
   return parts_->recorder.Record([&] {
-    const RecordedLibraries libraries(*this, stream_);
+    libraries.Start();
     work();
   });
 }

@@ -36,6 +36,8 @@ class CudaStream final : public Stream {
   void Copy(const void* from, void* to, size_t bytes) override;
   void Zero(void* data, size_t bytes) override;
   void Synchronize() override;
+  std::shared_ptr<const Fence> NewFence() override;
+  void Trim() override;
   std::unique_ptr<Recording> Record(FunctionRef<void()> work) override;
   double Time(FunctionRef<void()> work) override;
 
@@ -66,7 +68,7 @@ class CudaStream final : public Stream {
   int depth_ = 0;  // Of calls to Enter.
   std::optional<CurrentDevice> current_;
   std::optional<ScopedWork> work_;  // Gives the module the limits of the call, and its reasons to stop.
-  std::optional<Parts> parts_;
+  std::unique_ptr<Parts> parts_;
 };
 
 }  // namespace tfmini::gpu
