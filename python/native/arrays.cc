@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <memory>
 
+#include "tfmini/streams.h"
+
 namespace tfmini::python {
 namespace {
 
@@ -49,6 +51,31 @@ nb::object StringPair(const Tensor& tensor) {
   return nb::make_tuple(ToList(tensor.shape(), [](int64_t dim) { return dim; }), strings);
 }
 
+template <class Framework>
+nb::object ToNdarray(const Tensor& tensor) {
+  const nb::dlpack::dtype type =
+      DlpackType(*std::ranges::find(kTypeCodes, StorageType(tensor.dtype()), &TypeCode::dtype));
+  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
+  auto kept = std::make_unique<Tensor>(tensor);
+  const nb::capsule owner(kept.get(), [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });
+  return nb::ndarray<Framework>(kept.release()->raw_data(), shape.size(), shape.data(), owner, nullptr, type,
+                                tensor.on_device() ? nb::device::cuda::value : nb::device::cpu::value,
+                                std::max(tensor.device(), 0))
+      .cast();
+}
+
+// A result on a GPU, which may still be on its way.
+struct DeviceArray {
+  Tensor tensor;
+};
+
+// DLPack gives CUDA's special streams their own handles as numbers. None is the legacy one, and -1 asks for no wait.
+nb::object ExportTo(const DeviceArray& array, nb::handle stream, const nb::kwargs& options) {
+  const intptr_t handle = stream.is_none() ? 0 : nb::cast<intptr_t>(stream);
+  if (handle != -1) MakeStreamWait(reinterpret_cast<void*>(handle), array.tensor);
+  return ToNdarray<nb::array_api>(array.tensor).attr("__dlpack__")(**options);
+}
+
 }  // namespace
 
 Feeds::Feeds(nb::handle names, nb::handle values) : names_(ToTexts(names)) {
@@ -77,7 +104,7 @@ Tensor Feeds::Borrow(nb::handle value) {
     case nb::device::cuda_host::value:
       return Tensor::Borrow(type->dtype, shape, data);
     case nb::device::cuda::value:
-      return Tensor::BorrowDevice(type->dtype, shape, data, array.device_id());
+      return AdoptDevice(type->dtype, shape, data, array.device_id(), std::make_shared<nb::ndarray<nb::ro>>(array));
     default:
       Refuse("the array is on DLPack device type " + std::to_string(array.device_type()) + ", not on the CPU or CUDA");
   }
@@ -85,19 +112,15 @@ Tensor Feeds::Borrow(nb::handle value) {
 
 nb::object ToArray(Tensor tensor) {
   if (tensor.dtype() == DType::kString) return StringPair(tensor);
-  if (tensor.dtype() == DType::kBFloat16 && !tensor.on_device()) tensor = tensor.As(DType::kFloat32);
-  const nb::dlpack::dtype type =
-      DlpackType(*std::ranges::find(kTypeCodes, StorageType(tensor.dtype()), &TypeCode::dtype));
-  const std::vector<size_t> shape(tensor.shape().begin(), tensor.shape().end());
-  auto kept = std::make_unique<Tensor>(tensor);
-  const nb::capsule owner(kept.get(), [](void* pointer) noexcept { delete static_cast<Tensor*>(pointer); });
-  void* data = kept.release()->raw_data();
-  if (!tensor.on_device()) {
-    return nb::ndarray<nb::numpy>(data, shape.size(), shape.data(), owner, nullptr, type).cast();
-  }
-  return nb::ndarray<nb::array_api>(data, shape.size(), shape.data(), owner, nullptr, type, nb::device::cuda::value,
-                                    tensor.device())
-      .cast();
+  if (tensor.on_device()) return nb::cast(DeviceArray{std::move(tensor)});
+  return ToNdarray<nb::numpy>(tensor.dtype() == DType::kBFloat16 ? tensor.As(DType::kFloat32) : tensor);
+}
+
+void DefineDeviceArray(nb::module_& module) {
+  nb::class_<DeviceArray>(module, "DeviceArray")
+      .def("__dlpack__", ExportTo, nb::kw_only(), nb::arg("stream").none() = nb::none(), nb::arg("options"))
+      .def("__dlpack_device__",
+           [](const DeviceArray& array) { return nb::make_tuple(nb::device::cuda::value, array.tensor.device()); });
 }
 
 }  // namespace tfmini::python

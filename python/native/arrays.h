@@ -10,7 +10,7 @@
 
 namespace tfmini::python {
 
-// Tensors that borrow from arrays or DLPack capsules, and keep those alive.
+// Tensors that borrow from arrays or DLPack capsules, and keep those alive. One on a GPU does so by itself.
 class Feeds {
  public:
   Feeds(nb::handle names, nb::handle values);
@@ -26,7 +26,9 @@ class Feeds {
   std::vector<Tensor> tensors_;
 };
 
-// A NumPy array, or for a tensor on a GPU an object with __dlpack__.
+// A NumPy array, or for a tensor on a GPU a DeviceArray, which has __dlpack__.
 nb::object ToArray(Tensor tensor);
+
+void DefineDeviceArray(nb::module_& module);
 
 }  // namespace tfmini::python

@@ -165,6 +165,7 @@ NB_MODULE(_native, module) {
   // A daemon thread may rightly hold a session at exit.
   nb::set_leak_warnings(false);
   nb::register_exception_translator(Translate);
+  DefineDeviceArray(module);
   DefineModel(module);
   DefineSession(module);
   module.attr("version") = Version();

@@ -48,6 +48,47 @@ def test_a_run_waits_for_the_work_that_makes_its_feed(shares_stream):
             assert torch.from_dlpack(session.run("y", {"x": x})).sum().item() == -1000
 
 
+def queueing_session():
+    stream = torch.cuda.Stream()
+    session = tfmini.Session(unary("Neg"), device="gpu", stream=stream.cuda_stream, results_on_device=True)
+    session.run("y", {"x": torch.zeros(1000, device="cuda")})
+    return session, stream
+
+
+def hold_up(stream):
+    with torch.cuda.stream(stream):
+        torch.cuda._sleep(200_000_000)
+
+
+@pytest.mark.parametrize("reads_on_default_stream", [False, True])
+def test_the_stream_that_takes_a_result_waits_for_it(reads_on_default_stream):
+    session, stream = queueing_session()
+    consumer = torch.cuda.default_stream() if reads_on_default_stream else torch.cuda.Stream()
+    feeds = [torch.full((1000,), float(value), device="cuda") for value in range(1, 5)]
+    results = []  # Freeing one would wait for the card.
+    for value, x in enumerate(feeds, 1):
+        hold_up(stream)
+        results.append(session.run("y", {"x": x}))
+        with torch.cuda.stream(consumer):
+            y = torch.from_dlpack(results[-1])
+            assert not stream.query()
+            assert y.sum().item() == -1000 * value
+
+
+def test_a_temporary_feed_is_held_until_it_has_been_read():
+    session, stream = queueing_session()
+    results = []
+    for value in range(1, 5):
+        hold_up(stream)
+        results.append(session.run("y", {"x": torch.full((1000,), float(value), device="cuda")}))
+        torch.full((1000,), 99.0, device="cuda")  # It would get the feed's memory.
+        torch.cuda.synchronize()
+    assert [torch.from_dlpack(y).sum().item() for y in results] == [-1000, -2000, -3000, -4000]
+    held = torch.cuda.memory_allocated()
+    session.close()
+    assert torch.cuda.memory_allocated() < held
+
+
 def test_a_fault_on_the_card_is_an_error_and_the_session_goes_on():
     model = graph(placeholder("x"), placeholder("at", "INT32"), node("y", "Gather", "x", "at"))
     session = tfmini.Session(model, device="gpu")
