@@ -1,6 +1,7 @@
 // Custom ops as CUDA sources. All but running them works without a GPU.
 #include "registry/complete_attrs.h"
 #include "runtime/plugins/nvrtc/compiler.h"
+#include "runtime/plugins/nvrtc/places.h"
 #include "runtime/plugins/nvrtc/unit.h"
 #include "tests/io/file_testing.h"
 #include "tests/plugins/plugin_testing.h"
@@ -77,6 +78,30 @@ TEST(CudaSource, PatternsCheckInputsAndShapeOutputs) {
   EXPECT_THAT(plan(2, {{3}, {6}}), HasSubstr("input 'a'"));
   EXPECT_THAT(plan(0, {{3, 7}, {6}}), HasSubstr("by 0"));
   EXPECT_THAT(plan(2, {{3, 4}, {6}}), HasSubstr("-2"));
+}
+
+using NvrtcFiles = FolderTest;
+
+TEST_F(NvrtcFiles, AreOfNoLaterReleaseThanTheDriver) {
+  if (std::getenv("TFMINI_NVRTC") != nullptr) GTEST_SKIP() << "TFMINI_NVRTC names the file";
+  const std::vector<std::string> for_12 = NvrtcPlaces(12, "/site/tfmini/lib");
+  EXPECT_THAT(for_12, testing::Each(testing::EndsWith(".so.12")));
+  EXPECT_THAT(for_12, testing::Contains("/site/nvidia/cuda_nvrtc/lib/libnvrtc.so.12"));
+  const std::vector<std::string> for_13 = NvrtcPlaces(13, "/site/tfmini/lib");
+  EXPECT_EQ(for_13[0], "libnvrtc.so.13");
+  EXPECT_THAT(for_13, testing::IsSupersetOf({"/site/nvidia/cu13/lib/libnvrtc.so.13", "libnvrtc.so.12"}));
+}
+
+TEST_F(NvrtcFiles, HaveTheirHeadersFoundInEachLayout) {
+  for (const auto& [library, headers] :
+       {std::pair("cuda/targets/x86_64-linux/lib", "cuda/targets/x86_64-linux/include"),
+        {"nvidia/cu13/lib", "nvidia/cu13/include"},
+        {"nvidia/cuda_nvrtc/lib", "nvidia/cuda_runtime/include"},
+        {"usr/lib/x86_64-linux-gnu", "usr/include"}}) {
+    std::filesystem::create_directories(Path(headers));
+    Write(std::string(headers) + "/cuda_fp16.h", "");
+    EXPECT_EQ(CudaHeadersFor(std::filesystem::path(Path(library)) / "libnvrtc.so.12"), Path(headers));
+  }
 }
 
 class Nvrtc : public FolderTest {

@@ -1,26 +1,25 @@
 #include "runtime/plugins/nvrtc/compiler.h"
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
+#include "runtime/devices/module.h"
 #include "runtime/plugins/nvrtc/disk_cache.h"
+#include "runtime/plugins/nvrtc/driver.h"
+#include "runtime/plugins/nvrtc/places.h"
 #include "runtime/plugins/nvrtc/symbols.h"
 
 namespace tfmini {
 namespace {
 
 void* OpenNvrtc() {
-  std::vector<std::string> places = {"libnvrtc.so.13", "libnvrtc.so.12"};
-  if (const char* home = secure_getenv("CUDA_HOME")) places.push_back(std::string(home) + "/lib64/libnvrtc.so");
-  places.emplace_back("/usr/local/cuda/lib64/libnvrtc.so");
-  if (const char* chosen = secure_getenv("TFMINI_NVRTC")) places = {chosen};
-  for (const std::string& place : places) {
+  const int driver_major = DriverMajorVersion();
+  for (const std::string& place : NvrtcPlaces(driver_major, OwnFolder())) {
     if (void* library = dlopen(place.c_str(), RTLD_NOW | RTLD_LOCAL)) return library;
   }
   Fail(ErrorCode::kUnsupported,
-       "a CUDA source needs NVRTC of CUDA 12 or 13, which was not found ({}); TFMINI_NVRTC can name its file",
-       dlerror());
+       "a CUDA source needs NVRTC of CUDA {}, which was not found ({}); TFMINI_NVRTC can name its file",
+       driver_major == 12 ? "12, like the driver" : "12 or 13", dlerror());
 }
 
 // The functions are declared here, so that the library builds without CUDA. Each returns 0 for success.
@@ -127,7 +126,9 @@ CudaImage CompileCuda(const std::string& unit, const std::string& path, std::vec
   const bool cached = !cache.empty() && !MayReadUserHeaders(unit, options);
   const bool to_cubin = target == architecture;
   options.push_back(fmt::format("--gpu-architecture={}_{}", to_cubin ? "sm" : "compute", target));
-  options.push_back("--include-path=" + (nvrtc.file.parent_path().parent_path() / "include").string());
+  if (const std::string headers = CudaHeadersFor(nvrtc.file); !headers.empty()) {
+    options.push_back("--include-path=" + headers);
+  }
 
   std::string key = fmt::format("NVRTC {} {}\n", nvrtc.version, nvrtc.file.string());
   for (const std::string& option : options) key += option + '\n';

@@ -1,5 +1,6 @@
 #include "runtime/plugins/nvrtc/driver.h"
 
+#include "runtime/devices/module.h"
 #include "runtime/plugins/nvrtc/symbols.h"
 
 namespace tfmini {
@@ -21,7 +22,6 @@ struct Driver {
     BindSymbol(library, "cuDevicePrimaryCtxRelease_v2", release_context);
     BindSymbol(library, "cuCtxPushCurrent_v2", push_context);
     BindSymbol(library, "cuCtxPopCurrent_v2", pop_context);
-    BindSymbol(library, "cuCtxSynchronize", synchronize);
     BindSymbol(library, "cuModuleLoadData", load_module);
     BindSymbol(library, "cuModuleUnload", unload_module);
     BindSymbol(library, "cuModuleGetFunction", get_function);
@@ -50,7 +50,6 @@ struct Driver {
   int (*release_context)(int device);
   int (*push_context)(void* context);
   int (*pop_context)(void** context);
-  int (*synchronize)();
   int (*load_module)(void** module, const void* image);
   int (*unload_module)(void* module);
   int (*get_function)(void** function, void* module, const char* name);
@@ -76,6 +75,14 @@ class ScopedContext {
 
 }  // namespace
 
+int DriverMajorVersion() {
+  void* library = dlopen("libcuda.so.1", RTLD_LAZY | RTLD_LOCAL);
+  if (library == nullptr) return 0;
+  const auto get_version = reinterpret_cast<int (*)(int*)>(dlsym(library, "cuDriverGetVersion"));
+  int version = 0;
+  return get_version != nullptr && get_version(&version) == 0 ? version / 1000 : 0;
+}
+
 int ArchitectureOf(int ordinal) {
   const Driver& driver = TheDriver();
   int major = 0;
@@ -100,9 +107,9 @@ LoadedKernel::LoadedKernel(int ordinal, const std::string& image, const char* na
 }
 
 void LoadedKernel::Unload() noexcept {
+  if (WasGpuLostInFork()) return;
   try {
     const ScopedContext current(context_);
-    TheDriver().synchronize();  // A run on the caller's stream may still be queued.
     if (module_ != nullptr) TheDriver().unload_module(module_);
   } catch (const Error&) {
     // The process is ending, and the driver has shut down.

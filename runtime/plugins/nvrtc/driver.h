@@ -5,6 +5,9 @@
 
 namespace tfmini {
 
+// Of the CUDA that it supports, such as 12. It is 0 without a driver, and does not throw.
+int DriverMajorVersion();
+
 // Such as 90.
 int ArchitectureOf(int ordinal);
 
@@ -14,6 +17,7 @@ class LoadedKernel {
   LoadedKernel(int ordinal, const std::string& image, const char* name);
   LoadedKernel(const LoadedKernel&) = delete;
   LoadedKernel& operator=(const LoadedKernel&) = delete;
+  // No launch may still be queued.
   ~LoadedKernel() { Unload(); }
 
   // `parameters` points to each parameter's value.
