@@ -13,8 +13,8 @@ inline constexpr uint32_t kLibraryAlignment = 16;
 // The libraries count elements in an int.
 inline bool FitsInt(const Shape& shape) { return shape.num_elements() <= std::numeric_limits<int32_t>::max(); }
 
-// Makes a call of a library, which gives 0 for success and may be repeated. When the host spoils a capture, each part
-// of a library keeps the error in a CUDA runtime of its own, and fails with it once more in whichever call comes next.
+// Makes a call of a library, which gives 0 for success and may be repeated. Without a green context the host can spoil
+// a capture. Each part of a library then keeps the error in a CUDA runtime of its own, and fails once more with it.
 template <class Function, class... Arguments>
 auto CallLibrary(Function function, Arguments... arguments) {
   constexpr int kMostParts = 8;

@@ -9,6 +9,8 @@
 namespace tfmini::test {
 namespace {
 
+using testing::Contains;
+using testing::Field;
 using testing::HasSubstr;
 
 // Between them they use our kernels, cuBLAS, cuBLASLt, and cuDNN's convolutions and RNNs.
@@ -31,11 +33,18 @@ std::vector<bench::SeededModel> Samples() {
 
 // Makes a model and a session, runs them until they replay, and destroys them.
 void ExpectRightRuns(const bench::SeededModel& sample, const Tensor& expected) {
+  std::vector<std::string> names;
+  std::vector<Tensor> feeds;
+  for (const auto& [name, value] : sample.feeds) {
+    names.push_back(name);
+    feeds.push_back(value);
+  }
   const std::string error = ErrorOf([&] {
-    Session session(sample.graph.Load(), OnGpu());
+    Call call = Session(sample.graph.Load(), OnGpu()).Prepare(names, sample.fetches);
     for (int run = 0; run < 4; ++run) {
-      EXPECT_EQ(Mismatch(session.Run(sample.feeds, sample.fetches)[0], expected, 1e-4), "") << "run " << run;
+      EXPECT_EQ(Mismatch(call.Run(feeds)[0], expected, 1e-4), "") << "run " << run;
     }
+    EXPECT_THAT(call.Explain(), Contains(Field(&StepInfo::kernel, HasSubstr("replayed"))));
   });
   EXPECT_EQ(error, "no error") << sample.fetches[0];
 }
@@ -66,11 +75,16 @@ TEST_F(GpuHost, CapturesAGraphWhileAnotherThreadRunsSessions) {
 }
 
 TEST_F(GpuHost, SynchronisesTheCardWhileSessionsRecord) {
+  int version = 0;
+  ASSERT_EQ(Driver("cuDriverGetVersion", &version), 0);
+  const std::string toolkit = ListDevices().cuda;
+  if (version < 12040 || (toolkit.starts_with("12.") && std::stoi(toolkit.substr(3)) < 4)) {
+    GTEST_SKIP() << "it needs the green contexts of CUDA 12.4";
+  }
   const std::jthread host([](const std::stop_token& stop) {
     const HostContext context;
-    // The pauses let a capture get some way before it is spoiled.
     for (std::mt19937 random(1); !stop.stop_requested();) {
-      Driver("cuCtxSynchronize");
+      ASSERT_EQ(Driver("cuCtxSynchronize"), 0);
       std::this_thread::sleep_for(std::chrono::microseconds(random() % 300));
     }
   });

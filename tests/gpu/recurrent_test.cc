@@ -10,7 +10,10 @@ namespace {
 
 using GpuRecurrent = GpuTest;
 
-bool HasClusters() { return std::stoi(ListDevices().gpus[0].architecture.substr(3)) >= 90; }
+bool HasResidentKernel() {
+  const DeviceReport report = ListDevices();
+  return std::stoi(report.gpus[0].architecture.substr(3)) >= 90 && report.cuda != "12.0";
+}
 
 std::string KernelOf(const Ran& ran, std::string_view op) {
   const auto step = std::ranges::find(ran.steps, op, &StepInfo::op);
@@ -28,7 +31,7 @@ TEST_F(GpuRecurrent, BothKernelsAgreeWithTheLoops) {
       ASSERT_EQ(DifferenceFromLoops(loop.Write().Load(), loop.Feeds(steps, batch), loop.Fetches(), OnGpu(), &ran), "");
       ASSERT_EQ(ran.outputs.size(), loop.Fetches().size());
       EXPECT_EQ(KernelOf(ran, kRecurrentOp),
-                is_resident && HasClusters() ? "recurrent resident" : "recurrent stepwise");
+                is_resident && HasResidentKernel() ? "recurrent resident" : "recurrent stepwise");
     }
   }
 }
@@ -42,7 +45,7 @@ TEST_F(GpuRecurrent, NoStepsAndNoSequencesAreAsInTheLoop) {
 }
 
 TEST_F(GpuRecurrent, SmallBatchesOfCudnnRnnRunResident) {
-  if (!HasClusters()) GTEST_SKIP() << "the card has no clusters";
+  if (!HasResidentKernel()) GTEST_SKIP() << "it needs sm_90 and CUDA 12.1";
   for (const int32_t batch : {1, 5000}) {
     const bench::SeededModel sample =
         bench::Lstm(bench::LstmForm::kCudnnRnn, {.batch = batch, .steps = 2, .features = 4, .units = 160});

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "kernels/gpu/device/green_context.h"
 #include "kernels/gpu/device/stream.h"
 
 namespace tfmini::gpu {
@@ -27,6 +28,8 @@ void Check(cudnnStatus_t status, std::string_view what) {
 cudnnHandle_t CudnnOf(const KernelContext& context) {
   CudaStream::LibraryHandle& kept = CudaStream::Of(context).library(CudaStream::Library::kCudnn);
   if (!kept) {
+    // The handle has streams of its own, which join a capture.
+    const InGreenContext green(context.stream()->device().ordinal());
     cudnnHandle_t handle = nullptr;
     Check(CallLibrary(cudnnCreate, &handle), "cudnnCreate");
     CudaStream::LibraryHandle made(handle, cudnnDestroy);

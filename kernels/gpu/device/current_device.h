@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cuda.h>
 #include <cuda_runtime_api.h>
 
 namespace tfmini::gpu {
@@ -23,7 +24,7 @@ class CurrentDevice {
 
  private:
   int ordinal_;
-  void* previous_ = nullptr;
+  CUcontext previous_ = nullptr;
   cudaStreamCaptureMode capture_mode_ = cudaStreamCaptureModeRelaxed;
   cudaError_t status_ = cudaErrorInitializationError;
 };

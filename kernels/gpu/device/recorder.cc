@@ -1,6 +1,7 @@
 #include "kernels/gpu/device/recorder.h"
 
 #include "kernels/gpu/device/current_device.h"
+#include "kernels/gpu/device/green_context.h"
 #include "kernels/gpu/gpu.h"
 
 namespace tfmini::gpu {
@@ -72,6 +73,7 @@ Recorder::~Recorder() {
 
 std::unique_ptr<Recording> Recorder::Record(FunctionRef<void()> work) {
   if (capturing_ == nullptr) {
+    const InGreenContext green(owner_.device().ordinal());
     Check(cudaStreamCreateWithFlags(&capturing_, cudaStreamNonBlocking), "making a CUDA stream");
   }
   const uint64_t generation_before = generation();

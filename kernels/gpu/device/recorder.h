@@ -10,7 +10,7 @@
 namespace tfmini::gpu {
 
 // Makes one stream's CUDA graphs. They are captured on a stream of their own that follows no other, so that the
-// caller's stream and CUDA's default one stay usable by other threads meanwhile.
+// caller's stream and CUDA's default one stay usable by other threads meanwhile. It lies in the green context.
 class Recorder {
  public:
   Recorder(Stream& owner, cudaStream_t stream, Staging& staging);
