@@ -3,6 +3,7 @@
 
 #include "tests/gpu/driver_testing.h"
 #include "tests/gpu/gpu_testing.h"
+#include "tfmini/custom_op.h"
 
 namespace tfmini::test {
 namespace {
@@ -110,6 +111,21 @@ TEST_F(GpuShortage, NeitherRepeatsNorLosesEffects) {
     EXPECT_EQ(Mismatch(results[0], plain.Run({{"x", x}}, {"y"})[0], 1e-4), "");
     EXPECT_EQ(std::ranges::count(session.TakeMessages(), Message::Kind::kPrint, &Message::kind), 1);
   }
+}
+
+TEST_F(GpuShortage, NeverRepeatsAPluginsStep) {
+  static int runs = 0;
+  LoadOptions options;
+  options.ops.push_back(plugin::Op("Count").Output("runs: float").Stateful().Cpu([](plugin::Context& context) {
+    *context.Allocate(0, {}).data<float>() = static_cast<float>(++runs);
+  }));
+  const Tensor x = RandomFloats({8192, 64}, random_);
+  graph_.Add("shifted", "AddV2", {graph_.Input("x", DType::kFloat32, x.shape()), graph_.Add("count", "Count")});
+  AddProduct(graph_.Add("rows", "Reshape", {"shifted", graph_.Const(Ints({8192, 64}))}));
+  Call call = Session(graph_.Load(options), {.threads = 1}).Prepare({"x"}, {"y", "count"});
+  const Ballast ballast(100 * kMebibyte);
+  EXPECT_THAT(ErrorOf([&] { call.Run({x}); }), testing::HasSubstr("later runs take the CPU"));
+  EXPECT_EQ(*call.Run({x})[1].data<float>(), 2);
 }
 
 }  // namespace
