@@ -105,3 +105,20 @@ def test_deterministic_runs_give_the_same_bits_in_every_process():
     command += ["--input", f"image_tensor={DETECTOR / 'picture.png'}"]
     outputs = {subprocess.check_output(command, text=True) for _ in range(3)}
     assert len(outputs) == 1 and '"values":[5.0]' in outputs.pop()
+
+
+FORK_AFTER_TORCH = """
+import os, sys
+import numpy as np, tfmini, torch
+
+torch.ones(1, device="cuda")
+if os.fork() == 0:
+    y = tfmini.Session(sys.argv[1].encode()).run("y", {"x": np.ones((1024, 1024), "float32")})
+    os._exit(0 if (y == 1024).all() else 1)
+sys.exit(os.wait()[1] != 0)
+"""
+
+
+def test_auto_takes_the_cpu_in_the_child_of_a_host_that_used_cuda():
+    model = graph(placeholder("x", shape=[1024, 1024]), node("y", "MatMul", "x", "x"))
+    subprocess.run([sys.executable, "-c", FORK_AFTER_TORCH, model.decode()], check=True, timeout=60)
