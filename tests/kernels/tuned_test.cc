@@ -132,7 +132,8 @@ TEST_P(Tuned, AnInfinityStaysInItsWindows) {
   for (const float special : {0.0F, INFINITY, NAN}) {
     const std::string y = Convolve("Conv2D", Input({1, 24, 24, 64}), {3, 3, 64, 64}, 1, 1, true);
     feeds_[0].second.data<float>()[(24 * 9 + 9) * 64 + 5] = special;
-    EXPECT_THAT(Compare(y, graph_.Add(Name(), "Relu", {y})).kernel, HasSubstr(special == 0 ? "Winograd" : "direct"));
+    EXPECT_THAT(Compare(y, graph_.Add(Name(), "Relu", {y})).kernel,
+                ::testing::MatchesRegex(special == 0 ? "packed Winograd .x." : "packed Winograd .*pixels direct"));
   }
 }
 

@@ -5,6 +5,7 @@
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/winograd.h"
+#include "kernels/cpu/tuned/winograd_guard.h"
 #include "registry/final_kernel.h"
 
 namespace tfmini::tuned {
@@ -27,13 +28,18 @@ class Convolution : public FinalKernel {
 
   std::string Detail() const override {
     if (geometry_.groups > 1) return is_depthwise_ ? "depthwise" : "by groups";
-    return used_tile_ ? fmt::format("Winograd {}x{}", tile_->rows, tile_->columns) : "direct";
+    if (!used_tile_) return "direct";
+    const std::string method = fmt::format("Winograd {}x{}", tile_->rows, tile_->columns);
+    return redone_ == 0 ? method : fmt::format("{}, {} pixels direct", method, redone_);
   }
 
  private:
   void Resolve(const Shape& input) {
     const WindowGeometry geometry = spec_.Convolution(input, weights_.raw().shape());
-    tile_ = geometry.output_shape.num_elements() != 0 ? ChooseWinogradTile(geometry) : std::nullopt;
+    const auto tile = geometry.output_shape.num_elements() != 0 ? ChooseWinogradTile(geometry) : std::nullopt;
+    if (tile && !profile_) profile_ = ProfileOf(weights_.raw());
+    tile_ = tile && profile_->suits_winograd ? tile : std::nullopt;
+    used_tile_ = false;
     is_depthwise_ = geometry.groups == geometry.in_channels && Depthwise::Unfit(geometry) == nullptr;
     using enum Finisher::Residual;
     residual_ = is_depthwise_ ? kLeft : tile_ ? kRead : kOverwritten;
@@ -42,13 +48,22 @@ class Convolution : public FinalKernel {
 
   void Convolve(const KernelContext& context, const float* input, float* output, const Finish& finish) {
     if (geometry_.groups > 1) return ConvolveGroups(context, input, output, finish);
-    used_tile_ = false;
-    if (tile_) {
-      const auto& filter =
-          transformed_.Get(*tile_, [this] { return WinogradFilter(weights_.raw(), *tile_, geometry_); });
-      used_tile_ = ConvolveByWinograd(context, geometry_, *tile_, input, *filter, output, finish);
-    }
+    used_tile_ = tile_ && TryWinograd(context, input, output, finish);
     if (!used_tile_) ConvolveDirectly(context, geometry_, input, weights_.Get(), output, finish);
+  }
+
+  // Declines if over half of the pixels would be done twice, which takes longer than the direct method alone.
+  bool TryWinograd(const KernelContext& context, const float* input, float* output, const Finish& finish) {
+    const Tensor unfit = PixelsUnfitForWinograd(context, geometry_, *tile_, *profile_, input);
+    redone_ = unfit.size();
+    if (2 * redone_ > geometry_.batch * geometry_.output_pixels()) return false;
+    const auto& filter = transformed_.Get(*tile_, [this] { return WinogradFilter(weights_.raw(), *tile_, geometry_); });
+    ConvolveByWinograd(context, geometry_, *tile_, input, *filter, output, finish);
+    if (redone_ > 0) {
+      const std::span pixels(unfit.data<int64_t>(), redone_);
+      ConvolvePixels(context, geometry_, pixels, input, weights_.Get(), output, finish);
+    }
+    return true;
   }
 
   void ConvolveGroups(const KernelContext& context, const float* input, float* output, const Finish& finish) {
@@ -80,7 +95,9 @@ class Convolution : public FinalKernel {
   Finisher finisher_;
   WindowGeometry geometry_;
   std::optional<WinogradTile> tile_;
+  std::shared_ptr<const FilterProfile> profile_;
   bool used_tile_ = false;
+  int64_t redone_ = 0;
   bool is_depthwise_ = false;
   Finisher::Residual residual_ = Finisher::Residual::kRead;
   LruCache<WinogradTile, std::shared_ptr<const PackedFloats>> transformed_{kKeptTiles};

@@ -92,4 +92,35 @@ void ConvolveDirectly(const KernelContext& context, const WindowGeometry& geomet
   MultiplyGathered(pixels, layout, locator, filter, output, geometry.out_channels, finish);
 }
 
+void ConvolvePixels(const KernelContext& context, const WindowGeometry& geometry, std::span<const int64_t> pixels,
+                    const float* input, PackedMatrix filter, float* output, const Finish& finish) {
+  const int64_t n = geometry.out_channels;
+  Tensor zeros = context.Scratch(DType::kFloat32, {geometry.in_channels});
+  ZeroElements(zeros);
+  const TapLocator locator{geometry.axes[1], geometry.axes[2], input, geometry.in_channels, zeros.data<float>()};
+  const auto locate = [&](int64_t first, int64_t count, int64_t tap, const float** starts) {
+    for (int64_t i = 0, run = 0; i < count; i += run) {
+      const int64_t pixel = pixels[first + i];
+      for (run = 1; i + run < count && pixels[first + i + run] == pixel + run;) ++run;
+      locator(pixel, run, tap, starts + i);
+    }
+  };
+  Tensor scratch = context.Scratch(DType::kFloat32, {std::ssize(pixels), n});
+  auto* const rows = scratch.data<float>();
+  const auto for_each_row = [&](auto copy) {
+    ParallelFor(std::ssize(pixels), static_cast<double>(n) / 2, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) copy(pixels[i], rows + i * n);
+    });
+  };
+  Finish in_rows = finish;
+  if (finish.addend != nullptr) {
+    for_each_row([&](int64_t pixel, float* row) { std::copy_n(finish.From(pixel, 0).addend, n, row); });
+    in_rows.addend = rows;
+    in_rows.addend_stride = n;
+  }
+  MultiplyGathered(std::ssize(pixels), {.depth = geometry.in_channels, .parts = geometry.taps()}, locate, filter, rows,
+                   n, in_rows);
+  for_each_row([&](int64_t pixel, const float* row) { std::copy_n(row, n, output + pixel * n); });
+}
+
 }  // namespace tfmini::tuned

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <span>
+
 #include "kernels/cpu/tuned/packed_product.h"
 #include "registry/kernel.h"
 #include "registry/window_spec.h"
@@ -10,5 +12,10 @@ namespace tfmini::tuned {
 // the group's first channel. The output must have elements.
 void ConvolveDirectly(const KernelContext& context, const WindowGeometry& geometry, const float* input,
                       PackedMatrix filter, float* output, const Finish& finish);
+
+// The same for some pixels of a convolution without groups, numbered through the batch. The output must not be the
+// addend.
+void ConvolvePixels(const KernelContext& context, const WindowGeometry& geometry, std::span<const int64_t> pixels,
+                    const float* input, PackedMatrix filter, float* output, const Finish& finish);
 
 }  // namespace tfmini::tuned

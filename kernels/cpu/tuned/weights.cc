@@ -4,7 +4,6 @@
 
 #include "core/arena.h"
 #include "core/mapped.h"
-#include "core/shared_cache.h"
 #include "core/threads.h"
 #include "registry/epilogue.h"
 
@@ -46,15 +45,18 @@ RawWeights::RawWeights(const NodeView& node)
 
 std::shared_ptr<const PackedFloats> RawWeights::Packed(const std::string& form, int64_t count,
                                                        FunctionRef<void(float*)> fill, Pages pages) const {
-  // Nodes may share weights and differ in their batch norms.
+  return Derived<PackedFloats>(form, [&] {
+    PackedFloats packed(count, pages);
+    fill(packed.data());
+    ReleasePages(tensor_);
+    return packed;
+  });
+}
+
+// Nodes may share weights and differ in their batch norms.
+std::string RawWeights::KeyOf(const std::string& form) const {
   const std::string_view scale_bytes(reinterpret_cast<const char*>(scale_.data()), scale_.size() * sizeof(float));
-  return cache_->Get<PackedFloats>(tensor_, fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes),
-                                   [&] {
-                                     PackedFloats packed(count, pages);
-                                     fill(packed.data());
-                                     ReleasePages(tensor_);
-                                     return packed;
-                                   });
+  return fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes);
 }
 
 MatrixWeights::MatrixWeights(const NodeView& node, bool transposed) : raw_(node), transposed_(transposed) {}

@@ -7,6 +7,7 @@
 
 #include "core/budget.h"
 #include "core/function_ref.h"
+#include "core/shared_cache.h"
 #include "kernels/cpu/tuned/packed_product.h"
 #include "registry/kernel.h"
 
@@ -32,15 +33,24 @@ class RawWeights {
  public:
   explicit RawWeights(const NodeView& node);
 
+  const Tensor& tensor() const { return tensor_; }
   const Shape& shape() const { return tensor_.shape(); }
   const float* data() const { return static_cast<const float*>(tensor_.raw_data()); }  // It need not be aligned.
   const float* scale() const { return scale_.empty() ? nullptr : scale_.data(); }      // For each output channel.
 
-  // The model's one copy in this form, which `fill` writes if there is none yet.
+  // The model's one value of this name for these weights and scales, which `make` returns if there is none yet.
+  template <class T>
+  std::shared_ptr<const T> Derived(const std::string& form, FunctionRef<T()> make) const {
+    return cache_->Get<T>(tensor_, KeyOf(form), make);
+  }
+
+  // The same for a copy of the weights, which `fill` writes.
   std::shared_ptr<const PackedFloats> Packed(const std::string& form, int64_t count, FunctionRef<void(float*)> fill,
                                              Pages pages = Pages::kHuge) const;
 
  private:
+  std::string KeyOf(const std::string& form) const;
+
   Tensor tensor_;
   std::vector<float> scale_;
   SharedCache* cache_;

@@ -1,7 +1,5 @@
 #include "kernels/cpu/tuned/winograd.h"
 
-#include <atomic>
-
 #include "core/threads.h"
 #include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/pieces.h"
@@ -63,7 +61,6 @@ class Convolver {
 
   int64_t tiles_per_image() const { return tiles_down_ * tiles_across_; }
   int64_t points() const { return int64_t{tile_.rows} * tile_.columns; }
-  bool all_finite() const { return all_finite_.load(std::memory_order_relaxed); }
 
   void TransformInput(Span tiles, PointMatrices to) const {
     const ScopedFlush flush;
@@ -98,12 +95,11 @@ class Convolver {
     }
   }
 
-  void TransformOutput(Span tiles, PointMatrices from) {
+  void TransformOutput(Span tiles, PointMatrices from) const {
     const ScopedFlush flush;
     alignas(64) float half[kMaxPoints * kMaxPoints * kHalfStride];
     const int64_t row_stride = columns_.output * n_;
     const bool is_clamp = IsClampOrNone(finish_.activation);
-    bool finite = true;
     for (int64_t tile = tiles.begin; tile < tiles.end; ++tile, from = from.From(0, 1)) {
       const Corner corner = CornerOf(tile);
       const int64_t pixel = (corner.image * rows_.output + corner.y) * columns_.output + corner.x;
@@ -113,12 +109,11 @@ class Convolver {
       ForEachChannelRun(n_, kernels_.lanes, [&](int64_t first, int64_t count) {
         down_.output({from.data + first, from.point_stride, tile_.columns * from.point_stride}, tile_.columns, count,
                      {half, kHalfStride, tile_.columns * kHalfStride});
-        finite &= across_.last_output({half, tile_.columns * kHalfStride, kHalfStride}, height, count,
-                                      {to + first, row_stride, n_}, width, finish_.From(pixel, first));
+        across_.last_output({half, tile_.columns * kHalfStride, kHalfStride}, height, count,
+                            {to + first, row_stride, n_}, width, finish_.From(pixel, first));
       });
       if (!is_clamp) kernels_.activate(to, height, row_stride, width * n_, finish_.activation, finish_.alpha);
     }
-    if (!finite) all_finite_.store(false, std::memory_order_relaxed);
   }
 
  private:
@@ -149,11 +144,10 @@ class Convolver {
   const float* filter_;
   float* output_;
   Finish finish_;
-  std::atomic<bool> all_finite_ = true;
 };
 
 // Each thread takes blocks of tiles through all three stages, and so reads the whole filter for each block.
-void ConvolveByBlocks(const KernelContext& context, Convolver& convolver, int64_t tiles, int64_t channels,
+void ConvolveByBlocks(const KernelContext& context, const Convolver& convolver, int64_t tiles, int64_t channels,
                       double cycles) {
   constexpr int64_t kBlockTiles = 42;
   constexpr int64_t kLeastTiles = 21;
@@ -177,7 +171,7 @@ void ConvolveByBlocks(const KernelContext& context, Convolver& convolver, int64_
 }
 
 // With few tiles, the threads share out the points, so that each reads its own part of the filter once.
-void ConvolveByStages(const KernelContext& context, Convolver& convolver, int64_t tiles, int64_t k, int64_t n,
+void ConvolveByStages(const KernelContext& context, const Convolver& convolver, int64_t tiles, int64_t k, int64_t n,
                       double cycles) {
   const int64_t points = convolver.points();
   PointMatrices factors = PointMatrices::Over(nullptr, tiles, k);
@@ -194,14 +188,14 @@ void ConvolveByStages(const KernelContext& context, Convolver& convolver, int64_
 
 }  // namespace
 
-bool ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
+void ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
                         const float* input, const PackedFloats& filter, float* output, const Finish& finish) {
   constexpr int64_t kLeastTilesPerThread = 36;
   const int64_t k = geometry.in_channels;
   const int64_t n = geometry.out_channels;
   Tensor zeros = context.Scratch(DType::kFloat32, {k});
   ZeroElements(zeros);
-  Convolver convolver(geometry, tile, input, zeros.data<float>(), filter.data(), output, finish);
+  const Convolver convolver(geometry, tile, input, zeros.data<float>(), filter.data(), output, finish);
   const int64_t tiles = geometry.batch * convolver.tiles_per_image();
   const double cycles = static_cast<double>(convolver.points() * k * n) * static_cast<double>(tiles) / 16;
   if (const int64_t threads = ThreadsFor(cycles); threads == 1 || tiles >= threads * kLeastTilesPerThread) {
@@ -209,7 +203,6 @@ bool ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geom
   } else {
     ConvolveByStages(context, convolver, tiles, k, n, cycles);
   }
-  return convolver.all_finite();
 }
 
 }  // namespace tfmini::tuned

@@ -25,9 +25,8 @@ std::optional<WinogradTile> ChooseWinogradTile(const WindowGeometry& geometry);
 std::shared_ptr<const PackedFloats> WinogradFilter(const RawWeights& weights, WinogradTile tile,
                                                    const WindowGeometry& geometry);
 
-// The output must not be the addend. Returns false, and leaves the output undefined, if a sum was not finite: that
-// would have spread to the whole tile.
-bool ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
+// The output must not be the addend. The pixels that winograd_guard.h finds unfit may get any value.
+void ConvolveByWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
                         const float* input, const PackedFloats& filter, float* output, const Finish& finish);
 
 }  // namespace tfmini::tuned

@@ -12,7 +12,7 @@ constexpr int64_t kLeastChannels = 16;
 // A larger tile rounds worse, so it has to be this much quicker. It also takes memory, which has a price in cycles.
 constexpr double kLeastGain = 1.03;
 constexpr double kPriceOfAByte = 0.1;
-// Below this many cycles the direct method is quick anyway, and exact where the values are small integers.
+// Below this many cycles the direct method is quick anyway.
 constexpr double kLeastCycles = 50000;
 
 // For `count` products of an [m,k] matrix with weights that come from memory, which overlaps with the arithmetic.

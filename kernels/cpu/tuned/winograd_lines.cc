@@ -111,7 +111,7 @@ void Output(const Lines<const float>& source, int64_t lines, int64_t channels, c
 }
 
 template <int kPoints, int kOutputs>
-bool LastOutput(const Lines<const float>& source, int64_t lines, int64_t channels, const Lines<float>& target,
+void LastOutput(const Lines<const float>& source, int64_t lines, int64_t channels, const Lines<float>& target,
                 int64_t kept, const Finish& finish) {
   const Lines<const float> from = source;
   const Lines<float> to = target;
@@ -119,16 +119,12 @@ bool LastOutput(const Lines<const float>& source, int64_t lines, int64_t channel
   const float* const addend = finish.addend;
   const Floats low = LowerBound(finish.activation);
   const Floats high = UpperBound(finish.activation);
-  Floats total = Splat(0);
   for (int64_t line = 0; line < lines; ++line) {
     for (int64_t next = 0; next < channels; next += kMaxLanes) {
       const int64_t c = HWY_MIN(next, channels - kMaxLanes);
       Floats y[kOutputs];
       TransformOutput<kPoints, kOutputs>(from.data + line * from.line_stride + c, from.stride, y);
       const Floats bias = biases != nullptr ? LoadAll(biases + c) : Splat(0);
-      Floats sum = y[0];
-      TFMINI_UNROLLED for (int i = 1; i < kOutputs; ++i) sum = hn::Add(sum, y[i]);
-      total = hn::MulAdd(sum, Splat(0), total);
       TFMINI_UNROLLED for (int i = 0; i < kOutputs; ++i) {
         if (i >= kept) break;
         const int64_t at = line * to.line_stride + i * to.stride + c;
@@ -137,7 +133,6 @@ bool LastOutput(const Lines<const float>& source, int64_t lines, int64_t channel
       }
     }
   }
-  return hn::AllTrue(kFloats, hn::Eq(total, Splat(0)));
 }
 
 template <int kPoints, int kTaps>

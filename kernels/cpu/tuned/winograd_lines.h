@@ -21,8 +21,8 @@ struct LineKernels {
   void (*input)(const float* const* starts, int64_t offset, int64_t lines, int64_t channels, const Lines<float>& to);
   void (*output)(const Lines<const float>& from, int64_t lines, int64_t channels, const Lines<float>& to);
   // The same for the second axis. It stores the first `kept` elements of each line, with the bias, the addend, which is
-  // laid out like them, and the activation if that is a clamp. Returns whether all of them were finite before that.
-  bool (*last_output)(const Lines<const float>& from, int64_t lines, int64_t channels, const Lines<float>& to,
+  // laid out like them, and the activation if that is a clamp.
+  void (*last_output)(const Lines<const float>& from, int64_t lines, int64_t channels, const Lines<float>& to,
                       int64_t kept, const Finish& finish);
 };
 
