@@ -3,6 +3,7 @@
 
 #include "core/tensors.h"
 #include "registry/epilogue.h"
+#include "registry/round_weights.h"
 #include "runtime/passes/passes.h"
 #include "runtime/passes/weights.h"
 
@@ -97,8 +98,15 @@ class Chain {
     return {data, data + layout_.channels};
   }
 
+  // Whether a scale would round weights whose sums are exact without it.
+  bool RoundsIntegers(const std::vector<double>& scale) const {
+    return std::ranges::any_of(scale, [](double factor) { return std::abs(factor) != 1; }) &&
+           HasIntegerChannel(*graph_.ConstantAt(fused_.inputs[1]), layout_.channels, layout_.inner);
+  }
+
   // Composes y * scale + shift with what came before. Extreme factors stay apart, as they could overflow the weights.
   bool Apply(const std::vector<double>& scale, const std::vector<double>& shift) {
+    if (RoundsIntegers(scale)) return false;
     std::vector<double> new_scale = scale_;
     std::vector<double> new_shift = shift_;
     for (size_t c = 0; c < scale_.size(); ++c) {

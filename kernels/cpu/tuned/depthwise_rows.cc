@@ -44,7 +44,7 @@ void Row(const DepthwiseTask& shared) {
       const int64_t c = HWY_MIN(next, task.channels - kMaxLanes);
       const Floats bias = task.bias != nullptr ? LoadAll(task.bias + c) : Splat(0);
       Floats sums[kBlock];
-      TFMINI_UNROLLED for (int i = 0; i < kBlock; ++i) sums[i] = bias;
+      TFMINI_UNROLLED for (int i = 0; i < kBlock; ++i) sums[i] = Splat(0);
       const float* const* pixels = task.pixels + x * kStride;
       const float* filter = task.filter + c;
       for (int64_t line = task.lines; line > 0;
@@ -54,7 +54,7 @@ void Row(const DepthwiseTask& shared) {
       float* to = task.output + x * task.output_stride + c;
       TFMINI_UNROLLED for (int i = 0; i < kBlock; ++i, to += task.output_stride) {
         if (i >= kept) break;
-        StoreAll(Clamped(sums[i], low, high), to);
+        StoreAll(Clamped(hn::Add(sums[i], bias), low, high), to);
       }
     }
   }

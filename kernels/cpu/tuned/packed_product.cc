@@ -83,7 +83,7 @@ void MultiplyPiece(const TileKernels& tiles, const Product& product, int64_t row
     const Finish finish = product.finish.From(row, column);
     task.b = b.data + column * b.k + from * (is_full ? width : RoundUp(width, tiles.lanes));
     task.c = product.c + row * product.c_stride + column;
-    task.bias = from == 0 ? finish.bias : nullptr;
+    task.bias = is_last ? finish.bias : nullptr;
     task.addend = from == 0 ? finish.addend : task.c;
     task.addend_stride = from == 0 ? finish.addend_stride : task.c_stride;
     const int64_t next = column + width < b.n ? (column + width) * b.k + from * width

@@ -67,8 +67,7 @@ struct Tile {
 
   HWY_INLINE void Start(const PanelTask& task, int64_t row) {
     TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) {
-      const Floats bias = task.bias != nullptr ? LoadAll(task.bias + v * kMaxLanes) : Splat(0);
-      TFMINI_UNROLLED for (int i = 0; i < kRows * kSets; ++i) sums[i][v] = i < kRows ? bias : Splat(0);
+      TFMINI_UNROLLED for (int i = 0; i < kRows * kSets; ++i) sums[i][v] = Splat(0);
     }
     if (task.row_starts != nullptr) {
       TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) a[i] = task.row_starts[row + i];
@@ -119,6 +118,13 @@ struct Tile {
         TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) {
           sums[i][v] = hn::Add(sums[i][v], LoadAll(addend + v * kMaxLanes));
         }
+      }
+    }
+    // The bias comes last, or it would round each step of a sum that is exact without it.
+    if (task.bias != nullptr) {
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) {
+        const Floats bias = LoadAll(task.bias + v * kMaxLanes);
+        TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) sums[i][v] = hn::Add(sums[i][v], bias);
       }
     }
     if (IsClamp(task.activation)) {
