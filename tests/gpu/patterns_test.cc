@@ -1,5 +1,6 @@
 // The fused steps of a transformer, at sizes that cross the tiles of their kernels.
 #include "tests/gpu/gpu_testing.h"
+#include "tests/support/masked_attention.h"
 
 namespace tfmini::test {
 namespace {
@@ -26,6 +27,14 @@ INSTANTIATE_TEST_SUITE_P(
         bench::BertSizes{.tokens = 128, .layers = 2, .hidden = 128, .heads = 2, .vocabulary = 50},
         bench::BertSizes{.batch = 2, .tokens = 19, .layers = 2, .hidden = 1100, .heads = 11, .vocabulary = 50},
         bench::BertSizes{.batch = 2, .tokens = 301, .layers = 2, .hidden = 21, .heads = 3, .vocabulary = 50}));
+
+using GpuAttention = GpuTest;
+
+TEST_F(GpuAttention, MaskedRowsGiveTheZerosAndNansOfTheParts) {
+  for (const MaskedAttention& attention : MaskedAttentions()) {
+    EXPECT_EQ(attention.Check(OnGpu(), "gpu"), "") << attention.Name();
+  }
+}
 
 }  // namespace
 }  // namespace tfmini::test

@@ -4,6 +4,7 @@
 #include "bench/models/models.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
+#include "tests/support/masked_attention.h"
 
 namespace tfmini::test {
 namespace {
@@ -189,6 +190,12 @@ TEST_F(Patterns, AttentionGivesNanForAQueryThatSeesNoKey) {
   constexpr float kHidden = -std::numeric_limits<float>::infinity();
   const std::string mask = Feed(Tensor::From<float>({2, 2}, {kHidden, kHidden, kHidden, 0}));
   EXPECT_EQ(Steps({Attention(Feed({2, 3}), Feed({2, 3}), Feed({2, 3}), mask)}), "_Attention");
+}
+
+TEST(MaskedAttentions, GiveTheZerosAndNansOfTheirParts) {
+  for (const MaskedAttention& attention : MaskedAttentions()) {
+    EXPECT_EQ(attention.Check({.device = "cpu"}, "cpu"), "") << attention.Name();
+  }
 }
 
 TEST_F(Patterns, AttentionReadsPiecesAndLeavesWhatOthersNeed) {

@@ -1,5 +1,6 @@
 // Each task takes a few queries of one head through both products, so their scores never leave the cache.
 #include <algorithm>
+#include <cmath>
 
 #include "core/threads.h"
 #include "kernels/cpu/fused/register.h"
@@ -114,6 +115,8 @@ class Attention : public Kernel {
     for (int64_t row = 0; row < work.count; ++row) {
       float* scores = work.scores + row * stride;
       sums[row] = VectorExpSum(scores, sums[row], scores, l.keys);
+      // A NaN, +inf or nothing but -inf makes each weight NaN. A later mask may still replace those with zeros.
+      if (std::isnan(sums[row])) std::fill_n(scores, l.keys, std::exchange(sums[row], 1.0F));
     }
     for (int i = l.score_masks; i < l.mask_count; ++i) ApplyMask(context, l.masks[i], work, stride);
 

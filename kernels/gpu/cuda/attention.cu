@@ -100,7 +100,11 @@ __device__ void LoadMask(const AttentionLaunch& launch, int number, const Place&
   }
 }
 
-__device__ void ApplyMask(const AttentionLayout::Mask& mask, const Scores& values, Scores& scores) {
+constexpr uint32_t kAllScores = (1U << kOwnQueries * kOwnKeys) - 1;
+__device__ uint32_t BitOfScore(int q, int k) { return 1U << (q * kOwnKeys + k); }
+
+// Clears the bits in `kept` of the scores that it replaces.
+__device__ void ApplyMask(const AttentionLayout::Mask& mask, const Scores& values, Scores& scores, uint32_t& kept) {
   if (mask.masking <= Masking::kSubtract) {
     const float sign = mask.masking == Masking::kAdd ? 1 : -1;
     ForEachScore([&](int q, int k) { scores[q][k] += sign * values[q][k]; });
@@ -109,8 +113,11 @@ __device__ void ApplyMask(const AttentionLayout::Mask& mask, const Scores& value
   } else if (mask.masking == Masking::kDivide) {
     ForEachScore([&](int q, int k) { scores[q][k] /= values[q][k]; });
   } else {
-    const bool kept = mask.masking == Masking::kKeep;
-    ForEachScore([&](int q, int k) { scores[q][k] = (values[q][k] != 0) == kept ? scores[q][k] : mask.otherwise; });
+    ForEachScore([&](int q, int k) {
+      if ((values[q][k] != 0) == (mask.masking == Masking::kKeep)) return;
+      scores[q][k] = mask.otherwise;
+      kept &= ~BitOfScore(q, k);
+    });
   }
 }
 
@@ -142,7 +149,7 @@ struct Sums {
 #pragma unroll
       for (int half = kWarp / 2; half > 0; half /= 2) peak = fmaxf(peak, __shfl_xor_sync(kWholeWarp, peak, half));
       const float shift = peak == -INFINITY ? 0 : peak;  // A later tile may have keys that are not masked.
-      const float fading = expf(peaks[q] - shift);
+      const float fading = peak == peaks[q] ? 1 : expf(peaks[q] - shift);  // Both may be infinite.
       peaks[q] = peak;
       weights[q] *= fading;
 #pragma unroll
@@ -176,7 +183,9 @@ struct Sums {
     for (int q = 0; q < kOwnQueries; ++q) {
 #pragma unroll
       for (int half = kWarp / 2; half > 0; half /= 2) weights[q] += __shfl_xor_sync(kWholeWarp, weights[q], half);
-      const float factor = layout.output_scale / weights[q];
+      // Where masks have replaced every weight with 0, the softmax counts for nothing, even if it is NaN.
+      const bool has_weights = __any_sync(kWholeWarp, kept & (BitOfScore(q + 1, 0) - BitOfScore(q, 0)));
+      const float factor = layout.output_scale / (has_weights ? weights[q] : 1);
 #pragma unroll
       for (float& result : results[q].lanes)
         result = (result + __shfl_xor_sync(kWholeWarp, result, kFoursInRow)) * factor;
@@ -196,6 +205,7 @@ struct Sums {
   float peaks[kOwnQueries] = {-INFINITY, -INFINITY, -INFINITY, -INFINITY};
   float weights[kOwnQueries] = {};
   Four results[kOwnQueries] = {};
+  uint32_t kept = 0;  // The bits of the weights that, in some tile, no mask has replaced after the softmax.
 };
 
 template <bool kVectors>
@@ -250,16 +260,19 @@ __global__ void __launch_bounds__(kThreads)
       ForEachScore([&](int q, int k) { scores[q][k] = first_key + lane + k * kWarp < keys ? scores[q][k] : value; });
     };
     ForEachScore([&](int q, int k) { scores[q][k] *= layout.score_scale; });
+    uint32_t kept = 0;
 #pragma unroll 1
     for (int i = 0;; ++i) {
       if (i == layout.score_masks) {
         beyond_keys(-INFINITY);
         sums.Exponentiate(scores);
+        kept = kAllScores;
       }
       if (i == layout.mask_count) break;
       if (i > 0) LoadMask(launch, i, place, first_query + own_row, first_key + lane, mask);
-      ApplyMask(layout.masks[i], mask, scores);
+      ApplyMask(layout.masks[i], mask, scores, kept);
     }
+    sums.kept |= kept;
     beyond_keys(0);
     ForEachScore([&](int q, int k) { weight_rows[own_row + q][lane + k * kWarp] = scores[q][k]; });
     __syncthreads();
