@@ -62,9 +62,10 @@ void Multiply(const StepProduct& product) {
   }
 }
 
-// These save the general functions' care for results below 1e-34.
+// These save the general functions' care for results below 1e-34. A gate that is shut is 0 all the same.
 HWY_INLINE Floats Logistic(Floats x) {
-  return hn::Div(Splat(1), hn::Add(Expm1(Clamped(hn::Neg(x), Splat(-80), Splat(80))), Splat(2)));
+  const Floats top = hn::IfThenZeroElse(hn::Lt(x, Splat(-88)), Splat(1));
+  return hn::Div(top, hn::Add(Expm1(Clamped(hn::Neg(x), Splat(-80), Splat(80))), Splat(2)));
 }
 HWY_INLINE Floats Squash(Floats x) {
   const Floats t = Expm1(Clamped(hn::Add(x, x), Splat(-20), Splat(20)));
