@@ -83,7 +83,7 @@ namespace {
 // The error that an output may have, in units of float32's epsilon times the lower bound on its terms.
 constexpr float kAllowedError = 4096;
 
-// A tile's largest error, in units of epsilon times the norm of its largest pixel. Each axis adds the factor by which
+// A tile's largest error, in units of epsilon times the size of its largest pixel. Each axis adds the factor by which
 // its transforms magnify independent errors, and the products' sums have up to 256 terms in a row.
 float ErrorOfTile(WinogradTile tile, int64_t channels) {
   const auto growth = [](int points) { return points == 8 ? 6.8F : points == 6 ? 2.9F : points == 4 ? 1.3F : 1; };
@@ -135,7 +135,7 @@ class Guard {
     unfit += (image * rows_.output + top) * columns_.output;
     int64_t count = 0;
     for (int64_t left = 0; left < columns_.output; left += width_) {
-      const float needed = least_share_ * std::sqrt(LargestInTile(squares_ + start + left));
+      const float needed = least_share_ * SizeOfTile(start + left);
       const int64_t right = std::min(left + width_, columns_.output);
       for (int64_t y = 0; y < height; ++y) {
         const float* const bounds = bounds_ + start + y * stride_;
@@ -151,6 +151,11 @@ class Guard {
 
  private:
   int64_t LineStart(int64_t image, int64_t y) const { return (image * plane_rows_ + y) * stride_; }
+
+  // Terms of mixed signs add up to about their norm, and terms of one sign to their sum.
+  float SizeOfTile(int64_t corner) const {
+    return std::max(std::sqrt(LargestInTile(squares_ + corner)), 2.5F * LargestInTile(sums_ + corner));
+  }
 
   float LargestInTile(const float* corner) const {
     float largest = 0;
