@@ -19,6 +19,10 @@ std::string Differs(const Tensor& got, const Tensor& want, int64_t index) {
                      ElementToString(want, index).substr(0, 200));
 }
 
+bool Agree(double got, double want, double allowed) {
+  return std::isnan(want) ? std::isnan(got) : got == want || (std::isfinite(want) && std::abs(got - want) <= allowed);
+}
+
 // A complex number is compared by its parts, each against the number's magnitude.
 std::string FloatMismatch(const Tensor& got, const Tensor& want, double tolerance) {
   const std::vector<Complex128> a = CastTensor(got, DType::kComplex128).ToVector<Complex128>();
@@ -30,10 +34,7 @@ std::string FloatMismatch(const Tensor& got, const Tensor& want, double toleranc
   for (const Complex128 value : b) largest = std::max(largest, finite_size(value));
   for (size_t i = 0; i < b.size(); ++i) {
     const double allowed = tolerance * std::max(finite_size(b[i]), std::min(1.0, largest));
-    const auto agree = [allowed](double x, double y) {
-      return std::isnan(y) ? std::isnan(x) : x == y || (std::isfinite(y) && std::abs(x - y) <= allowed);
-    };
-    if (!agree(a[i].real(), b[i].real()) || !agree(a[i].imag(), b[i].imag()))
+    if (!Agree(a[i].real(), b[i].real(), allowed) || !Agree(a[i].imag(), b[i].imag(), allowed))
       return Differs(got, want, static_cast<int64_t>(i));
   }
   return {};
@@ -56,13 +57,15 @@ std::string CheckRuns(const AttrMap& attrs, const SessionOptions& options, int r
   std::vector<Tensor> feeds = Tensors(attrs, "feeds");
   for (Tensor& feed : feeds) feed = feed.Clone();
   const std::vector<Tensor> expected = Tensors(attrs, "expected");
+  const std::vector<Tensor> allowed = Tensors(attrs, "allowed");
   const Model model = Model::FromBytes(bytes.data(), bytes.size());
   Call call = Session(model, options).Prepare(attrs.Strings("feed_names"), fetches);
   for (int run = 0; run < runs; ++run) {
     const std::vector<Tensor> results = call.Run(feeds);
     if (attrs.Bool("fails")) return "it ran, but TensorFlow refuses it";
     for (size_t i = 0; i < results.size(); ++i) {
-      const std::string why = Mismatch(results[i], expected.at(i), attrs.Float("tolerance"));
+      const std::string why = allowed.empty() ? Mismatch(results[i], expected.at(i), attrs.Float("tolerance"))
+                                              : MismatchBeyond(results[i], expected.at(i), allowed.at(i));
       if (!why.empty()) return fmt::format("run {}, {}: {}", run + 1, fetches[i], why);
     }
   }
@@ -111,6 +114,19 @@ std::string Mismatch(const Tensor& got, const Tensor& want, double tolerance) {
   if (IsFloat(want.dtype()) || IsComplex(want.dtype())) return FloatMismatch(got, want, tolerance);
   for (int64_t i = 0; i < want.size(); ++i) {
     if (!AreIdentical(ViewOf(got, {}, i), ViewOf(want, {}, i))) return Differs(got, want, i);
+  }
+  return {};
+}
+
+std::string MismatchBeyond(const Tensor& got, const Tensor& want, const Tensor& allowed) {
+  if (got.dtype() != want.dtype() || got.shape() != want.shape()) return Mismatch(got, want, 0);
+  if (allowed.shape() != want.shape()) return fmt::format("the allowed errors have shape {}", allowed.shape());
+  const auto doubles = [](const Tensor& values) { return CastTensor(values, DType::kFloat64).ToVector<double>(); };
+  const std::vector<double> a = doubles(got);
+  const std::vector<double> b = doubles(want);
+  const std::vector<double> bounds = doubles(allowed);
+  for (int64_t i = 0; i < want.size(); ++i) {
+    if (!Agree(a[i], b[i], bounds[i])) return fmt::format("{} within {:.2g}", Differs(got, want, i), bounds[i]);
   }
   return {};
 }

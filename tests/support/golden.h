@@ -33,4 +33,7 @@ std::string CheckCase(const NodeDef& test_case, const std::string& device = "aut
 // Why `got` is not `want`, or nothing.
 std::string Mismatch(const Tensor& got, const Tensor& want, double tolerance);
 
+// The same for real floats that each have their own `allowed` error. NaNs and infinities must match.
+std::string MismatchBeyond(const Tensor& got, const Tensor& want, const Tensor& allowed);
+
 }  // namespace tfmini::test

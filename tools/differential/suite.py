@@ -50,6 +50,8 @@ def encode_case(name: str, op: str, case: Case, expected: Sequence[np.ndarray] |
     }
     if expected is not None:
         attrs["expected"] = attr_value("list(tensor)", expected)
+    if case.allowed is not None:
+        attrs["allowed"] = attr_value("list(tensor)", case.allowed)
     return NodeDef(name=name, op=op, attr=attrs)
 
 
@@ -120,4 +122,6 @@ def describe_case(entry: NodeDef) -> list[str]:
         return [*lines, f"expect an error: {note(entry, 'error')}"]
     for name, tensor in zip(entry.attr["fetches"].list.s, entry.attr["expected"].list.tensor):
         lines.append(f"expect {name.decode()} {describe(tensor)}")
+    if "allowed" in entry.attr:
+        return [*lines, *(f"allow {describe(tensor)}" for tensor in entry.attr["allowed"].list.tensor)]
     return [*lines, f"tolerance {entry.attr['tolerance'].f:.1g}"]
