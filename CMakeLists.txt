@@ -22,7 +22,7 @@ find_package(Threads REQUIRED)
 find_package(ZLIB REQUIRED)
 pkg_check_modules(UTF8PROC REQUIRED IMPORTED_TARGET libutf8proc)
 
-foreach(folder core registry io importers kernels/cpu kernels/mkl runtime)
+foreach(folder core ir registry io importers kernels/cpu kernels/mkl compiler runtime)
   add_subdirectory(${folder})
 endforeach()
 include(cmake/Libraries.cmake)

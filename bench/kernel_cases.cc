@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include "bench/models/conv_net.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini::bench {
 namespace {

@@ -2,8 +2,8 @@
 #include "bench/kernel_cases.h"
 #include "bench/rows.h"
 #include "bench/suites.h"
+#include "compiler/place/op_roles.h"
 #include "core/errors.h"
-#include "runtime/devices/op_roles.h"
 
 namespace tfmini::bench {
 namespace {

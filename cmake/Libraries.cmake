@@ -1,5 +1,5 @@
 # The two libraries that users link: tfmini::tfmini, which is shared, and tfmini::static.
-set(layers tfmini_core tfmini_registry tfmini_io tfmini_importers tfmini_cpu tfmini_runtime)
+set(layers tfmini_core tfmini_ir tfmini_registry tfmini_io tfmini_importers tfmini_cpu tfmini_compiler tfmini_runtime)
 if(TARGET tfmini_mkl)
   list(APPEND layers tfmini_mkl)
 endif()

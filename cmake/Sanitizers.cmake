@@ -16,7 +16,7 @@ add_compile_definitions(TFMINI_UNROLLED=)
 # libFuzzer's counters cost the tests little, so one tree serves both. Tracing comparisons is slow, and pays only in
 # the readers.
 function(tfmini_add_coverage)
-  foreach(layer core registry cpu runtime)
+  foreach(layer core ir registry cpu compiler runtime)
     target_compile_options(tfmini_${layer} PRIVATE -fsanitize-coverage=inline-8bit-counters,pc-table)
   endforeach()
   foreach(layer io importers)
@@ -27,7 +27,7 @@ endfunction()
 function(tfmini_precompile_headers)
   set(headers <algorithm> <array> <atomic> <cmath> <complex> <filesystem> <functional> <map> <memory> <mutex> <numeric>
               <optional> <set> <span> <string> <unordered_map> <vector> <fmt/core.h>)
-  foreach(layer core registry io importers cpu runtime)
+  foreach(layer core ir registry io importers cpu compiler runtime)
     target_precompile_headers(tfmini_${layer} PRIVATE ${headers})
   endforeach()
 endfunction()

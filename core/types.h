@@ -67,7 +67,7 @@ inline constexpr TypeList<int32_t, int64_t> kIndexTypes;
 inline constexpr TypeList<int8_t, int16_t, uint8_t, uint16_t> kNarrowIntTypes;
 inline constexpr auto kWideIntTypes = kIndexTypes + TypeList<uint32_t, uint64_t>();
 inline constexpr auto kIntTypes = kWideIntTypes + kNarrowIntTypes;
-// These leave out the 16-bit floats, on which kernels do no arithmetic: see Widen in registry/kernel_table.h.
+// These leave out the 16-bit floats, on which kernels do no arithmetic: see Widen in registry/dispatch/kernel_table.h.
 inline constexpr auto kRealTypes = kFloatTypes + kIntTypes;
 inline constexpr auto kNumberTypes = kRealTypes + kComplexTypes;
 inline constexpr TypeList<Float16, BFloat16> kHalfTypes;

@@ -2,8 +2,8 @@
 
 #include <string>
 
-#include "core/attr.h"
 #include "core/tensors.h"
+#include "ir/attr.h"
 
 namespace tfmini {
 

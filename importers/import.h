@@ -5,7 +5,7 @@
 #include <string_view>
 #include <vector>
 
-#include "registry/graph_def.h"
+#include "registry/opdefs/graph_def.h"
 #include "tfmini/report.h"
 #include "tfmini/tensor.h"
 

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "importers/large_contents.h"
-#include "registry/graph_def.h"
+#include "registry/opdefs/graph_def.h"
 
 namespace tfmini {
 namespace pb {

@@ -3,7 +3,7 @@
 
 #include "importers/kernels.h"
 #include "importers/tensor_proto.h"
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 namespace {

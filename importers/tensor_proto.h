@@ -1,8 +1,8 @@
 // Types, shapes and tensors, to and from their messages.
 #pragma once
 
-#include "core/attr.h"
 #include "importers/large_contents.h"
+#include "ir/attr.h"
 #include "tfmini_graph.pb.h"
 
 namespace tfmini {

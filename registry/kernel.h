@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "core/attr.h"
 #include "core/tensors.h"
+#include "ir/attr.h"
 
 namespace tfmini {
 

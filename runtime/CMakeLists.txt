@@ -1,6 +1,6 @@
-tfmini_layer(runtime tfmini_importers tfmini_cpu ${CMAKE_DL_LIBS})
+tfmini_layer(runtime tfmini_compiler tfmini_importers tfmini_cpu ${CMAKE_DL_LIBS})
 if(TARGET tfmini_mkl)
   target_link_libraries(tfmini_runtime PUBLIC tfmini_mkl)
-  set_source_files_properties(kernels.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_HAS_ONEDNN)
+  set_source_files_properties(devices/built_in_kernels.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_HAS_ONEDNN)
 endif()
 set_source_files_properties(version.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_VERSION="${PROJECT_VERSION}")

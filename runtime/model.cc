@@ -5,10 +5,10 @@
 #include "core/files.h"
 #include "core/fork.h"
 #include "core/work.h"
-#include "runtime/freeze.h"
+#include "runtime/inspect/freeze.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/inspect/interface.h"
-#include "runtime/model_impl.h"
+#include "runtime/model/model_impl.h"
 
 namespace tfmini {
 namespace {

@@ -12,9 +12,9 @@
 #include "core/threads.h"
 #include "core/work.h"
 #include "runtime/devices/module.h"
-#include "runtime/executor.h"
-#include "runtime/model_impl.h"
-#include "runtime/plan/links.h"
+#include "runtime/execute/executor.h"
+#include "runtime/execute/links.h"
+#include "runtime/model/model_impl.h"
 
 namespace tfmini {
 namespace {

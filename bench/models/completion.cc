@@ -2,9 +2,9 @@
 
 #include <map>
 
+#include "compiler/lower/names.h"
 #include "core/errors.h"
-#include "registry/check_node.h"
-#include "runtime/names.h"
+#include "registry/opdefs/check_node.h"
 
 namespace tfmini::bench {
 

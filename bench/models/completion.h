@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/graph_def.h"
+#include "registry/opdefs/graph_def.h"
 
 namespace tfmini::bench {
 

@@ -1,6 +1,6 @@
 #include "bench/models/layers.h"
 #include "bench/models/while_loop.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini::bench {
 namespace {

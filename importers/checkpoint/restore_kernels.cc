@@ -3,7 +3,7 @@
 #include "importers/checkpoint/checkpoint.h"
 #include "importers/folders.h"
 #include "importers/kernels.h"
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 namespace {

@@ -3,7 +3,7 @@
 
 #include "importers/example/batch.h"
 #include "importers/kernels.h"
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 namespace {

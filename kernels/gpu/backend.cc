@@ -7,7 +7,7 @@
 #include "kernels/gpu/device/survey.h"
 #include "kernels/gpu/gpu.h"
 #include "kernels/gpu/host.h"
-#include "registry/gpu_backend.h"
+#include "registry/dispatch/gpu_backend.h"
 
 namespace tfmini::gpu {
 namespace {

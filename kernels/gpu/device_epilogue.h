@@ -2,7 +2,7 @@
 
 #include "kernels/gpu/gpu.h"
 #include "kernels/gpu/products/window.h"
-#include "registry/epilogue.h"
+#include "registry/ops/epilogue.h"
 
 namespace tfmini::gpu {
 

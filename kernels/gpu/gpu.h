@@ -8,7 +8,7 @@
 
 #include "core/device.h"
 #include "kernels/gpu/cuda/launch.h"
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini::gpu {
 

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/gpu_backend.h"
+#include "registry/dispatch/gpu_backend.h"
 
 namespace tfmini::gpu {
 

@@ -3,7 +3,7 @@
 #include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/shaped_kernel.h"
-#include "registry/array_spec.h"
+#include "registry/ops/array_spec.h"
 
 namespace tfmini {
 namespace mkl {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::mkl {
 

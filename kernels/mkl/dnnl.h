@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 #if DNNL_CPU_RUNTIME != DNNL_RUNTIME_OMP && DNNL_CPU_RUNTIME != DNNL_RUNTIME_SEQ
 #warning "This oneDNN does not use OpenMP, so it cannot be kept to one thread, and brings a second pool."

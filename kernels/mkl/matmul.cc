@@ -1,7 +1,7 @@
 #include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/weighted_kernel.h"
-#include "registry/matmul_spec.h"
+#include "registry/ops/matmul_spec.h"
 
 namespace tfmini {
 namespace mkl {

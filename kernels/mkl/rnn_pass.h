@@ -4,7 +4,7 @@
 #include <array>
 
 #include "kernels/mkl/dnnl.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini::mkl {
 

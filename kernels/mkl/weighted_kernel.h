@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/mkl/shaped_kernel.h"
-#include "registry/epilogue_steps.h"
+#include "registry/dispatch/epilogue_steps.h"
 
 namespace tfmini::mkl {
 

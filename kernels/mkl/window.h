@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/mkl/dnnl.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::mkl {
 

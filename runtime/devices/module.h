@@ -2,7 +2,7 @@
 
 #include <filesystem>
 
-#include "registry/gpu_backend.h"
+#include "registry/dispatch/gpu_backend.h"
 
 namespace tfmini {
 

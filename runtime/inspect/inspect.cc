@@ -4,11 +4,11 @@
 #include <map>
 #include <set>
 
-#include "registry/adapt_references.h"
-#include "registry/releases.h"
+#include "compiler/lower/functional.h"
+#include "registry/adapt/references.h"
+#include "registry/opdefs/releases.h"
 #include "runtime/inspect/interface.h"
-#include "runtime/lower/functional.h"
-#include "runtime/model_impl.h"
+#include "runtime/model/model_impl.h"
 #include "runtime/plugins/op_names.h"
 
 namespace tfmini {

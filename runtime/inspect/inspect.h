@@ -2,7 +2,7 @@
 
 #include <string_view>
 
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 #include "tfmini/model.h"
 
 namespace tfmini {

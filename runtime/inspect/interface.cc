@@ -2,9 +2,9 @@
 
 #include <algorithm>
 
-#include "registry/shape_inference.h"
+#include "ir/infer.h"
 #include "runtime/inspect/likely.h"
-#include "runtime/model_impl.h"
+#include "runtime/model/model_impl.h"
 
 namespace tfmini {
 namespace {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "core/function_ref.h"
-#include "runtime/model_impl.h"
+#include "runtime/model/model_impl.h"
 
 namespace tfmini {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "runtime/names.h"
+#include "compiler/lower/names.h"
 #include "tfmini/model.h"
 
 namespace tfmini {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 #include "tfmini/plugin.h"
 
 namespace tfmini {

@@ -5,8 +5,8 @@
 #include <string>
 #include <vector>
 
-#include "registry/kernel_table.h"
-#include "registry/op_def.h"
+#include "registry/dispatch/kernel_table.h"
+#include "registry/opdefs/op_def.h"
 
 namespace tfmini {
 

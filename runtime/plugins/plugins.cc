@@ -2,12 +2,12 @@
 
 #include <algorithm>
 
-#include "registry/complete_attrs.h"
+#include "compiler/lower/functional.h"
+#include "compiler/schedule/program.h"
+#include "registry/opdefs/complete_attrs.h"
+#include "runtime/devices/built_in_kernels.h"
 #include "runtime/devices/module.h"
 #include "runtime/inspect/inspect.h"
-#include "runtime/kernels.h"
-#include "runtime/lower/functional.h"
-#include "runtime/plan/program.h"
 #include "runtime/plugins/library.h"
 #include "runtime/plugins/nvrtc/source_kernel.h"
 #include "runtime/plugins/op_names.h"

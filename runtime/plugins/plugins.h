@@ -6,9 +6,9 @@
 #include <string>
 #include <vector>
 
-#include "core/graph.h"
-#include "registry/op_registry.h"
-#include "runtime/devices/placement.h"
+#include "compiler/place/placement.h"
+#include "ir/graph.h"
+#include "registry/opdefs/op_registry.h"
 #include "runtime/plugins/content.h"
 #include "tfmini/model.h"
 

@@ -2,7 +2,7 @@
 
 #include <cstring>
 
-#include "registry/op_spec.h"
+#include "registry/opdefs/op_spec.h"
 
 namespace tfmini {
 namespace {

@@ -5,7 +5,7 @@
 #include <string>
 #include <string_view>
 
-#include "registry/graph_def.h"
+#include "registry/opdefs/graph_def.h"
 
 namespace tfmini::fuzz {
 

@@ -1,9 +1,9 @@
 // Device tensors, streams, threads and faults, as a program that embeds tfmini meets them.
 #include <thread>
 
-#include "runtime/devices/placement.h"
-#include "runtime/devices/work_estimate.h"
-#include "runtime/kernels.h"
+#include "compiler/place/placement.h"
+#include "compiler/place/work_estimate.h"
+#include "runtime/devices/built_in_kernels.h"
 #include "tests/cli/command_testing.h"
 #include "tests/gpu/driver_testing.h"
 #include "tests/gpu/gpu_testing.h"

@@ -6,7 +6,7 @@
 
 #include "core/cast.h"
 #include "core/tensors.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 #include "tests/gpu/gpu_testing.h"
 
 namespace tfmini::test {

@@ -1,7 +1,7 @@
 // Each GPU kernel against the plain CPU kernel, and against TensorFlow's answers.
 #include <algorithm>
 
-#include "registry/epilogue.h"
+#include "registry/ops/epilogue.h"
 #include "runtime/devices/module.h"
 #include "tests/gpu/gpu_testing.h"
 #include "tests/gpu/kernel_case.h"

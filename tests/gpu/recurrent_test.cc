@@ -1,7 +1,7 @@
 // The GPU's recurrent kernels against the loops that they replace. The golden suites hold further cells.
 #include <algorithm>
 
-#include "registry/recurrent_spec.h"
+#include "registry/ops/recurrent_spec.h"
 #include "tests/gpu/gpu_testing.h"
 #include "tests/support/recurrent_loops.h"
 

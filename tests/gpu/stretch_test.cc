@@ -1,12 +1,12 @@
 // How a placed graph is ordered and cut into stretches. This needs no card.
-#include "runtime/devices/stretch.h"
+#include "compiler/schedule/stretch.h"
 
 #include <gtest/gtest.h>
 
 #include <algorithm>
 
-#include "runtime/devices/op_roles.h"
-#include "runtime/devices/placement.h"
+#include "compiler/place/op_roles.h"
+#include "compiler/place/placement.h"
 
 namespace tfmini::test {
 namespace {

@@ -8,7 +8,7 @@
 
 #include "core/cast.h"
 #include "kernels/cpu/tuned/packed_product.h"
-#include "registry/round_weights.h"
+#include "registry/ops/round_weights.h"
 #include "tests/support/golden.h"
 #include "tests/support/graph_builder.h"
 

@@ -7,8 +7,8 @@
 #include "core/threads.h"
 #include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/state/tensor_summary.h"
-#include "registry/kernel_choice.h"
-#include "runtime/kernels.h"
+#include "registry/dispatch/kernel_choice.h"
+#include "runtime/devices/built_in_kernels.h"
 #include "tests/support/graph_builder.h"
 
 namespace tfmini::test {

@@ -5,7 +5,7 @@
 #include <map>
 
 #include "core/shapes.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 #include "tests/support/golden.h"
 #include "tests/support/graph_builder.h"
 

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "core/tensors.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 #include "tests/support/golden.h"
 #include "tests/support/graph_builder.h"
 

@@ -5,7 +5,7 @@
 #include "kernels/cpu/lookup/table.h"
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/text/register.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 #include "tests/io/file_testing.h"
 
 namespace tfmini {

@@ -3,7 +3,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "registry/op_spec.h"
+#include "registry/opdefs/op_spec.h"
 #include "tests/plugins/plugin_testing.h"
 
 namespace tfmini::test {

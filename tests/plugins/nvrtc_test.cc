@@ -1,5 +1,5 @@
 // Custom ops as CUDA sources. All but running them works without a GPU.
-#include "registry/complete_attrs.h"
+#include "registry/opdefs/complete_attrs.h"
 #include "runtime/plugins/nvrtc/compiler.h"
 #include "runtime/plugins/nvrtc/places.h"
 #include "runtime/plugins/nvrtc/unit.h"

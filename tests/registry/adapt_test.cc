@@ -1,14 +1,14 @@
 // The values of adapted ops are in tests/data/golden/legacy.pb.gz, but for those that TensorFlow 2.19 cannot judge.
-#include "registry/adapt.h"
+#include "registry/adapt/adapt.h"
 
 #include <gmock/gmock.h>
 
 #include <numeric>
 #include <set>
 
-#include "registry/check_node.h"
-#include "registry/op_table.h"
-#include "registry/releases.h"
+#include "registry/opdefs/check_node.h"
+#include "registry/opdefs/op_table.h"
+#include "registry/opdefs/releases.h"
 #include "tests/support/graph_builder.h"
 
 namespace tfmini::test {

@@ -1,14 +1,14 @@
-#include "registry/op_registry.h"
+#include "registry/opdefs/op_registry.h"
 
 #include <gmock/gmock.h>
 
 #include <algorithm>
 #include <random>
 
-#include "registry/check_node.h"
-#include "registry/op_spec.h"
-#include "registry/op_table.h"
-#include "registry/releases.h"
+#include "registry/opdefs/check_node.h"
+#include "registry/opdefs/op_spec.h"
+#include "registry/opdefs/op_table.h"
+#include "registry/opdefs/releases.h"
 
 namespace tfmini {
 namespace {

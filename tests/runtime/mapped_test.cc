@@ -12,9 +12,9 @@
 #include "core/files.h"
 #include "core/variable.h"
 #include "importers/checkpoint/crc32c.h"
-#include "registry/epilogue.h"
-#include "registry/kernel_choice.h"
-#include "runtime/model_impl.h"
+#include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/epilogue.h"
+#include "runtime/model/model_impl.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
 

@@ -1,6 +1,6 @@
 // Loops over recurrent cells, replaced and as they are.
 #include "bench/models/models.h"
-#include "registry/recurrent_spec.h"
+#include "registry/ops/recurrent_spec.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
 #include "tests/support/recurrent_loops.h"

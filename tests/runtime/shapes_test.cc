@@ -1,6 +1,6 @@
 // Static shapes, through lowering, as the model and the choice of device use them.
-#include "registry/shape_inference.h"
-#include "runtime/model_impl.h"
+#include "ir/infer.h"
+#include "runtime/model/model_impl.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
 

@@ -8,7 +8,7 @@
 #include "core/cast.h"
 #include "core/tensors.h"
 #include "importers/import.h"
-#include "registry/op_registry.h"
+#include "registry/opdefs/op_registry.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini::test {

@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/graph_def.h"
+#include "registry/opdefs/graph_def.h"
 #include "tfmini/session.h"
 
 namespace tfmini::test {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "runtime/kernels.h"
+#include "runtime/devices/built_in_kernels.h"
 
 namespace tfmini::test {
 

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "bench/models/layers.h"
-#include "registry/recurrent_spec.h"
+#include "registry/ops/recurrent_spec.h"
 #include "tests/support/golden.h"
 
 namespace tfmini::test {

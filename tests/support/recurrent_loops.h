@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/recurrent_layer.h"
+#include "registry/ops/recurrent_layer.h"
 #include "tests/support/graph_builder.h"
 
 namespace tfmini::test {

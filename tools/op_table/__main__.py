@@ -1,4 +1,4 @@
-"""Writes registry/op_table.txt from six TensorFlow releases. Run it with the newest, from the repository root:
+"""Writes registry/opdefs/op_table.txt from six TensorFlow releases. Run it with the newest, from the repository root:
 
     python -m tools.op_table FOLDER
 
@@ -31,7 +31,7 @@ OLDER = {
 }
 RELEASES = [NEWEST, *OLDER]
 HERE = Path(__file__).parent
-TABLE = HERE.parent.parent / "registry" / "op_table.txt"
+TABLE = HERE.parent.parent / "registry" / "opdefs" / "op_table.txt"
 
 # The ops of TensorFlow's own unit tests, which its packages register too.
 TEST_OPS = re.compile(

@@ -1,4 +1,4 @@
-"""OpDefs as TensorFlow's spec strings, which registry/op_spec.cc reads back."""
+"""OpDefs as TensorFlow's spec strings, which registry/opdefs/op_spec.cc reads back."""
 
 from typing import Any, List, Set
 

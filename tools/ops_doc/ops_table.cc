@@ -6,11 +6,11 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "registry/adapt_references.h"
-#include "registry/gpu_backend.h"
-#include "registry/op_table.h"
+#include "registry/adapt/references.h"
+#include "registry/dispatch/gpu_backend.h"
+#include "registry/opdefs/op_table.h"
+#include "runtime/devices/built_in_kernels.h"
 #include "runtime/inspect/inspect.h"
-#include "runtime/kernels.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini {
@@ -20,7 +20,8 @@ namespace {
 const KernelTable& GpuKernels(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   void* entry = library != nullptr ? dlsym(library, kGpuEntryPoint) : nullptr;
-  GpuBackend* backend = entry != nullptr ? reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(entry)(Version()) : nullptr;
+  GpuBackend* backend =
+      entry != nullptr ? reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(entry)(Version()) : nullptr;
   if (backend == nullptr) Fail("'{}' is not this build's GPU module", path);
   return backend->kernels();
 }

@@ -7,7 +7,7 @@
 #include "kernels/cpu/array/shape.h"
 #include "kernels/cpu/array/split.h"
 #include "kernels/cpu/array/strided_copy.h"
-#include "registry/array_spec.h"
+#include "registry/ops/array_spec.h"
 
 namespace tfmini {
 namespace {

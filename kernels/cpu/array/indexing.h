@@ -2,7 +2,7 @@
 // A row is a run of elements that one index selects. Lists of rows are int64 tensors.
 #pragma once
 
-#include "core/attr.h"
+#include "ir/attr.h"
 #include "kernels/cpu/array/combine.h"
 
 namespace tfmini {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 

@@ -1,7 +1,7 @@
 #pragma once
 
-#include "registry/array_spec.h"
 #include "registry/kernel.h"
+#include "registry/ops/array_spec.h"
 
 namespace tfmini {
 

@@ -7,7 +7,7 @@
 #include "kernels/cpu/math/rows.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/tuned/packed_product.h"
-#include "registry/attention_spec.h"
+#include "registry/ops/attention_spec.h"
 
 namespace tfmini {
 namespace {

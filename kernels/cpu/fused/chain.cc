@@ -6,7 +6,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/fused/register.h"
 #include "kernels/cpu/math/elementwise.h"
-#include "registry/chain_spec.h"
+#include "registry/ops/chain_spec.h"
 
 namespace tfmini {
 namespace {

@@ -1,5 +1,5 @@
 #include "kernels/cpu/fused/register.h"
-#include "registry/epilogue_steps.h"
+#include "registry/dispatch/epilogue_steps.h"
 
 namespace tfmini {
 namespace {

@@ -3,7 +3,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/fused/register.h"
 #include "kernels/cpu/math/vector_math.h"
-#include "registry/layer_norm_spec.h"
+#include "registry/ops/layer_norm_spec.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/fused/layer_norm.cc"

@@ -1,10 +1,9 @@
 // The reference for the ops that carry their parts: it runs them one by one.
-#include "registry/parts.h"
-
 #include <algorithm>
 
+#include "ir/body.h"
 #include "kernels/cpu/fused/register.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 
 namespace tfmini {
 namespace {

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "registry/image_spec.h"
+#include "registry/ops/image_spec.h"
 
 namespace tfmini {
 

@@ -1,6 +1,6 @@
 // DrawBoundingBoxes: outlines one pixel wide, in colours taken in turn.
 #include "kernels/cpu/image/register.h"
-#include "registry/image_spec.h"
+#include "registry/ops/image_spec.h"
 
 namespace tfmini {
 namespace {

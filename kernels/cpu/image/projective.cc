@@ -5,7 +5,7 @@
 #include "core/cast.h"
 #include "core/threads.h"
 #include "kernels/cpu/image/register.h"
-#include "registry/image_spec.h"
+#include "registry/ops/image_spec.h"
 
 namespace tfmini {
 namespace {

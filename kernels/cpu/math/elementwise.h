@@ -8,7 +8,7 @@
 #include <string_view>
 
 #include "kernels/cpu/math/rows.h"
-#include "registry/kernel_table.h"
+#include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 

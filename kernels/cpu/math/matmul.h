@@ -1,7 +1,7 @@
 // Matrix algebra on whole tensors.
 #pragma once
 
-#include "registry/matmul_spec.h"
+#include "registry/ops/matmul_spec.h"
 
 namespace tfmini {
 

@@ -6,7 +6,7 @@
 #include "kernels/cpu/array/split.h"
 #include "kernels/cpu/math/broadcast.h"
 #include "kernels/cpu/math/register.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 
 namespace tfmini {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "registry/kernel.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini {
 

@@ -3,7 +3,7 @@
 
 #include <cstddef>
 
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini {
 

@@ -4,7 +4,7 @@
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 
 namespace tfmini {
 namespace {

@@ -5,9 +5,9 @@
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
-#include "registry/image_spec.h"
-#include "registry/kernel_choice.h"
-#include "registry/window_spec.h"
+#include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/image_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini {
 namespace {

@@ -1,7 +1,7 @@
 // Where a random op's stream comes from.
 #pragma once
 
-#include "core/attr.h"
+#include "ir/attr.h"
 #include "kernels/cpu/random/philox.h"
 
 namespace tfmini {

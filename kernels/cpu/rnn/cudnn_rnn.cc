@@ -6,8 +6,8 @@
 #include "kernels/cpu/math/gemm.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/rnn/register.h"
-#include "registry/cudnn_rnn_spec.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini {
 namespace {

@@ -2,7 +2,7 @@
 // The canonical tensors come in the order in which the blob holds them.
 #include "core/function_ref.h"
 #include "kernels/cpu/rnn/register.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "registry/recurrent_spec.h"
+#include "registry/ops/recurrent_spec.h"
 
 namespace tfmini {
 

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "registry/recurrent_layer.h"
+#include "registry/ops/recurrent_layer.h"
 
 namespace tfmini {
 

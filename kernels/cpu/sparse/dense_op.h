@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cpu/sparse/rows.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 
 namespace tfmini {
 

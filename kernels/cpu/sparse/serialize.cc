@@ -4,7 +4,7 @@
 
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
-#include "registry/kernel_choice.h"
+#include "registry/dispatch/kernel_choice.h"
 
 namespace tfmini {
 namespace {

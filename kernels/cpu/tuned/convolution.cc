@@ -6,7 +6,7 @@
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/winograd.h"
 #include "kernels/cpu/tuned/winograd_guard.h"
-#include "registry/final_kernel.h"
+#include "registry/dispatch/final_kernel.h"
 
 namespace tfmini::tuned {
 namespace {

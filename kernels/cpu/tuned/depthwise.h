@@ -4,7 +4,7 @@
 #include "kernels/cpu/tuned/packed_product.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "registry/kernel.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::tuned {
 

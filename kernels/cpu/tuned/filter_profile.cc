@@ -7,7 +7,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/tiles.h"
-#include "registry/round_weights.h"
+#include "registry/ops/round_weights.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/tuned/filter_profile.cc"

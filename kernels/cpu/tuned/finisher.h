@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/cpu/tuned/packed_product.h"
-#include "registry/epilogue_steps.h"
+#include "registry/dispatch/epilogue_steps.h"
 
 namespace tfmini::tuned {
 

@@ -3,8 +3,8 @@
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/weights.h"
-#include "registry/final_kernel.h"
-#include "registry/matmul_spec.h"
+#include "registry/dispatch/final_kernel.h"
+#include "registry/ops/matmul_spec.h"
 
 namespace tfmini::tuned {
 namespace {

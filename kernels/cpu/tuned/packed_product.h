@@ -5,7 +5,7 @@
 #include <cstdint>
 
 #include "kernels/cpu/math/gemm.h"
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 namespace tfmini::tuned {
 

@@ -2,7 +2,7 @@
 #include "kernels/cpu/tuned/packed_product.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/register.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/tuned/pooling.cc"

@@ -7,7 +7,7 @@
 #endif
 
 #include "kernels/cpu/math/functions-inl.h"
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace tfmini::HWY_NAMESPACE {

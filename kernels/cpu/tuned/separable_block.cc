@@ -1,10 +1,10 @@
-#include "registry/separable_block.h"
+#include "registry/ops/separable_block.h"
 
 #include "kernels/cpu/tuned/finisher.h"
 #include "kernels/cpu/tuned/register.h"
 #include "kernels/cpu/tuned/separable_run.h"
 #include "kernels/cpu/tuned/weights.h"
-#include "registry/final_kernel.h"
+#include "registry/dispatch/final_kernel.h"
 
 namespace tfmini::tuned {
 namespace {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 namespace tfmini::tuned {
 

@@ -5,7 +5,7 @@
 #include "core/arena.h"
 #include "core/mapped.h"
 #include "core/threads.h"
-#include "registry/epilogue.h"
+#include "registry/ops/epilogue.h"
 
 namespace tfmini::tuned {
 namespace {

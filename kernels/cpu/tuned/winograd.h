@@ -7,7 +7,7 @@
 #include <optional>
 
 #include "kernels/cpu/tuned/weights.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::tuned {
 

@@ -5,7 +5,7 @@
 #include "kernels/gpu/cublas/gemm.h"
 #include "kernels/gpu/device_epilogue.h"
 #include "kernels/gpu/weights.h"
-#include "registry/matmul_spec.h"
+#include "registry/ops/matmul_spec.h"
 
 namespace tfmini::gpu {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 namespace tfmini::gpu {
 

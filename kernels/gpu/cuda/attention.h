@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/gpu/cuda/elements.h"
-#include "registry/attention_layout.h"
+#include "registry/ops/attention_layout.h"
 
 namespace tfmini::gpu {
 

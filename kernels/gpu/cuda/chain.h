@@ -3,7 +3,7 @@
 
 #include "kernels/gpu/cuda/binary.h"
 #include "kernels/gpu/cuda/unary.h"
-#include "registry/chain_limits.h"
+#include "registry/ops/chain_limits.h"
 
 namespace tfmini::gpu {
 

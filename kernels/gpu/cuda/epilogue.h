@@ -4,7 +4,7 @@
 
 #include <cstdint>
 
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 namespace tfmini::gpu {
 

@@ -7,9 +7,9 @@
 #include "kernels/gpu/cuda/layer_norm.h"
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
-#include "registry/attention_spec.h"
-#include "registry/chain_spec.h"
-#include "registry/layer_norm_spec.h"
+#include "registry/ops/attention_spec.h"
+#include "registry/ops/chain_spec.h"
+#include "registry/ops/layer_norm_spec.h"
 
 namespace tfmini::gpu {
 namespace {

@@ -3,7 +3,7 @@
 #include "kernels/gpu/cuda/register.h"
 #include "kernels/gpu/cuda/resample.h"
 #include "kernels/gpu/cuda/unary.h"
-#include "registry/image_spec.h"
+#include "registry/ops/image_spec.h"
 
 namespace tfmini::gpu {
 namespace {

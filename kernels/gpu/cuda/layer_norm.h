@@ -4,7 +4,7 @@
 
 namespace tfmini::gpu {
 
-// See registry/layer_norm_spec.h. The gain and the offset may be null, and y may be x.
+// See registry/ops/layer_norm_spec.h. The gain and the offset may be null, and y may be x.
 struct LayerNormLaunch {
   uint32_t rows;
   uint32_t length;

@@ -5,7 +5,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
 #include "kernels/gpu/operands.h"
-#include "registry/array_spec.h"
+#include "registry/ops/array_spec.h"
 
 namespace tfmini::gpu {
 namespace {

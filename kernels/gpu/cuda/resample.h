@@ -1,4 +1,4 @@
-// Resizing and cropping of [batch, height, width, channels] images, with the rounding of registry/image_spec.h.
+// Resizing and cropping of [batch, height, width, channels] images, with the rounding of registry/ops/image_spec.h.
 #pragma once
 
 #include "kernels/gpu/cuda/elements.h"

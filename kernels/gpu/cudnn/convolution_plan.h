@@ -1,7 +1,7 @@
 #pragma once
 
 #include "kernels/gpu/cudnn/cudnn.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::gpu {
 

@@ -3,7 +3,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/unary.h"
 #include "kernels/gpu/cudnn/cudnn.h"
-#include "registry/window_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::gpu {
 namespace {

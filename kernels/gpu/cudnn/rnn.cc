@@ -2,7 +2,7 @@
 #include <algorithm>
 
 #include "kernels/gpu/cudnn/cudnn.h"
-#include "registry/cudnn_rnn_spec.h"
+#include "registry/ops/cudnn_rnn_spec.h"
 
 namespace tfmini::gpu {
 namespace {

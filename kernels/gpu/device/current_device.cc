@@ -4,7 +4,7 @@
 
 #include "kernels/gpu/device/driver.h"
 #include "kernels/gpu/gpu.h"
-#include "registry/gpu_backend.h"
+#include "registry/dispatch/gpu_backend.h"
 
 namespace tfmini::gpu {
 namespace {

@@ -5,7 +5,7 @@
 
 #include <cstdint>
 
-#include "registry/activation.h"
+#include "registry/ops/activation.h"
 
 namespace tfmini::gpu {
 

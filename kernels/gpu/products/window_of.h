@@ -3,8 +3,8 @@
 #include <optional>
 
 #include "kernels/gpu/products/window.h"
-#include "registry/matmul_spec.h"
-#include "registry/window_spec.h"
+#include "registry/ops/matmul_spec.h"
+#include "registry/ops/window_spec.h"
 
 namespace tfmini::gpu {
 

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "kernels/gpu/cuda/launch.h"
-#include "registry/recurrent_layer.h"
+#include "registry/ops/recurrent_layer.h"
 
 namespace tfmini::gpu {
 

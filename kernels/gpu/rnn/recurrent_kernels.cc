@@ -5,7 +5,7 @@
 #include "kernels/gpu/cublas/gemm.h"
 #include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/rnn/launch.h"
-#include "registry/recurrent_spec.h"
+#include "registry/ops/recurrent_spec.h"
 
 namespace tfmini::gpu {
 namespace {

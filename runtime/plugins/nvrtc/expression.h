@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/spec_scanner.h"
+#include "registry/opdefs/spec_scanner.h"
 
 namespace tfmini {
 

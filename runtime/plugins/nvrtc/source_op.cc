@@ -4,7 +4,7 @@
 
 #include "core/errors.h"
 #include "core/shapes.h"
-#include "registry/op_spec.h"
+#include "registry/opdefs/op_spec.h"
 
 namespace tfmini {
 namespace {

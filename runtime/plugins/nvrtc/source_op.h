@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "registry/op_def.h"
+#include "registry/opdefs/op_def.h"
 #include "runtime/plugins/nvrtc/expression.h"
 
 namespace tfmini {

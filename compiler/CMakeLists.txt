@@ -1,0 +1,1 @@
+tfmini_layer(compiler tfmini_registry)

@@ -1,0 +1,98 @@
+#include <algorithm>
+#include <map>
+
+#include "compiler/passes/passes.h"
+#include "core/variable.h"
+
+namespace tfmini {
+namespace {
+
+bool OnlyReads(const Node& node) {
+  constexpr std::string_view kReaders[] = {"ReadVariableOp", "ResourceGather",     "ResourceGatherNd",
+                                           "VariableShape",  "VarIsInitializedOp", "DisableCopyOnRead"};
+  return std::ranges::find(kReaders, node.op) != std::end(kReaders);
+}
+
+// Gives a reader of a handle the form that reads the value.
+void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
+  const Attr type = Attr::Type(dtype);
+  node.stateful = false;
+  if (ForwardsInput(node)) {
+    node.attrs.Set("T", type);
+    std::ranges::fill(node.types, dtype);
+  } else if (node.op == "ReadVariableOp") {
+    node.op = "Identity";
+    node.attrs = {{"T", type}};
+  } else if (node.op == "VariableShape") {
+    node.op = "Shape";
+    node.attrs.Set("T", type);
+  } else if (node.op == "ResourceGatherNd") {
+    node.op = "GatherNd";
+    node.attrs = {
+        {"Tparams", type}, {"Tindices", *node.attrs.Find("Tindices")}, {"bad_indices_policy", Attr::String("")}};
+  } else if (node.op == "ResourceGather") {
+    const int64_t batch_dims = node.attrs.Int("batch_dims");
+    node.op = "GatherV2";
+    node.inputs.push_back(graph.AddConst(node.name + "/axis", Tensor::Scalar(batch_dims), {node.inputs[1]}));
+    node.attrs = {{"Tparams", type},
+                  {"Tindices", *node.attrs.Find("Tindices")},
+                  {"Taxis", Attr::Type(DType::kInt64)},
+                  {"batch_dims", Attr::Int(batch_dims)}};
+  } else {
+    node.after.push_back(node.inputs[0]);
+    node.inputs.clear();
+    node.attrs = {};
+    if (node.op == "VarIsInitializedOp") node.value = Tensor::Scalar(true);
+    node.op = node.is_const() ? "Const" : "NoOp";
+  }
+}
+
+}  // namespace
+
+VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::set<std::string>& written) {
+  VariableUse use;
+  std::map<NodeId, std::string> variable_of;  // For the nodes that give a variable's handle, or only read it.
+  std::set<std::string> irregular;            // Read in a way that the kernels must report or handle.
+  const auto value_of = [&state](const std::string& name) -> const Tensor* {
+    const auto* variable = dynamic_cast<const Variable*>(state.FindResource(name));
+    return variable != nullptr && variable->value.has_value() && !IsHandle(variable->value.dtype()) ? &variable->value
+                                                                                                    : nullptr;
+  };
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    if (node.op == "VarHandleOp") variable_of[id] = ResourceName(node.name, node.attrs);
+    if (node.inputs.empty() || graph.TypeOf(node.inputs[0]) != DType::kResource) continue;
+    const auto source = variable_of.find(node.inputs[0].node);
+    if (source != variable_of.end() && (ForwardsInput(node) || OnlyReads(node))) variable_of[id] = source->second;
+  }
+  if (variable_of.empty()) return use;
+
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    const Node& node = graph[id];
+    for (const Edge input : node.inputs) {
+      const auto source = variable_of.find(input.node);
+      if (source == variable_of.end() || graph.TypeOf(input) != DType::kResource) continue;
+      if (!variable_of.contains(id)) use.written.insert(source->second);
+      const Tensor* value = value_of(source->second);
+      const bool other_type = OnlyReads(node) && node.attrs.Has("dtype") &&
+                              (value == nullptr || node.attrs.Type("dtype") != value->dtype());
+      if (other_type || (node.op == "ResourceGather" && node.attrs.Int("batch_dims") < 0))
+        irregular.insert(source->second);
+    }
+  }
+  for (const auto& [id, name] : variable_of) {
+    const Tensor* value = value_of(name);
+    if (value == nullptr || written.contains(name) || use.written.contains(name) || irregular.contains(name)) continue;
+    use.frozen.insert(name);
+    Node& node = graph[id];
+    if (node.op == "VarHandleOp") {
+      node = {.name = node.name, .op = "Const", .after = node.after, .types = {value->dtype()}, .value = *value};
+    } else {
+      ReadValueInstead(graph, node, value->dtype());
+    }
+  }
+  graph.Prune();
+  return use;
+}
+
+}  // namespace tfmini

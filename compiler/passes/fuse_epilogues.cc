@@ -1,0 +1,208 @@
+#include <algorithm>
+#include <cmath>
+
+#include "compiler/passes/passes.h"
+#include "compiler/passes/weights.h"
+#include "core/tensors.h"
+#include "registry/ops/epilogue.h"
+#include "registry/ops/round_weights.h"
+
+namespace tfmini {
+namespace {
+
+// The only reader of each node, or -1. A reader counts only if its own outputs past the first are unused.
+std::vector<NodeId> SoleReaders(const Graph& graph) {
+  const std::vector<int> uses = graph.CountUses();
+  std::vector<bool> gives_more(graph.size());
+  const auto note_ports = [&gives_more](const std::vector<Edge>& edges) {
+    for (const Edge edge : edges) gives_more[edge.node] = gives_more[edge.node] || edge.port > 0;
+  };
+  note_ports(graph.fetches);
+  note_ports(graph.targets);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    note_ports(graph[id].inputs);
+    note_ports(graph[id].after);
+  }
+  std::vector<NodeId> readers(graph.size(), -1);
+  for (NodeId id = 0; id < graph.size(); ++id) {
+    for (const Edge input : graph[id].inputs) {
+      if (uses[input.node] == 1 && !gives_more[id]) readers[input.node] = id;
+    }
+  }
+  return readers;
+}
+
+// Follows one convolution or matmul through the nodes that it can take in.
+class Chain {
+ public:
+  Chain(Graph& graph, std::vector<NodeId>& readers, NodeId head, const WeightLayout& layout)
+      : graph_(graph),
+        readers_(readers),
+        layout_(layout),
+        fused_(graph[head]),
+        tail_(head),
+        scale_(layout.channels, 1),
+        shift_(layout.channels, 0) {}
+
+  bool Fuse() {
+    const NodeId head = tail_;
+    while (Take(&Chain::MatchAffine)) {
+    }
+    Take(&Chain::MatchResidual);
+    Take(&Chain::MatchActivation);
+    if (tail_ == head) return false;
+
+    if (std::ranges::any_of(scale_, [](double factor) { return factor != 1; })) {
+      epilogue_.scale.assign(scale_.begin(), scale_.end());
+    }
+    if (has_bias_) {
+      epilogue_.bias = static_cast<int>(fused_.inputs.size());
+      const Tensor bias = Tensor::From<float>({layout_.channels}, {shift_.begin(), shift_.end()});
+      fused_.inputs.push_back(graph_.AddConst(fused_.name + "/bias", bias));
+    }
+    if (residual_) {
+      epilogue_.residual = static_cast<int>(fused_.inputs.size());
+      fused_.inputs.push_back(*residual_);
+    }
+    fused_.op = FusedOp(fused_.op);
+    epilogue_.WriteTo(fused_.attrs);
+    graph_[tail_] = std::move(fused_);
+    return true;
+  }
+
+ private:
+  bool Take(bool (Chain::*match)(const Node&)) {
+    const NodeId next = readers_[tail_];
+    if (next < 0 || !(this->*match)(graph_[next])) return false;
+    const Node& node = graph_[next];
+    for (const Edge input : node.inputs) {
+      if (input.node != tail_ && input != residual_) KeepContextOf(graph_, input, fused_.after);
+      // No other chain may take this node too.
+      if (input.node < std::ssize(readers_)) readers_[input.node] = -1;
+    }
+    fused_.after.insert(fused_.after.end(), node.after.begin(), node.after.end());
+    fused_.absorbed.push_back(node.name);
+    fused_.absorbed.insert(fused_.absorbed.end(), node.absorbed.begin(), node.absorbed.end());
+    tail_ = next;
+    return true;
+  }
+
+  // One value for each channel, from a constant that varies along the last axis at most. Else nothing.
+  std::vector<double> PerChannel(Edge edge, bool must_be_vector) const {
+    const Tensor* value = graph_.ConstantAt(edge);
+    if (value == nullptr || value->dtype() != DType::kFloat32 || value->rank() > layout_.output_rank) return {};
+    if (must_be_vector && value->shape() != Shape{layout_.channels}) return {};
+    const float* data = value->data<float>();
+    if (value->size() == 1) return std::vector<double>(layout_.channels, *data);
+    if (value->size() != layout_.channels || value->dim(value->rank() - 1) != layout_.channels) return {};
+    return {data, data + layout_.channels};
+  }
+
+  // Whether a scale would round weights whose sums are exact without it.
+  bool RoundsIntegers(const std::vector<double>& scale) const {
+    return std::ranges::any_of(scale, [](double factor) { return std::abs(factor) != 1; }) &&
+           HasIntegerChannel(*graph_.ConstantAt(fused_.inputs[1]), layout_.channels, layout_.inner);
+  }
+
+  // Composes y * scale + shift with what came before. Extreme factors stay apart, as they could overflow the weights.
+  bool Apply(const std::vector<double>& scale, const std::vector<double>& shift) {
+    if (RoundsIntegers(scale)) return false;
+    std::vector<double> new_scale = scale_;
+    std::vector<double> new_shift = shift_;
+    for (size_t c = 0; c < scale_.size(); ++c) {
+      if (!scale.empty()) new_scale[c] *= scale[c];
+      new_shift[c] = new_shift[c] * (scale.empty() ? 1 : scale[c]) + (shift.empty() ? 0 : shift[c]);
+      if (!(std::abs(new_scale[c]) < 1e18 && std::abs(new_shift[c]) < 1e30)) return false;
+    }
+    scale_ = std::move(new_scale);
+    shift_ = std::move(new_shift);
+    has_bias_ |= !shift.empty();
+    return true;
+  }
+
+  bool MatchBatchNorm(const Node& node) {
+    if (node.attrs.Bool("is_training") || node.inputs[0].node != tail_) return false;
+    if (node.attrs.String("data_format") != (layout_.output_rank == 5 ? "NDHWC" : "NHWC") || layout_.output_rank < 4) {
+      return false;
+    }
+    std::vector<double> scale = PerChannel(node.inputs[1], true);
+    std::vector<double> shift = PerChannel(node.inputs[2], true);
+    const std::vector<double> mean = PerChannel(node.inputs[3], true);
+    const std::vector<double> variance = PerChannel(node.inputs[4], true);
+    if (scale.empty() || shift.empty() || mean.empty() || variance.empty()) return false;
+    const double epsilon = node.attrs.Float("epsilon");
+    for (size_t c = 0; c < scale.size(); ++c) {
+      scale[c] /= std::sqrt(variance[c] + epsilon);
+      shift[c] -= mean[c] * scale[c];
+    }
+    return Apply(scale, shift);
+  }
+
+  bool MatchAffine(const Node& node) {
+    if (node.op == "FusedBatchNormV3") return MatchBatchNorm(node);
+    if (node.inputs.size() != 2) return false;
+    const bool comes_first = node.inputs[0].node == tail_;
+    const bool is_bias = node.op == "BiasAdd" && comes_first && node.attrs.String("data_format") == "NHWC";
+    std::vector<double> values = PerChannel(node.inputs[comes_first ? 1 : 0], is_bias);
+    if (values.empty()) return false;
+    if (is_bias || node.op == "AddV2") return Apply({}, values);
+    if (node.op == "Mul") return Apply(values, {});
+    if (node.op != "Sub" || !comes_first) return false;
+    for (double& value : values) value = -value;
+    return Apply({}, values);
+  }
+
+  bool MatchResidual(const Node& node) {
+    if (node.op != "AddV2") return false;
+    const Edge other = node.inputs[node.inputs[0].node == tail_ ? 1 : 0];
+    if (graph_.ConstantAt(other) != nullptr) return false;
+    residual_ = other;
+    return true;
+  }
+
+  bool MatchActivation(const Node& node) {
+    if (std::ranges::find(kEpilogueActivations, node.op) == std::end(kEpilogueActivations)) return false;
+    epilogue_.activation = node.op;
+    if (node.op == "LeakyRelu") epilogue_.alpha = node.attrs.Float("alpha");
+    return true;
+  }
+
+  Graph& graph_;
+  std::vector<NodeId>& readers_;
+  WeightLayout layout_;
+  Node fused_;
+  NodeId tail_;
+  std::vector<double> scale_;
+  std::vector<double> shift_;
+  bool has_bias_ = false;
+  std::optional<Edge> residual_;
+  Epilogue epilogue_;
+};
+
+// A transposed convolution may be grouped, and then has more output channels than its filter shows.
+bool ChannelsAreKnown(const Graph& graph, const Node& node, const WeightLayout& layout) {
+  if (node.op != "Conv2DBackpropInput") return true;
+  const Edge sizes = node.inputs[0];
+  if (const Tensor* constant = graph.ConstantAt(sizes)) {
+    return constant->size() == 2 || (constant->size() == 4 && IntAt(*constant, 3) == layout.channels);
+  }
+  const Node& pack = graph[sizes.node];
+  const Tensor* last = pack.op == "Pack" && pack.inputs.size() == 4 ? graph.ConstantAt(pack.inputs[3]) : nullptr;
+  return last != nullptr && last->size() == 1 && IntAt(*last, 0) == layout.channels;
+}
+
+}  // namespace
+
+void FuseEpilogues(Graph& graph) {
+  std::vector<NodeId> readers = SoleReaders(graph);
+  bool changed = false;
+  // Last first: of two branches that meet in an addition, the later one takes it, when the other is complete.
+  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+    const Node& node = graph[id];
+    const std::optional<WeightLayout> layout = BaseOp(node.op) == node.op ? LayoutOfWeights(graph, node) : std::nullopt;
+    if (layout && ChannelsAreKnown(graph, node, *layout)) changed |= Chain(graph, readers, id, *layout).Fuse();
+  }
+  if (changed) graph.Prune();
+}
+
+}  // namespace tfmini

@@ -1,0 +1,47 @@
+// Reads a loop as layers of cells that step through one sequence.
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <vector>
+
+#include "compiler/passes/recurrent/cells.h"
+#include "ir/frames.h"
+
+namespace tfmini::recurrent {
+
+// What a node after the loop gives, in place of what it reads from the loop.
+struct LoopResult {
+  enum class Kind : uint8_t {
+    kH,
+    kC,
+    kOutputs,    // Time-major.
+    kOneOutput,  // At the index that is the node's input 1.
+    kSteps,
+    kNothing,  // Other nodes only wait for it.
+  };
+
+  Kind kind = Kind::kNothing;
+  size_t layer = 0;
+};
+
+struct RecurrentLoop {
+  struct Layer {
+    RecurrentSpec spec;
+    int source = -1;                 // The earlier layer whose outputs it takes, or none for the sequence.
+    std::vector<Edge> first_states;  // h, and an LSTM's c.
+    std::string name;
+  };
+
+  Edge sequence;              // Time-major.
+  std::optional<Edge> limit;  // The lengths or the mask.
+  std::vector<Layer> layers;
+  std::map<NodeId, LoopResult> results;  // Each Exit, and each node after it that must change.
+  std::set<NodeId> containers;           // The nodes of its TensorArrays and lists, whose effects end with it.
+};
+
+// Nothing if the loop does anything else that matters, or if that cannot be ruled out.
+std::optional<RecurrentLoop> ReadLoop(const Graph& graph, const Frames& frames, FrameId frame);
+
+}  // namespace tfmini::recurrent

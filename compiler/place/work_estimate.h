@@ -1,0 +1,42 @@
+// How `auto` chooses between the CPU and a GPU. It times nothing, so equal feeds always get the same device.
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "ir/graph.h"
+#include "registry/dispatch/kernel_table.h"
+
+namespace tfmini {
+
+class WorkEstimate {
+ public:
+  WorkEstimate() = default;
+  // The graph must be pruned, and not be placed yet.
+  WorkEstimate(const Graph& graph, const KernelTable& kernels);
+
+  // Whether a GPU is likely to be quicker than this many threads. Without feeds, it guesses what the graph leaves open.
+  bool FavoursGpu(std::span<const Tensor> feeds, int threads) const;
+
+  // False if one device must serve all runs, or if no feed can change the answer.
+  bool depends_on_feeds() const { return depends_on_feeds_; }
+  // Whether some node has no kernel for the CPU.
+  bool needs_gpu() const { return needs_gpu_; }
+
+  // A matrix product, or work that costs as much, for the guessed shapes.
+  struct Product {
+    double rows;
+    double weights;  // The products for each row.
+    bool repeats;    // For each step of a sequence.
+  };
+
+ private:
+  std::vector<Product> products_;
+  std::vector<PartialShape> feed_shapes_;
+  double light_steps_ = 0;
+  double repeated_light_steps_ = 0;
+  bool needs_gpu_ = false;
+  bool depends_on_feeds_ = false;
+};
+
+}  // namespace tfmini

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "compiler/lower/lower.h"
+#include "compiler/optimizations.h"
+#include "compiler/passes/passes.h"
+#include "compiler/place/placement.h"
+#include "compiler/place/work_estimate.h"
+#include "compiler/schedule/program.h"
+#include "compiler/schedule/stretch.h"
+
+namespace tfmini {
+
+// All that a plan depends on, besides the model.
+struct PlanKey {
+  Request request;
+  OptimizationSet optimizations;
+  std::set<std::string> written_variables;  // Those that the session may have changed.
+  Target target = Target::kCpu;
+  bool results_on_device = false;
+  std::optional<bool> auto_uses_gpu;  // Overrides the choice that `auto` makes before it has seen a feed.
+  auto operator<=>(const PlanKey&) const = default;
+};
+
+// How to serve a request. Immutable, so sessions share it.
+struct Plan {
+  Graph graph;
+  Program program;
+  std::vector<Stretch> stretches;
+  std::vector<std::string> fetch_names;
+  WorkEstimate work;  // Only under `auto`.
+  bool uses_device = false;
+  bool results_on_device = false;
+  std::vector<bool> device_feeds;  // Those that may come on the device and stay there.
+  VariableUse variables;
+  bool changes_state = false;  // It may write a variable or a table.
+  std::vector<std::string> warnings;
+};
+
+// Throws Error, naming the node.
+Plan MakePlan(const Model::Impl& model, const PlanKey& key);
+
+}  // namespace tfmini

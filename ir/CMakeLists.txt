@@ -1,0 +1,1 @@
+tfmini_layer(ir tfmini_core)

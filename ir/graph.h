@@ -1,0 +1,98 @@
+// The graph that one run needs, as adaptations and passes rewrite it.
+#pragma once
+
+#include <compare>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "ir/attr.h"
+#include "tfmini/tensor.h"
+
+namespace tfmini {
+
+using NodeId = int32_t;
+
+// An output of a node or, among control inputs, the node itself.
+struct Edge {
+  static constexpr int32_t kNodeItself = -1;
+  NodeId node = -1;
+  int32_t port = 0;
+  auto operator<=>(const Edge&) const = default;
+};
+
+// The op that stands for a fed tensor. Its attr "shape" is what the feed must fit.
+inline constexpr char kFeedOp[] = "_Feed";
+
+struct Node {
+  std::string name;
+  std::string op;
+  std::vector<Edge> inputs;
+  // Control inputs. The node runs after them, in their loop, and not at all if one is in a branch not taken.
+  std::vector<Edge> after;
+  AttrMap attrs;
+  std::vector<DType> types;           // Of the outputs.
+  bool stateful = false;              // Never folded or merged with another node.
+  bool on_device = false;             // Placement's choice.
+  Tensor value;                       // Of a Const.
+  std::vector<std::string> absorbed;  // The names of the nodes that were fused into this one.
+
+  bool is_const() const { return value.has_value(); }
+  // "node 'name' (op)".
+  std::string Label() const;
+};
+
+class Graph {
+ public:
+  // References to nodes stay valid until Prune.
+  NodeId Add(Node node);
+  Edge AddConst(std::string name, Tensor value, std::vector<Edge> after = {});
+
+  Node& operator[](NodeId id) { return *nodes_[id]; }
+  const Node& operator[](NodeId id) const { return *nodes_[id]; }
+  NodeId size() const { return static_cast<NodeId>(nodes_.size()); }
+
+  // Invalid where the producer has no such output, or has not been checked yet.
+  DType TypeOf(Edge edge) const;
+  std::vector<DType> InputTypes(const Node& node) const;
+
+  // The constant that an edge carries whenever it is live, seen through Identity, Switch and loop-invariant Enter.
+  // Null if it is none.
+  const Tensor* ConstantAt(Edge edge) const;
+
+  // Makes every reader of `from` read `to`, from the next Prune on. Readers added in between are redirected too, so
+  // `to` must not depend on `from`.
+  void Redirect(Edge from, Edge to);
+  // Follows the redirections that Prune has not applied yet.
+  Edge Resolve(Edge edge) const;
+
+  // Applies redirections, drops the nodes that no fetch or target needs, and renumbers the rest so that each comes
+  // after its inputs, but for those from a NextIteration. Feeds stay. Throws Error on any other cycle.
+  void Prune();
+
+  // For each node, how often its outputs or the node itself are named by nodes, fetches and targets.
+  std::vector<int> CountUses() const;
+
+  std::vector<NodeId> feeds;
+  std::vector<Edge> fetches;
+  std::vector<Edge> targets;
+
+ private:
+  std::vector<NodeId> NeededInOrder() const;
+
+  std::vector<std::unique_ptr<Node>> nodes_;
+  // By node, then by port from kNodeItself on. Either list may end early, and an edge without a node is none.
+  std::vector<std::vector<Edge>> redirections_;
+};
+
+inline bool IsSwitch(const Node& node) { return node.op == "Switch" || node.op == "_SwitchN"; }
+inline bool IsInvariantEnter(const Node& node) { return node.op == "Enter" && node.attrs.Bool("is_constant"); }
+// Whether each output, whenever it is live, is input 0.
+inline bool ForwardsInput(const Node& node) {
+  return node.op == "Identity" || IsSwitch(node) || IsInvariantEnter(node);
+}
+inline bool IsNextIteration(const Node& node) { return node.op == "NextIteration" || node.op == "RefNextIteration"; }
+
+}  // namespace tfmini
