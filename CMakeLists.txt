@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(tfmini VERSION 0.1.0 DESCRIPTION "Runs TensorFlow graphs of any age, without TensorFlow" LANGUAGES C CXX)
+project(tfmini VERSION 0.2.0 DESCRIPTION "Runs TensorFlow graphs of any age, without TensorFlow" LANGUAGES C CXX)
 
 option(TFMINI_WITH_ONEDNN "Use oneDNN for convolutions, matmuls and RNNs, if it is installed" ON)
 option(TFMINI_WITH_CUDA "Build the GPU module, if CUDA 12 or 13 and cuDNN 9 are installed" ON)

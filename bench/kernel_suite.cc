@@ -2,8 +2,8 @@
 #include "bench/kernel_cases.h"
 #include "bench/rows.h"
 #include "bench/suites.h"
-#include "compiler/place/op_roles.h"
 #include "core/errors.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::bench {
 namespace {
@@ -54,7 +54,9 @@ class Trial {
       : feeds_(ValuesOf(model.feeds)),
         call_(Session(model.graph.Load(), options).Prepare(NamesOf(model.feeds), model.fetches)) {}
 
-  static bool IsCopy(const StepInfo& step) { return step.op == kCopyToDeviceOp || step.op == kCopyToHostOp; }
+  static bool IsCopy(const StepInfo& step) {
+    return step.op == op::kCopyToDevice.name || step.op == op::kCopyToHost.name;
+  }
 
   std::vector<Tensor> feeds_;
   Call call_;

@@ -41,7 +41,10 @@ class Command {
     const Stopwatch loading;
     const Model& model = model_.emplace(Model::Load(options_.model, options_.load));
     load_ms_ = loading.ms();
-    if (options_.inspect) outcome_.model = model.Inspect();
+    if (options_.inspect) {
+      ModelReport& report = outcome_.model.emplace(model.Inspect());
+      for (Finding& warning : report.warnings) warning.text = WithFlags(std::move(warning.text));
+    }
     if (!options_.load.restore) return;
 
     feeds_ = ReadFeeds(model, options_);
@@ -54,6 +57,7 @@ class Command {
     if (!options_.needs_session()) return;
 
     runner_.emplace(model, options_, feeds_, fetches);
+    if (!options_.dump.empty()) return Dump();
     if (feeds_.folder) {
       for (const std::string& name : fetches) model.Describe(name);  // A wrong name fails once, and not for each file.
       const std::string recipe = RecipeOf(model, options_, feeds_, fetches, destinations_, loading_began);
@@ -96,6 +100,13 @@ class Command {
     inputs.insert(inputs.end(), feeds_.bare_names.begin(), feeds_.bare_names.end());
     model_->Freeze(options_.freeze, inputs, fetches);
     outcome_.frozen = options_.freeze;
+  }
+
+  // It needs no values, so the inputs that were not given count as fed.
+  void Dump() {
+    std::vector<std::string> fed = feeds_.names;
+    fed.insert(fed.end(), feeds_.bare_names.begin(), feeds_.bare_names.end());
+    outcome_.dump = runner_->Dump(options_.dump, WithMissingInputs(*model_, std::move(fed)));
   }
 
   // Null if the call has feeds that were not given, and is only there to be explained.

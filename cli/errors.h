@@ -8,6 +8,7 @@
 #include <string>
 #include <utility>
 
+#include "cli/advice.h"
 #include "tfmini/error.h"
 
 namespace tfmini::cli {
@@ -38,7 +39,7 @@ std::optional<Failure> FailureOf(const Action& action) {
   } catch (const UsageError& error) {
     return Failure{std::nullopt, error.what()};
   } catch (const Error& error) {
-    return Failure{error.code(), error.what()};
+    return Failure{error.code(), WithFlags(error.what())};
   } catch (const std::bad_alloc&) {
     return Failure{ErrorCode::kResourceExhausted, "out of memory"};
   } catch (const std::exception& error) {

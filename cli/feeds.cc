@@ -100,7 +100,8 @@ class FeedReader {
 
   void AddUnnamed(const std::string& argument) {
     const bool named_npz = LowerCaseExtension(argument) == ".npz";
-    if (!named_npz && !options_.freeze.empty()) return feeds_.bare_names.push_back(argument);
+    if (!named_npz && (!options_.freeze.empty() || !options_.dump.empty()))
+      return feeds_.bare_names.push_back(argument);
     if (IsFolder(argument)) return AddFolder("", argument);
     const std::string bytes = named_npz || IsFile(argument) ? ReadFile(argument) : "";
     if (!named_npz && DetectDataFormat(bytes) != DataFormat::kNpz) {

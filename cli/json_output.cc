@@ -185,6 +185,7 @@ std::string OutcomeJson(const Outcome& outcome) {
   if (!outcome.frozen.empty()) json["frozen"] = outcome.frozen;
   if (outcome.steps) json["steps"] = ListJson(*outcome.steps, StepJson);
   if (outcome.steps && outcome.draws_plan) json["dot"] = PlanDot(*outcome.steps);
+  if (!outcome.dump.empty()) json["dump"] = outcome.dump;
   if (outcome.files) json["files"] = ListJson(*outcome.files, FileJson);
   if (outcome.outputs) json["outputs"] = ListJson(*outcome.outputs, OutputJson);
   if (outcome.benchmark) json["benchmark"] = BenchmarkJson(*outcome.benchmark);

@@ -139,6 +139,9 @@ void AddActions(CLI::App& app, Options& options) {
   AddPath(app, "--profile", "TRACE.json", options.profile, "Show the time by op, and write a trace for Perfetto");
   AddPath(app, "--freeze", "OUT.pb", options.freeze, "Write a self-contained GraphDef, cut at each --input NAME")
       ->excludes("--init");
+  app.add_option("--dump", options.dump, "Print the graph after this pass of the compiler, and run nothing")
+      ->type_name("PASS")
+      ->excludes("--explain", "--dot", "--save", "--save-png", "--benchmark", "--profile");
   app.add_flag("--json")
       ->description("Print one JSON object, and nothing else, on standard output")
       ->disable_flag_override();
@@ -171,6 +174,9 @@ void CheckValues(const Options& options, const CLI::App& app) {
           fmt::format("--benchmark needs at least one run, not {}", options.benchmark_runs));
   Require(IsDeviceName(options.session.device),
           fmt::format("--device takes auto, cpu, gpu or gpu:N, not '{}'", options.session.device));
+  const std::vector<std::string> passes = Passes();
+  Require(app.count("--dump") == 0 || std::ranges::count(passes, options.dump) > 0,
+          fmt::format("--dump takes {}; not '{}'", Joined(passes, ", "), options.dump));
   const std::vector<std::string> known = Optimizations();
   for (const std::string& name : options.session.disable) {
     Require(name == "all" || std::ranges::count(known, name) > 0,

@@ -36,12 +36,13 @@ struct Options {
   bool inspect = false;
   bool explain = false;
   bool dot = false;
+  std::string dump;  // The name of a pass.
   int benchmark_runs = 0;
   std::string profile;
   std::string freeze;
 
   bool needs_results() const { return !save.empty() || !save_pngs.empty() || benchmark_runs > 0 || !profile.empty(); }
-  bool needs_session() const { return needs_results() || explain || (!inspect && freeze.empty()); }
+  bool needs_session() const { return needs_results() || explain || !dump.empty() || (!inspect && freeze.empty()); }
   bool has_unused_picture_options(bool feeds_picture) const {
     return !feeds_picture &&
            (picture.resize || !picture.mean.empty() || picture.scale != 1 || (picture.bgr && save_pngs.empty()));

@@ -26,6 +26,7 @@ struct Outcome {
   std::optional<ModelReport> model;
   std::string frozen;  // The path that was written, like `trace` and `saved`.
   std::optional<std::vector<StepInfo>> steps;
+  std::string dump;
   bool draws_plan = false;
   std::optional<NamedTensors> outputs;
   std::optional<std::vector<FileReport>> files;

@@ -1,5 +1,7 @@
 #include "cli/runner.h"
 
+#include "cli/advice.h"
+
 namespace tfmini::cli {
 namespace {
 
@@ -35,13 +37,21 @@ NamedTensors Runner::Run(const Feeds& feeds) {
   return Zipped(fetches_, call.Run(feeds.values));
 }
 
+std::string Runner::Dump(const std::string& pass, const std::vector<std::string>& feeds) {
+  Start();
+  return session_->Dump(pass, feeds, fetches_);
+}
+
 std::optional<std::vector<StepInfo>> Runner::Explain() const {
   return call_ ? std::optional(call_->Explain()) : std::nullopt;
 }
 
 void Runner::TakeMessages(std::vector<Message>& messages) {
   if (!session_) return;
-  for (Message& message : session_->TakeMessages()) messages.push_back(std::move(message));
+  for (Message& message : session_->TakeMessages()) {
+    if (message.kind == Message::Kind::kWarning) message.text = WithFlags(std::move(message.text));
+    messages.push_back(std::move(message));
+  }
 }
 
 }  // namespace tfmini::cli

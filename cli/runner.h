@@ -22,6 +22,8 @@ class Runner {
   // Gives what a new runner would: if a run has changed a variable or a table, the next has a new session.
   NamedTensors Run(const Feeds& feeds);
 
+  std::string Dump(const std::string& pass, const std::vector<std::string>& feeds);
+
   // No value before the first Prepare.
   std::optional<std::vector<StepInfo>> Explain() const;
   void TakeMessages(std::vector<Message>& messages);

@@ -110,7 +110,7 @@ std::string MessagesText(const std::vector<Message>& messages, const std::option
 }  // namespace
 
 std::string OutcomeText(const Outcome& outcome) {
-  if (!outcome.draws_plan) return ReportText(outcome);
+  if (!outcome.draws_plan) return ReportText(outcome) + Escaped(outcome.dump, "\n");
   return outcome.steps ? PlanDot(*outcome.steps) : "";
 }
 

@@ -1,1 +1,1 @@
-tfmini_layer(compiler tfmini_registry)
+tfmini_layer(compiler tfmini_importers)

@@ -11,11 +11,11 @@
 #include "compiler/place/placement.h"
 #include "compiler/place/work_estimate.h"
 #include "compiler/schedule/program.h"
-#include "compiler/schedule/stretch.h"
+#include "compiler/schedule/segment.h"
 
 namespace tfmini {
 
-// All that a plan depends on, besides the model.
+// All that a plan depends on, besides the Environment.
 struct PlanKey {
   Request request;
   OptimizationSet optimizations;
@@ -30,18 +30,31 @@ struct PlanKey {
 struct Plan {
   Graph graph;
   Program program;
-  std::vector<Stretch> stretches;
-  std::vector<std::string> fetch_names;
+  std::vector<Segment> segments;
   WorkEstimate work;  // Only under `auto`.
   bool uses_device = false;
   bool results_on_device = false;
   std::vector<bool> device_feeds;  // Those that may come on the device and stay there.
   VariableUse variables;
-  bool changes_state = false;  // It may write a variable or a table.
+  bool changes_state = false;    // It may write a variable or a table.
+  bool has_fused_loops = false;  // A run may throw LoopNeeded.
   std::vector<std::string> warnings;
 };
 
+// All of a model and a machine that the compiler uses.
+struct Environment {
+  const Source& source;
+  const KernelTable& kernels;
+  WeightStore& store;
+  const SessionState& initial_state;
+  bool (*has_gpu)();
+  const KernelTable& (*gpu_kernels)();  // Throws Error if there is no GPU module.
+};
+
 // Throws Error, naming the node.
-Plan MakePlan(const Model::Impl& model, const PlanKey& key);
+Plan MakePlan(const Environment& environment, const PlanKey& key);
+
+// The graph that MakePlan has after the pass of that name, as text. Throws Error if there is no such pass.
+std::string DumpAfter(const Environment& environment, const PlanKey& key, std::string_view pass);
 
 }  // namespace tfmini

@@ -43,8 +43,7 @@ void Budget::FailForMemory(uint64_t bytes, uint64_t used) const {
 }
 
 void Budget::FailPast(uint64_t Limits::*limit, std::string_view what) const {
-  Fail(ErrorCode::kResourceExhausted,
-       "{0} passes the limit {1} of {2}; raise it with --limit {1}=VALUE, or Limits::{1} in the C++ API", what,
+  Fail(ErrorCode::kResourceExhausted, "{0} passes the limit {1} of {2}; raise it with Limits::{1}", what,
        std::ranges::find(kNamedLimits, limit, &NamedLimit::value)->name, limits_.*limit);
 }
 

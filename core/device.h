@@ -107,9 +107,6 @@ class Stream {
 
   // Waits for what `work` queues, and returns how many microseconds the device took for it.
   virtual double Time(FunctionRef<void()> work) = 0;
-
-  // Tells a step that copies to the host to pass its input on, since whoever set this sends all such values together.
-  bool postpones_downloads = false;
 };
 
 // The storage of every tensor on a device. Its kind is kArena for a stream's pool, and kHeap for Device::Allocate.

@@ -6,10 +6,6 @@
 
 namespace tfmini {
 
-// How many entries all caches have forgotten on this thread. The GPU module has its own count, by which it learns that
-// recorded work may refer to a plan that is gone.
-inline thread_local uint64_t lru_evictions = 0;
-
 // A small map that forgets the entry which was used longest ago.
 template <class Key, class Value>
 class LruCache {
@@ -19,11 +15,17 @@ class LruCache {
   // The reference is valid until the next call.
   template <class Make>
   Value& Get(const Key& key, const Make& make) {
+    return Get(key, make, [] {});
+  }
+
+  // The same, and calls `before_eviction` if another entry must go.
+  template <class Make, class Notice>
+  Value& Get(const Key& key, const Make& make, const Notice& before_eviction) {
     auto entry = entries_.find(key);
     if (entry == entries_.end()) {
       Value value = make();
       if (entries_.size() >= capacity_) {
-        ++lru_evictions;
+        before_eviction();
         entries_.erase(std::ranges::min_element(entries_, {}, [](const auto& other) { return other.second.used; }));
       }
       entry = entries_.emplace(key, Entry{std::move(value), 0}).first;

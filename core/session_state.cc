@@ -60,7 +60,7 @@ void SessionState::RequireReadable(const std::string& path) const {
   if (state == nullptr) {
     Fail(ErrorCode::kIo,
          "the graph asks to read '{}'{}, but may read only the model's own checkpoint and assets; if you trust it, "
-         "allow that with --allow-read, or LoadOptions::allow_read in the C++ API",
+         "allow that with LoadOptions::allow_read",
          path, real.empty() || real == path ? "" : fmt::format(", which is '{}'", real));
   }
   // Opening a pipe or a device can block for ever.

@@ -50,8 +50,7 @@ void Work::CheckStop() const {
   }
   // The coarse clock is cheap to read, and lags by some milliseconds at most.
   if (deadline_ns_ != 0 && Nanoseconds(CLOCK_MONOTONIC_COARSE) >= deadline_ns_) {
-    Fail(ErrorCode::kCancelled,
-         "stopped by the timeout of {} seconds; raise it with --timeout, or timeout_seconds in the C++ API",
+    Fail(ErrorCode::kCancelled, "stopped by the timeout of {} seconds; raise it with the option timeout_seconds",
          rule_->timeout_seconds);
   }
 }

@@ -89,7 +89,7 @@ constexpr std::string_view kZip =
     "SavedModel first)";
 constexpr std::string_view kPickle =
     "it is a Python pickle, such as a PyTorch or scikit-learn model; tfmini reads TensorFlow graphs only";
-constexpr std::string_view kPicture = "it is a picture; name the model first, and give pictures with --input";
+constexpr std::string_view kPicture = "it is a picture; load a model, and give it pictures as feeds";
 
 constexpr Magic kMagics[] = {
     {0, "PK\x03\x04", kZip},
@@ -106,7 +106,7 @@ constexpr Magic kMagics[] = {
     {0, "\x28\xb5\x2f\xfd", "it is compressed with zstd; unpack it first"},
     {0, "7z\xbc\xaf", "it is a 7z archive; unpack it and name the model inside"},
     {0, "Rar!\x1a", "it is a RAR archive; unpack it and name the model inside"},
-    {0, "\x93NUMPY", "it is a NumPy array; name the model first, and give arrays with --input"},
+    {0, "\x93NUMPY", "it is a NumPy array; load a model, and give it arrays as feeds"},
     {0, "\x89PNG", kPicture},
     {0, "\xff\xd8\xff", kPicture},
     {0, "GGUF", "it is a GGUF model; tfmini reads TensorFlow graphs only"},

@@ -78,8 +78,8 @@ pb::MetaGraphDef& ChooseMetaGraph(pb::SavedModel& saved, const std::vector<std::
     const auto& own = meta.meta_info_def().tags();
     if (offered.emplace_back(TagText({own.begin(), own.end()})) == wanted) return meta;
   }
-  Fail(ErrorCode::kNotFound, "the SavedModel has no graph with the tags '{}'; choose with --tags among {}", wanted,
-       QuotedList(offered));
+  Fail(ErrorCode::kNotFound, "the SavedModel has no graph with the tags '{}'; choose with LoadOptions::tags among {}",
+       wanted, QuotedList(offered));
 }
 
 // That of the same prefix, or the latest step of the run that wrote its graph only once, as "PREFIX.meta".

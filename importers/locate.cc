@@ -56,8 +56,8 @@ LocatedModel FromCheckpoint(const std::string& prefix) {
     return Open(metas[0], prefix);
   const std::vector<std::string> graphs = FilesEndingIn(folder, {".meta", ".pb", ".pbtxt"});
   Fail(ErrorCode::kNotFound,
-       "'{0}' is a checkpoint, which holds weights and no graph, and there is no '{0}.meta'; name {1} and add "
-       "--checkpoint '{0}'{2}",
+       "'{0}' is a checkpoint, which holds weights and no graph, and there is no '{0}.meta'; name {1}, with "
+       "LoadOptions::checkpoint '{0}'{2}",
        prefix, graphs.empty() ? "the model's .meta file or GraphDef" : "its graph (" + QuotedList(graphs) + ")",
        graphs.empty() ? ", or export a SavedModel from the code that made it" : "");
 }

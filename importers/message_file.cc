@@ -171,7 +171,7 @@ void MessageFile::ParseText(google::protobuf::Message& message, std::vector<std:
 void MessageFile::Refuse(std::string_view wanted) const {
   std::string what(DescribeForeign(file_.bytes));
   if (kind_ == FileKind::kOpList) {
-    what = "it is an OpList, which defines ops; name the model, and give this file with --op-list";
+    what = "it is an OpList, which defines ops; name the model, and give this file with LoadOptions::op_lists";
   } else if (kind_ != FileKind::kOther) {
     what = fmt::format("it is a {}", KindName(kind_));
   } else if (what.empty() && LooksLikeText(file_.bytes)) {

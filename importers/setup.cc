@@ -67,12 +67,13 @@ Saver AddSaver(GraphDef& graph) {
 
 std::string DescribeMissingCheckpoint(const std::string& prefix) {
   if (prefix.empty())
-    return "the model has variables, but bytes in memory come with no checkpoint; give its prefix in the options";
+    return "the model has variables, but bytes in memory come with no checkpoint; name one with "
+           "LoadOptions::checkpoint";
   const std::vector<std::string> others = CheckpointsIn(IsFolder(prefix) ? prefix : FolderOf(prefix));
   return fmt::format(
       "the model's variables need a checkpoint, but there is no '{0}.index' (with its '{0}.data-*' files); {1}", prefix,
-      others.empty() ? "copy the checkpoint there, or name it with --checkpoint"
-                     : "name one with --checkpoint: " + QuotedList(others));
+      others.empty() ? "copy the checkpoint there, or name it with LoadOptions::checkpoint"
+                     : "name one with LoadOptions::checkpoint: " + QuotedList(others));
 }
 
 // Null unless the node is a constant of one string.

@@ -1,8 +1,5 @@
-// A fused node can carry the nodes that it stands for. They define its result, its errors and its shape, so a fast
-// kernel may decline whatever is unusual.
-//
-// The parts are in an order in which they can run, and the last gives the fused node's only output. An edge names a
-// part by its position.
+// A fused node keeps the nodes that it stands for. They define its results, its errors and its facts, and they run
+// whenever its fast kernel declines. So no fusion can refuse what the plain graph accepts.
 #pragma once
 
 #include <vector>
@@ -11,17 +8,23 @@
 
 namespace tfmini {
 
-inline constexpr char kPartsAttr[] = "+parts";
-// As the node of an edge. The port is the number of one of the fused node's inputs.
+// As the node of an edge in a body. The port is the number of one of the fused node's inputs.
 inline constexpr NodeId kOuterInput = -1;
 
-// Keeps each part's name, op, inputs, attrs, types and value. The attr is cheap to copy.
-Attr PackParts(std::vector<Node> parts);
-std::vector<Node> UnpackParts(const std::vector<FunctionAttr>& packed);
+struct Body {
+  // Null unless the edge comes from a constant of the body.
+  const Tensor* ConstantAt(Edge edge) const {
+    return edge.node != kOuterInput && nodes[edge.node].is_const() ? &nodes[edge.node].value : nullptr;
+  }
 
-// Null unless the edge comes from a constant part.
-inline const Tensor* ConstantPart(const std::vector<Node>& parts, Edge edge) {
-  return edge.node != kOuterInput && parts[edge.node].is_const() ? &parts[edge.node].value : nullptr;
-}
+  // Gives its first output.
+  Edge Add(Node node) {
+    nodes.push_back(std::move(node));
+    return {static_cast<NodeId>(nodes.size() - 1), 0};
+  }
+
+  std::vector<Node> nodes;    // In an order in which they can run. An edge names one by its position.
+  std::vector<Edge> results;  // One for each output of the fused node.
+};
 
 }  // namespace tfmini

@@ -13,14 +13,9 @@ template <class... Args>
   Fail(ErrorCode::kInvalidModel, "{}: {}", node.Label(), fmt::format(format, std::forward<Args>(args)...));
 }
 
-bool IsVariableEnter(const Node& node) { return node.op == "Enter" && !node.attrs.Bool("is_constant"); }
+bool IsVariableEnter(const Node& node) { return node.op == op::kEnter && !node.attrs.Bool("is_constant"); }
 
 }  // namespace
-
-bool IsLoopMerge(const Graph& graph, const Node& node) {
-  return node.op == "Merge" &&
-         std::ranges::any_of(node.inputs, [&graph](Edge edge) { return IsNextIteration(graph[edge.node]); });
-}
 
 Frames::Frames(const Graph& graph) : frames_(1), running_(graph.size()), outputs_(graph.size()) {
   std::map<std::pair<FrameId, std::string_view>, FrameId> by_name;
@@ -28,11 +23,11 @@ Frames::Frames(const Graph& graph) : frames_(1), running_(graph.size()), outputs
     const Node& node = graph[id];
     const FrameId frame = running_[id] = outputs_[id] = InnermostInput(graph, id);
     RefuseOwnResult(graph, id);
-    if (node.op == "Enter") {
+    if (node.op == op::kEnter) {
       const auto [entry, is_new] = by_name.try_emplace({frame, node.attrs.String("frame_name")}, count());
       if (is_new) frames_.push_back({.parent = frame, .depth = frames_[frame].depth + 1, .first_node = id});
       outputs_[id] = entry->second;
-    } else if (node.op == "Exit") {
+    } else if (node.op == op::kExit) {
       if (frame == kRootFrame) Malformed(node, "it leaves a loop, but is in none");
       outputs_[id] = frames_[frame].parent;
       frames_[frame].exits.push_back(id);
@@ -91,7 +86,7 @@ void Frames::RefuseOwnResult(const Graph& graph, NodeId id) const {
   const Node& node = graph[id];
   for (const std::vector<Edge>* edges : {&node.inputs, &node.after}) {
     for (const Edge edge : *edges) {
-      if (edge.node >= id || graph[edge.node].op != "Exit") continue;
+      if (edge.node >= id || graph[edge.node].op != op::kExit) continue;
       const FrameId loop = running_[edge.node];
       if (Ancestor(running_[id], frames_[loop].depth) == loop) {
         Malformed(node, "it lies in a loop, but needs that loop's own result, '{}'", graph[edge.node].name);

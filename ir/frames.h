@@ -31,6 +31,8 @@ class Frames {
   // The graph must be pruned. Throws Error, naming the node, if its loops are malformed.
   explicit Frames(const Graph& graph);
 
+  // False for a node that was added later.
+  bool Knows(NodeId node) const { return node < std::ssize(running_); }
   // Where a node runs: an Enter outside its loop, an Exit inside.
   FrameId Of(NodeId node) const { return running_[node]; }
   FrameId OfOutputs(NodeId node) const { return outputs_[node]; }
@@ -49,8 +51,5 @@ class Frames {
   std::vector<FrameId> running_;
   std::vector<FrameId> outputs_;
 };
-
-// Whether the node is a Merge with an input from a NextIteration.
-bool IsLoopMerge(const Graph& graph, const Node& node);
 
 }  // namespace tfmini

@@ -10,11 +10,22 @@ namespace {
 
 size_t PlaceOfPort(Edge edge) { return static_cast<size_t>(int64_t{edge.port} - Edge::kNodeItself); }
 
-bool IsMerge(std::string_view op) { return op == "Merge" || op == "RefMerge"; }
-
 }  // namespace
 
-std::string Node::Label() const { return NodeLabel(name, op); }
+std::string Node::Label() const { return NodeLabel(name, op.name()); }
+
+Node ConstNode(std::string name, Tensor value) {
+  return {.name = std::move(name), .op = StructureOp(op::kConst), .types = {value.dtype()}, .value = std::move(value)};
+}
+
+Node IdentityNode(std::string name, Edge input, DType dtype) {
+  return {std::move(name), StructureOp(op::kIdentity), {input}, {}, {{"T", Attr::Type(dtype)}}, {dtype}};
+}
+
+bool IsLoopMerge(const Graph& graph, const Node& node) {
+  return node.op == op::kMerge &&
+         std::ranges::any_of(node.inputs, [&graph](Edge edge) { return IsNextIteration(graph[edge.node]); });
+}
 
 NodeId Graph::Add(Node node) {
   nodes_.push_back(std::make_unique<Node>(std::move(node)));
@@ -22,12 +33,8 @@ NodeId Graph::Add(Node node) {
 }
 
 Edge Graph::AddConst(std::string name, Tensor value, std::vector<Edge> after) {
-  Node node;
-  node.name = std::move(name);
-  node.op = "Const";
+  Node node = ConstNode(std::move(name), std::move(value));
   node.after = std::move(after);
-  node.types = {value.dtype()};
-  node.value = std::move(value);
   return {Add(std::move(node)), 0};
 }
 
@@ -41,6 +48,25 @@ std::vector<DType> Graph::InputTypes(const Node& node) const {
   types.reserve(node.inputs.size());
   for (const Edge input : node.inputs) types.push_back(TypeOf(Resolve(input)));
   return types;
+}
+
+const Fact& Graph::FactOf(Edge edge) const {
+  static const Fact nothing;
+  edge = Resolve(edge);
+  const std::vector<Fact>& facts = nodes_[edge.node]->facts;
+  return static_cast<size_t>(edge.port) < facts.size() ? facts[edge.port] : nothing;
+}
+
+std::vector<const Fact*> Graph::InputFacts(const Node& node) const {
+  std::vector<const Fact*> facts;
+  facts.reserve(node.inputs.size());
+  for (const Edge input : node.inputs) facts.push_back(&FactOf(input));
+  return facts;
+}
+
+void Graph::ForgetFacts() {
+  for (const std::unique_ptr<Node>& node : nodes_) node->facts = std::vector<Fact>();
+  symbol_count_ = 0;
 }
 
 const Tensor* Graph::ConstantAt(Edge edge) const {
@@ -77,9 +103,10 @@ std::vector<NodeId> Graph::NeededInOrder() const {
   enum class Mark : uint8_t { kNew, kOpen, kDone };
   std::vector<Mark> marks(nodes_.size(), Mark::kNew);
   std::vector<NodeId> order;
+  order.reserve(nodes_.size());
   std::vector<NodeId> roots = feeds;
-  for (const Edge fetch : fetches) roots.push_back(fetch.node);
-  for (const Edge target : targets) roots.push_back(target.node);
+  for (const Edge fetch : fetches) roots.push_back(Resolve(fetch).node);
+  for (const Edge target : targets) roots.push_back(Resolve(target).node);
   std::vector<std::pair<NodeId, size_t>> stack;
   for (size_t r = 0; r < roots.size(); ++r) {
     if (marks[roots[r]] != Mark::kNew) continue;
@@ -96,8 +123,8 @@ std::vector<NodeId> Graph::NeededInOrder() const {
       }
       ++stack.back().second;
       const bool is_data = next < node.inputs.size();
-      const NodeId source = (is_data ? node.inputs[next] : node.after[next - node.inputs.size()]).node;
-      if (is_data && IsMerge(node.op) && IsNextIteration(*nodes_[source])) {
+      const NodeId source = Resolve(is_data ? node.inputs[next] : node.after[next - node.inputs.size()]).node;
+      if (is_data && (node.op == op::kMerge || node.op == op::kRefMerge) && IsNextIteration(*nodes_[source])) {
         roots.push_back(source);
       } else if (marks[source] == Mark::kOpen) {
         Fail(ErrorCode::kInvalidModel, "{} depends on itself, by way of '{}', in a cycle that is no while loop",
@@ -111,33 +138,40 @@ std::vector<NodeId> Graph::NeededInOrder() const {
   return order;
 }
 
-void Graph::Prune() {
-  CheckStop();  // Every pass comes by here.
-  const auto for_each_edge = [this](const auto& change) {
-    for (const std::unique_ptr<Node>& node : nodes_) {
-      std::ranges::for_each(node->inputs, change);
-      std::ranges::for_each(node->after, change);
-    }
-    std::ranges::for_each(fetches, change);
-    std::ranges::for_each(targets, change);
-  };
-  if (!redirections_.empty()) for_each_edge([this](Edge& edge) { edge = Resolve(edge); });
-  redirections_.clear();
+void Graph::ChangeEachEdge(FunctionRef<Edge(Edge)> change) {
+  const auto change_all = [change](std::vector<Edge>& edges) { std::ranges::transform(edges, edges.begin(), change); };
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    change_all(node->inputs);
+    std::vector<Edge>& after = node->after;
+    change_all(after);
+    if (after.size() < 2) continue;
+    std::sort(after.begin(), after.end());
+    after.erase(std::unique(after.begin(), after.end()), after.end());
+  }
+  change_all(fetches);
+  change_all(targets);
+}
 
+void Graph::Renumber(const std::vector<NodeId>& order) {
   std::vector<NodeId> renumbered(nodes_.size(), -1);
   std::vector<std::unique_ptr<Node>> kept;
-  for (const NodeId id : NeededInOrder()) {
+  kept.reserve(order.size());
+  for (const NodeId id : order) {
     renumbered[id] = static_cast<NodeId>(kept.size());
     kept.push_back(std::move(nodes_[id]));
   }
   nodes_ = std::move(kept);
-  for_each_edge([&renumbered](Edge& edge) { edge.node = renumbered[edge.node]; });
+  ChangeEachEdge([&](Edge edge) {
+    edge = Resolve(edge);
+    return Edge{renumbered[edge.node], edge.port};
+  });
+  redirections_.clear();
   for (NodeId& feed : feeds) feed = renumbered[feed];
-  for (const std::unique_ptr<Node>& node : nodes_) {
-    std::vector<Edge>& after = node->after;
-    std::sort(after.begin(), after.end());
-    after.erase(std::unique(after.begin(), after.end()), after.end());
-  }
+}
+
+void Graph::Prune() {
+  CheckStop();  // Every pass comes by here.
+  Renumber(NeededInOrder());
 }
 
 std::vector<int> Graph::CountUses() const {

@@ -8,7 +8,10 @@
 #include <string>
 #include <vector>
 
+#include "core/function_ref.h"
 #include "ir/attr.h"
+#include "ir/facts.h"
+#include "ir/structure.h"
 #include "tfmini/tensor.h"
 
 namespace tfmini {
@@ -23,26 +26,36 @@ struct Edge {
   auto operator<=>(const Edge&) const = default;
 };
 
-// The op that stands for a fed tensor. Its attr "shape" is what the feed must fit.
-inline constexpr char kFeedOp[] = "_Feed";
+struct Body;
 
 struct Node {
   std::string name;
-  std::string op;
+  Op op;
   std::vector<Edge> inputs;
   // Control inputs. The node runs after them, in their loop, and not at all if one is in a branch not taken.
   std::vector<Edge> after;
   AttrMap attrs;
-  std::vector<DType> types;           // Of the outputs.
-  bool stateful = false;              // Never folded or merged with another node.
-  bool on_device = false;             // Placement's choice.
-  Tensor value;                       // Of a Const.
+  std::vector<DType> types;  // How each output is stored. Only a Cast changes the type of a value.
+  bool stateful = false;     // Never folded or merged with another node.
+  bool on_device = false;    // Placement's choice.
+  Tensor value;              // Of a Const.
+  std::shared_ptr<const Params> params;
+  std::shared_ptr<const Body> body;   // Of a fused node; see ir/body.h.
   std::vector<std::string> absorbed;  // The names of the nodes that were fused into this one.
+  std::vector<Fact> facts;            // Of the outputs, or none before inference.
 
+  // Null unless it has parameters of this type.
+  template <class P>
+  const P* As() const {
+    return dynamic_cast<const P*>(params.get());
+  }
   bool is_const() const { return value.has_value(); }
   // "node 'name' (op)".
   std::string Label() const;
 };
+
+Node ConstNode(std::string name, Tensor value);
+Node IdentityNode(std::string name, Edge input, DType dtype);
 
 class Graph {
  public:
@@ -58,6 +71,13 @@ class Graph {
   DType TypeOf(Edge edge) const;
   std::vector<DType> InputTypes(const Node& node) const;
 
+  // It claims nothing where there has been no inference; see ir/infer.h.
+  const Fact& FactOf(Edge edge) const;
+  std::vector<const Fact*> InputFacts(const Node& node) const;
+  Symbol NewSymbol() { return ++symbol_count_; }
+  Symbol symbol_count() const { return symbol_count_; }
+  void ForgetFacts();
+
   // The constant that an edge carries whenever it is live, seen through Identity, Switch and loop-invariant Enter.
   // Null if it is none.
   const Tensor* ConstantAt(Edge edge) const;
@@ -71,6 +91,8 @@ class Graph {
   // Applies redirections, drops the nodes that no fetch or target needs, and renumbers the rest so that each comes
   // after its inputs, but for those from a NextIteration. Feeds stay. Throws Error on any other cycle.
   void Prune();
+  // Keeps these nodes, in this order. They must include all that they read.
+  void Renumber(const std::vector<NodeId>& order);
 
   // For each node, how often its outputs or the node itself are named by nodes, fetches and targets.
   std::vector<int> CountUses() const;
@@ -81,18 +103,26 @@ class Graph {
 
  private:
   std::vector<NodeId> NeededInOrder() const;
+  void ChangeEachEdge(FunctionRef<Edge(Edge)> change);
 
   std::vector<std::unique_ptr<Node>> nodes_;
   // By node, then by port from kNodeItself on. Either list may end early, and an edge without a node is none.
   std::vector<std::vector<Edge>> redirections_;
+  Symbol symbol_count_ = 0;
 };
 
-inline bool IsSwitch(const Node& node) { return node.op == "Switch" || node.op == "_SwitchN"; }
-inline bool IsInvariantEnter(const Node& node) { return node.op == "Enter" && node.attrs.Bool("is_constant"); }
+// Whether the executor itself carries out the node, which then has no kernel.
+inline bool IsStructural(const Node& node) { return node.op->Has(kStructural); }
+inline bool IsSwitch(const Node& node) { return node.op == op::kSwitch || node.op == op::kSwitchN; }
+inline bool IsInvariantEnter(const Node& node) { return node.op == op::kEnter && node.attrs.Bool("is_constant"); }
 // Whether each output, whenever it is live, is input 0.
 inline bool ForwardsInput(const Node& node) {
-  return node.op == "Identity" || IsSwitch(node) || IsInvariantEnter(node);
+  return node.op == op::kIdentity || IsSwitch(node) || IsInvariantEnter(node);
 }
-inline bool IsNextIteration(const Node& node) { return node.op == "NextIteration" || node.op == "RefNextIteration"; }
+inline bool IsNextIteration(const Node& node) {
+  return node.op == op::kNextIteration || node.op == op::kRefNextIteration;
+}
+// Whether the node is a Merge with an input from a NextIteration.
+bool IsLoopMerge(const Graph& graph, const Node& node);
 
 }  // namespace tfmini

@@ -19,7 +19,7 @@ Guards::Guards(const Graph& graph, const Frames& frames)
   frame_guards_[kRootFrame] = kAlways;
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.op == "Merge") {
+    if (node.op == op::kMerge) {
       VisitMerge(graph, id);
       continue;
     }
@@ -32,10 +32,10 @@ Guards::Guards(const Graph& graph, const Frames& frames)
     }
     if (IsSwitch(node)) {
       VisitSwitch(graph, frames, id);
-    } else if (node.op == "Enter") {
+    } else if (node.op == op::kEnter) {
       GuardId& common = frame_guards_[frames.OfOutputs(id)];
       common = common < 0 ? guard : Common(common, guard);
-    } else if (node.op == "Exit") {
+    } else if (node.op == op::kExit) {
       // Seen from outside, the loop's condition always comes to be false.
       std::vector<Condition> outside = sets_[guard];
       std::erase_if(outside, [&](Condition c) { return c.value == 0 && flag_infos_[c.flag].loop == frames.Of(id); });
@@ -79,10 +79,11 @@ GuardId Guards::Common(GuardId a, GuardId b) {
 // Switches on one predicate share a flag, so that the nodes of a branch share a guard.
 void Guards::VisitSwitch(const Graph& graph, const Frames& frames, NodeId id) {
   Edge predicate = graph[id].inputs[1];
-  while (graph[predicate.node].op == "Identity") predicate = graph[predicate.node].inputs[0];
+  while (graph[predicate.node].op == op::kIdentity) predicate = graph[predicate.node].inputs[0];
   const auto values = static_cast<int32_t>(graph[id].types.size());
   const auto [entry, is_new] = predicate_flags_.try_emplace({predicate, values}, flag_count());
-  if (is_new) flag_infos_.push_back({values, graph[predicate.node].op == "LoopCond" ? frames.Of(predicate.node) : -1});
+  if (is_new)
+    flag_infos_.push_back({values, graph[predicate.node].op == op::kLoopCond ? frames.Of(predicate.node) : -1});
   flags_[id] = entry->second;
   for (int32_t port = 0; port < values; ++port) branches_[{id, port}] = With(running_[id], {flags_[id], port});
 }

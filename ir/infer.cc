@@ -1,167 +1,175 @@
 #include "ir/infer.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/tensors.h"
+#include "core/work.h"
 #include "ir/body.h"
-#include "ir/facts.h"
-#include "registry/ops/epilogue.h"
+#include "ir/rule_context.h"
 
 namespace tfmini {
 namespace {
 
 constexpr int64_t kMostValues = 64;
+
 // Loop variables that have not settled after this many sweeps make all of them unknown.
 constexpr int kMostSweeps = 12;
-
-const ShapeRules& Rules() {
-  static const ShapeRules rules = [] {
-    ShapeRules all;
-    for (const auto add : {AddArrayRules, AddMathRules, AddNetworkRules, AddFlowRules}) add(all);
-    return all;
-  }();
-  return rules;
-}
 
 bool IsIndexType(DType dtype) { return dtype == DType::kInt32 || dtype == DType::kInt64; }
 
 Fact FactOf(const Tensor& value) {
-  Fact fact{.shape = value.shape()};
+  Fact fact{.shape = DimsOf(value.shape())};
   if (!IsIndexType(value.dtype()) || value.size() > kMostValues || value.on_device()) return fact;
   for (int64_t i = 0; i < value.size(); ++i) fact.values.emplace_back(IntAt(value, i));
   return fact;
 }
 
-// Rules compute in 64 bits, whatever the type. This drops the values that a tensor of the real type cannot have.
+// Rules compute in 64 bits, whatever the type. This drops what a tensor of the real type cannot have.
 void Normalize(DType dtype, Fact& fact) {
-  int64_t count = fact.shape ? 1 : 0;
-  if (fact.shape) {
-    for (int64_t& dim : *fact.shape) {
-      dim = std::max(dim, kUnknown);
-      count = std::min(count * std::clamp<int64_t>(dim, 0, kMostValues + 1), kMostValues + 1);
-    }
+  if (fact.rank() > kMaxRank) fact.shape.reset();
+  if (fact.shape) std::ranges::transform(*fact.shape, fact.shape->begin(), &Dim::AsSize);
+  if (fact.values.empty()) return;
+  for (Dim& value : fact.values) {
+    const int64_t number = value.number().value_or(0);
+    if (dtype == DType::kInt32 && number != static_cast<int32_t>(number)) value = Dim();
   }
-  for (MaybeInt& value : fact.values) {
-    if (value && dtype == DType::kInt32 && *value != static_cast<int32_t>(*value)) value.reset();
-  }
-  const bool fits = IsIndexType(dtype) && count <= kMostValues && count == std::ssize(fact.values);
-  if (!fits || std::ranges::none_of(fact.values, &MaybeInt::has_value)) fact.values.clear();
+  const int64_t count = std::ssize(fact.values);
+  const bool fits = IsIndexType(dtype) && count <= kMostValues && Product(fact.shape) == count;
+  if (!fits || std::ranges::none_of(fact.values, &Dim::is_known)) fact.values.clear();
 }
 
-void Apply(const Node& node, const std::vector<const Fact*>& inputs, std::vector<Fact>& outputs);
+std::vector<Fact> Apply(const Node& node, std::span<const Fact* const> inputs);
 
-Fact FactOfParts(const std::vector<Node>& parts, const std::vector<const Fact*>& outer) {
+std::vector<Fact> FactsOfBody(const Body& body, std::span<const Fact* const> outer) {
   std::vector<std::vector<Fact>> facts;
-  for (const Node& part : parts) {
-    std::vector<const Fact*> inputs;
-    for (const Edge edge : part.inputs)
-      inputs.push_back(edge.node == kOuterInput ? outer[edge.port] : &facts[edge.node][edge.port]);
-    std::vector<Fact> outputs(part.types.size(), part.is_const() ? FactOf(part.value) : Fact());
-    Apply(part, inputs, outputs);
-    for (size_t port = 0; port < outputs.size(); ++port) Normalize(part.types[port], outputs[port]);
-    facts.push_back(std::move(outputs));
+  facts.reserve(body.nodes.size());
+  const auto fact_at = [&](Edge edge) {
+    return edge.node == kOuterInput ? outer[edge.port] : &facts[edge.node][edge.port];
+  };
+  std::vector<const Fact*> inputs;
+  for (const Node& part : body.nodes) {
+    inputs.resize(part.inputs.size());
+    std::ranges::transform(part.inputs, inputs.begin(), fact_at);
+    facts.push_back(Apply(part, inputs));
   }
-  return facts.back()[0];
+  std::vector<Fact> outputs;
+  outputs.reserve(body.results.size());
+  for (const Edge result : body.results) outputs.push_back(*fact_at(result));
+  return outputs;
 }
 
-void Apply(const Node& node, const std::vector<const Fact*>& inputs, std::vector<Fact>& outputs) {
-  if (node.attrs.Has(kPartsAttr)) {
-    outputs[0] = FactOfParts(UnpackParts(node.attrs.Functions(kPartsAttr)), inputs);
-    return;
-  }
-  const ShapeRules::Rule rule = Rules().Find(BaseOp(node.op));
-  if (rule == nullptr) return;
-  RuleContext context(node, inputs, outputs);
+// A node has the facts of its body, unless its op is one of the compiler's own that has a rule.
+std::vector<Fact> Apply(const Node& node, std::span<const Fact* const> inputs) {
+  if (node.is_const()) return {FactOf(node.value)};
+  if (node.body && (node.op->rule == nullptr || !node.op->Has(kInternal))) return FactsOfBody(*node.body, inputs);
+  std::vector<Fact> outputs(node.types.size());
+  if (node.op->rule == nullptr || outputs.empty()) return outputs;
   try {
-    rule(context);
-    if (const int residual = Epilogue::Of(node.attrs).residual; residual >= 0) {
-      context.Set(0, Broadcast(context.output(0).shape, context.ShapeOf(residual)));
-    }
+    RuleContext context(node, inputs, outputs);
+    node.op->rule(context);
   } catch (const std::exception&) {
-    if (BaseOp(node.op) != node.op) context.SetAll(std::nullopt);
+    // What the rule has set holds.
+  }
+  for (size_t port = 0; port < outputs.size(); ++port) Normalize(node.types[port], outputs[port]);
+  return outputs;
+}
+
+// Of a loop's Merge, this is what holds for the first iteration.
+std::vector<Fact> FromInputs(const Graph& graph, const Node& node) {
+  if (node.op != op::kMerge) return Apply(node, graph.InputFacts(node));
+  std::optional<Fact> merged;
+  for (const Edge input : node.inputs) {
+    if (!IsNextIteration(graph[input.node]))
+      merged = merged ? Either(*merged, graph.FactOf(input)) : graph.FactOf(input);
+  }
+  return {merged.value_or(Fact()), {.shape = Dims()}};
+}
+
+// Gives each unknown dimension what `former` makes of the one that the node had there, or else a new symbol.
+template <class Former>
+void NameUnknowns(Graph& graph, const Node& node, std::vector<Fact>& facts, const Former& former) {
+  for (size_t port = 0; port < facts.size(); ++port) {
+    if (!facts[port].shape) continue;
+    Dims& dims = *facts[port].shape;
+    const bool had_them = port < node.facts.size() && node.facts[port].rank() == RankOf(dims);
+    for (size_t axis = 0; axis < dims.size(); ++axis) {
+      if (!dims[axis].is_known() && had_them) dims[axis] = former((*node.facts[port].shape)[axis]);
+      if (!dims[axis].is_known()) dims[axis] = Dim::Of(graph.NewSymbol());
+    }
   }
 }
 
 // A sweep assumes of each loop variable what has held for it so far. If what comes round every loop fits the
-// assumptions, they hold in all iterations, by induction; otherwise they are widened for another sweep.
+// assumptions, they hold in all iterations, by induction; otherwise they are widened for another sweep. A symbol that
+// belongs to a node in a loop stands for that node's size in the current iteration.
 class Inference {
  public:
-  explicit Inference(const Graph& graph) : graph_(graph), facts_(graph.size()) {}
+  explicit Inference(Graph& graph) : graph_(graph) {}
 
-  std::vector<std::vector<PartialShape>> Run() {
+  void Run() {
+    graph_.ForgetFacts();
     for (int sweep = 1;; ++sweep) {
+      CheckStop();
       for (NodeId id = 0; id < graph_.size(); ++id) Visit(id);
       if (!Widen()) break;
       if (sweep < kMostSweeps) continue;
-      for (auto& [merge, fact] : coming_round_) fact = Fact();
+      for (auto& [merge, fact] : assumed_) fact = Fact();
     }
-    std::vector<std::vector<PartialShape>> shapes(facts_.size());
-    for (size_t id = 0; id < facts_.size(); ++id) {
-      for (Fact& fact : facts_[id]) shapes[id].push_back(std::move(fact.shape));
-    }
-    return shapes;
   }
 
  private:
-  // Knows nothing of an edge that is invalid, or that does not come from before node `end`.
-  const Fact& FactAt(Edge edge, NodeId end) const {
-    const bool valid = edge.node >= 0 && edge.node < end && edge.port >= 0 && edge.port < std::ssize(facts_[edge.node]);
-    return valid ? facts_[edge.node][edge.port] : nothing_;
-  }
-
   void Visit(NodeId id) {
-    const Node& node = graph_[id];
-    std::vector<Fact>& outputs = facts_[id];
-    outputs.assign(node.types.size(), Fact());
-    if (outputs.empty()) return;
-    if (node.is_const()) {
-      outputs[0] = FactOf(node.value);
-    } else if (node.op == "Merge") {
-      outputs.back().shape = Shape();
-      outputs[0] = Merged(id);
-    } else {
-      inputs_.clear();
-      for (const Edge input : node.inputs) inputs_.push_back(&FactAt(input, id));
-      Apply(node, inputs_, outputs);
+    Node& node = graph_[id];
+    const auto is_changed = [this](Edge input) { return changed_[input.node]; };
+    const bool is_loop = IsLoopMerge(graph_, node);
+    const bool is_stale = node.facts.empty() || is_loop || std::ranges::any_of(node.inputs, is_changed);
+    changed_[id] = false;
+    if (!is_stale) return;
+    std::vector<Fact> facts = FromInputs(graph_, node);
+    if (is_loop) {
+      Fact& assumed = assumed_.try_emplace(id, facts[0]).first->second;
+      facts[0] = assumed = Either(assumed, facts[0]);
     }
-    for (size_t port = 0; port < outputs.size(); ++port) Normalize(node.types[port], outputs[port]);
-  }
-
-  Fact Merged(NodeId id) {
-    std::optional<Fact> merged;
-    bool is_loop = false;
-    for (const Edge input : graph_[id].inputs) {
-      is_loop |= input.node >= id;
-      if (input.node < id) merged = merged ? Either(*merged, FactAt(input, id)) : FactAt(input, id);
-    }
-    if (!merged || !is_loop) return merged.value_or(Fact());
-    const std::optional<Fact>& seen = coming_round_[id];
-    return seen ? Either(*merged, *seen) : *merged;
+    // A node keeps its own symbols from sweep to sweep.
+    NameUnknowns(graph_, node, facts, [&](const Dim& dim) { return owners_[dim.symbol()] == id ? dim : Dim(); });
+    owners_.resize(graph_.symbol_count() + 1, id);
+    changed_[id] = facts != node.facts;
+    node.facts = std::move(facts);
   }
 
   // Returns whether an assumption was too narrow.
   bool Widen() {
     bool widened = false;
-    for (auto& [merge, seen] : coming_round_) {
-      Fact fact = facts_[merge][0];
-      for (const Edge input : graph_[merge].inputs) fact = Either(fact, FactAt(input, graph_.size()));
+    for (auto& [merge, assumed] : assumed_) {
+      Fact fact = assumed;
+      for (const Edge input : graph_[merge].inputs) fact = Either(fact, graph_.FactOf(input));
       Normalize(graph_[merge].types[0], fact);
-      if (fact == facts_[merge][0]) continue;
-      seen = std::move(fact);
-      widened = true;
+      widened |= fact != assumed;
+      assumed = std::move(fact);
     }
     return widened;
   }
 
-  const Graph& graph_;
-  const Fact nothing_;
-  std::vector<std::vector<Fact>> facts_;
-  std::map<NodeId, std::optional<Fact>> coming_round_;  // For the Merge of each loop variable.
-  std::vector<const Fact*> inputs_;
+  Graph& graph_;
+  std::map<NodeId, Fact> assumed_;                                // For the Merge of each loop variable.
+  std::vector<NodeId> owners_ = {-1};                             // By symbol.
+  std::vector<bool> changed_ = std::vector<bool>(graph_.size());  // In this sweep.
 };
 
 }  // namespace
 
-std::vector<std::vector<PartialShape>> InferShapes(const Graph& graph) { return Inference(graph).Run(); }
+void InferFacts(Graph& graph) { Inference(graph).Run(); }
+
+bool UpdateFacts(Graph& graph, NodeId id) {
+  Node& node = graph[id];
+  if (IsLoopMerge(graph, node)) return false;
+  std::vector<Fact> facts = FromInputs(graph, node);
+  for (size_t port = 0; port < std::min(facts.size(), node.facts.size()); ++port) {
+    if (!facts[port].shape) facts[port] = node.facts[port];
+  }
+  NameUnknowns(graph, node, facts, [](const Dim& dim) { return dim; });
+  return std::exchange(node.facts, facts) != facts;
+}
 
 }  // namespace tfmini

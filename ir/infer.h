@@ -1,16 +1,14 @@
 #pragma once
 
-#include <vector>
-
 #include "ir/graph.h"
 
 namespace tfmini {
 
-// On a VarHandleOp: the caller knows that the variable never has another shape than the one it declares.
-inline constexpr char kKeepsShapeAttr[] = "+keeps_shape";
+// Works out the facts of every value of a pruned graph anew.
+void InferFacts(Graph& graph);
 
-// For each output of each node of a pruned, canonical graph: what holds for its shape in every run that succeeds.
-// Where shapes contradict each other, the result is unknown; the run reports the fault.
-std::vector<std::vector<PartialShape>> InferShapes(const Graph& graph);
+// The same for one node, from the facts that its inputs have. What it had still holds, so that fills in what its rule
+// leaves open. A loop's Merge keeps what it has. Returns whether anything changed.
+bool UpdateFacts(Graph& graph, NodeId id);
 
 }  // namespace tfmini

@@ -9,25 +9,35 @@
 
 #include "core/tensors.h"
 #include "ir/attr.h"
+#include "ir/op.h"
 
 namespace tfmini {
 
+struct Body;
 class Arena;
 class KernelTable;
 class SessionState;
-class SharedCache;
+class WeightStore;
 class Stream;
 
 // A checked, canonical node, as a kernel sees it while it is being made. It does not outlive that.
 struct NodeView {
   const std::string& name;
-  const std::string& op;
+  Op op;
   const AttrMap& attrs;
   std::vector<DType> input_types;
   std::vector<DType> output_types;
   std::vector<const Tensor*> constants;  // For each input, its value if that never changes, else null.
   const KernelTable& kernels;
-  SharedCache* cache;  // The model's; it outlives the kernel.
+  WeightStore* store;  // The model's; it outlives the kernel.
+  std::shared_ptr<const Params> params = {};
+  std::shared_ptr<const Body> body = {};
+
+  // Null unless it has parameters of this type.
+  template <class P>
+  const P* As() const {
+    return dynamic_cast<const P*>(params.get());
+  }
 };
 
 // One execution of a node. Inputs have the node's types, but any shape and any values.

@@ -11,6 +11,7 @@
 #include "core/pool.h"
 #include "core/threads.h"
 #include "core/work.h"
+#include "registry/dispatch/body_kernel.h"
 #include "runtime/devices/module.h"
 #include "runtime/execute/executor.h"
 #include "runtime/execute/links.h"
@@ -44,6 +45,14 @@ int CheckedThreads(int threads) {
 size_t BytesOf(const std::vector<Tensor>& tensors) {
   return std::transform_reduce(tensors.begin(), tensors.end(), size_t{0}, std::plus(), std::mem_fn(&Tensor::byte_size));
 }
+
+// Which of a request's plans is wanted.
+struct Variant {
+  auto operator<=>(const Variant&) const = default;
+
+  bool keeps_loops = false;
+  std::optional<bool> auto_uses_gpu;
+};
 
 }  // namespace
 
@@ -103,24 +112,31 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   }
 
   // Leaves feeds of this size or more to the CPU from now on, and drops the request's executors for the GPU.
-  void NoteShortage(const Request& request, size_t fed_bytes) {
+  void NoteShortage(const Request& request, bool keeps_loops, size_t fed_bytes) {
     too_large_[request] = fed_bytes;
     ++shortages_;
     const auto none = [] { return std::shared_ptr<Executor>(); };
-    executors_.Get({request, std::nullopt}, none).reset();
-    executors_.Get({request, true}, none).reset();
+    executors_.Get({request, {keeps_loops}}, none).reset();
+    executors_.Get({request, {keeps_loops, true}}, none).reset();
   }
 
   void TrimGpuMemory() { stream_->Trim(); }
 
-  std::shared_ptr<Executor> ExecutorFor(const Request& request, std::optional<bool> auto_uses_gpu = std::nullopt) {
+  std::shared_ptr<Executor> ExecutorFor(const Request& request, Variant variant) {
     const ForkWatch::Use use = BeginUse();
-    if (is_auto() && !auto_uses_gpu && (WasGpuLostInFork() || too_large_.contains(request))) auto_uses_gpu = false;
-    const auto make = [&] { return MakeExecutor(request, auto_uses_gpu); };
-    std::shared_ptr<Executor>& executor = executors_.Get({request, auto_uses_gpu}, make);
+    if (is_auto() && !variant.auto_uses_gpu && (WasGpuLostInFork() || too_large_.contains(request))) {
+      variant.auto_uses_gpu = false;
+    }
+    const auto make = [&] { return MakeExecutor(request, variant); };
+    std::shared_ptr<Executor>& executor = executors_.Get({request, variant}, make);
     const auto is_written = [this](const std::string& name) { return written_.contains(name); };
     if (!executor || std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = make();
     return executor;
+  }
+
+  std::string Dump(const Request& request, const std::string& pass) const {
+    const ScopedNoFork whole;
+    return DumpAfter(model_->environment(), KeyOf(request, {}), pass);
   }
 
  private:
@@ -131,17 +147,23 @@ class __attribute__((visibility("hidden"))) Session::Impl {
     RethrowWithContext(fmt::format("GPU {} is not usable", device_.ordinal));
   }
 
-  std::shared_ptr<Executor> MakeExecutor(const Request& request, std::optional<bool> auto_uses_gpu) {
+  PlanKey KeyOf(const Request& request, Variant variant) const {
+    PlanKey key = {
+        request, optimizations_, written_, device_.target, options_.results_on_device, variant.auto_uses_gpu};
+    key.optimizations.recurrent &= !variant.keeps_loops;
+    return key;
+  }
+
+  std::shared_ptr<Executor> MakeExecutor(const Request& request, Variant variant) {
     const ScopedNoFork whole;
     const ScopedThreads threads(threads_);
-    const std::shared_ptr<const Plan> plan =
-        model_->PlanFor({request, optimizations_, written_, device_.target, options_.results_on_device, auto_uses_gpu});
+    const std::shared_ptr<const Plan> plan = model_->PlanFor(KeyOf(request, variant));
     try {
       return MakeExecutor(plan);
     } catch (const Error& error) {
       if (!plan->uses_device || plan->work.needs_gpu() || !CallsForTheCpu(error)) throw;
     }
-    return MakeExecutor(request, false);
+    return MakeExecutor(request, {variant.keeps_loops, false});
   }
 
   std::shared_ptr<Executor> MakeExecutor(const std::shared_ptr<const Plan>& plan) {
@@ -152,7 +174,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
     const bool waits = options_.stream == nullptr || !options_.results_on_device;
     return std::make_shared<Executor>(plan, Executor::Setting{&model_->kernels(),
                                                               {optimizations_.tuned, optimizations_.mkl},
-                                                              &model_->cache(),
+                                                              &model_->store(),
                                                               optimizations_.arena ? &arena_ : nullptr,
                                                               &state_,
                                                               needs_stream ? stream_.get() : nullptr,
@@ -173,7 +195,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   std::set<std::string> written_;
   std::map<Request, size_t> too_large_;  // The fewest fed bytes for which the GPU had too little memory.
   size_t shortages_ = 0;
-  LruCache<std::pair<Request, std::optional<bool>>, std::shared_ptr<Executor>> executors_;
+  LruCache<std::pair<Request, Variant>, std::shared_ptr<Executor>> executors_;
 };
 
 class __attribute__((visibility("hidden"))) Call::Impl {
@@ -182,22 +204,21 @@ class __attribute__((visibility("hidden"))) Call::Impl {
        const std::vector<std::string>& targets)
       : session_(std::move(session)),
         request_(session_->model().FindAll(feeds, fetches, targets)),
-        feed_names_(std::move(feeds)),
-        fetch_names_(std::move(fetches)) {
+        names_{std::move(feeds), std::move(fetches)} {
     Refresh();
   }
 
   void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) try {
     const ForkWatch::Use use = session_->BeginUse();
     const Work work = session_->BeginWork();
-    if (generation_ != session_->generation()) Refresh();
+    const bool tries_fused_loops = misfits_ && !std::ranges::equal(*misfits_, feeds, {}, {}, &Tensor::shape);
+    if (tries_fused_loops) misfits_.reset();
+    if (tries_fused_loops || generation_ != session_->generation()) Refresh();
     const ScopedThreads threads(session_->threads());
     last_ = &ExecutorFor(feeds);
-    if (session_->is_auto() && last_->plan().uses_device && !last_->plan().work.needs_gpu()) {
-      if (TryOnGpu(feeds, results, events)) return;
+    while (!TryToRun(feeds, results, events)) {
       if (events != nullptr) events->clear();
     }
-    last_->Run(feeds, results, events);
   } catch (const Error& error) {
     session_->RecoverFrom(error);
     throw;
@@ -207,7 +228,7 @@ class __attribute__((visibility("hidden"))) Call::Impl {
 
   std::vector<StepInfo> Explain() const {
     std::vector<StepInfo> steps = last_->Explain();
-    LinkSteps(last_->plan(), feed_names_, fetch_names_, steps);
+    LinkSteps(last_->plan(), names_.feeds, names_.fetches, steps);
     return steps;
   }
 
@@ -215,7 +236,8 @@ class __attribute__((visibility("hidden"))) Call::Impl {
 
  private:
   void Refresh() {
-    executor_ = session_->ExecutorFor(request_);
+    generation_ = SIZE_MAX;  // If this fails, the next run tries again.
+    executor_ = session_->ExecutorFor(request_, {misfits_.has_value()});
     last_ = executor_.get();
     on_other_device_.reset();
     generation_ = session_->generation();
@@ -228,19 +250,33 @@ class __attribute__((visibility("hidden"))) Call::Impl {
     const bool uses_gpu = plan.work.FavoursGpu(feeds, session_->threads()) && HasUsableGpu() &&
                           session_->MayFitTheGpu(request_, BytesOf(feeds));
     if (uses_gpu == plan.uses_device) return *executor_;
-    if (!on_other_device_) on_other_device_ = session_->ExecutorFor(request_, uses_gpu);
+    if (!on_other_device_) on_other_device_ = session_->ExecutorFor(request_, {misfits_.has_value(), uses_gpu});
     return *on_other_device_;
   }
 
-  // If the GPU has too little memory, it undoes the run, makes `last_` the CPU's executor and returns false.
-  bool TryOnGpu(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+  // If a fused loop declines its inputs, or the GPU has too little memory under `auto`, it undoes the run, makes
+  // `last_` the executor to take over and returns false.
+  bool TryToRun(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+    const Plan& plan = last_->plan();
+    const bool may_leave_gpu = session_->is_auto() && plan.uses_device && !plan.work.needs_gpu();
+    if (!may_leave_gpu && !plan.has_fused_loops) {
+      last_->Run(names_, feeds, results, events);
+      return true;
+    }
     SessionState::Journal journal(session_->state());
     try {
-      last_->Run(feeds, results, events);
+      last_->Run(names_, feeds, results, events);
       return true;
+    } catch (const LoopNeeded&) {
+      journal.Undo();  // A plug-in ends the journal, but the compiler fuses no loop where that matters.
+      std::vector<Shape>& shapes = misfits_.emplace(feeds.size());
+      std::ranges::transform(feeds, shapes.begin(), &Tensor::shape);
+      Refresh();
+      last_ = &ExecutorFor(feeds);
+      return false;
     } catch (const Error& error) {
-      if (!session_->CallsForTheCpu(error)) throw;
-      session_->NoteShortage(request_, BytesOf(feeds));
+      if (!may_leave_gpu || !session_->CallsForTheCpu(error)) throw;
+      session_->NoteShortage(request_, misfits_.has_value(), BytesOf(feeds));
       Refresh();
       session_->TrimGpuMemory();
       if (!journal.Undo()) RethrowWithContext("a plug-in's step cannot be repeated, so only later runs take the CPU");
@@ -250,8 +286,8 @@ class __attribute__((visibility("hidden"))) Call::Impl {
 
   std::shared_ptr<Session::Impl> session_;
   Request request_;
-  std::vector<std::string> feed_names_;
-  std::vector<std::string> fetch_names_;
+  Executor::Names names_;
+  std::optional<std::vector<Shape>> misfits_;  // Those of the last feeds, if they need the plan that keeps its loops.
   std::shared_ptr<Executor> executor_;
   std::shared_ptr<Executor> on_other_device_;
   Executor* last_ = nullptr;
@@ -305,6 +341,14 @@ Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<s
                       const std::vector<std::string>& targets) try {
   const Work work = impl_->BeginWork();
   return Call(std::make_shared<Call::Impl>(impl_, feeds, fetches, targets));
+} catch (...) {
+  RethrowAsError("planning");
+}
+
+std::string Session::Dump(const std::string& pass, const std::vector<std::string>& feeds,
+                          const std::vector<std::string>& fetches, const std::vector<std::string>& targets) const try {
+  const Work work = impl_->BeginWork();
+  return impl_->Dump(impl_->model().FindAll(feeds, fetches, targets), pass);
 } catch (...) {
   RethrowAsError("planning");
 }

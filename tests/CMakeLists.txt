@@ -12,12 +12,13 @@ add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
 
 # Each folder is one test program, FOLDER_test.
-foreach(suite allocations core registry io importers kernels runtime embedding cli gpu plugins bench fuzz faults)
+foreach(suite allocations core ir registry io importers kernels runtime embedding cli gpu plugins bench fuzz faults)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${suite}/*_test.cc)
   if(sources)
     add_executable(${suite}_test ${sources})
     target_link_libraries(${suite}_test PRIVATE test_support GTest::gmock_main)
     add_test(NAME ${suite} COMMAND ${suite}_test --gtest_brief=1)
+    set_tests_properties(${suite} PROPERTIES ENVIRONMENT_MODIFICATION TFMINI_VERIFY=set:1)
   endif()
 endforeach()
 target_sources(gpu_test PRIVATE gpu/kernel_case.cc)
@@ -61,5 +62,5 @@ target_link_libraries(embedding_test PRIVATE OpenMP::OpenMP_CXX)
 set_target_properties(cli_test embedding_test PROPERTIES UNITY_BUILD ON)
 set_target_properties(runtime_test PROPERTIES UNITY_BUILD ON UNITY_BUILD_MODE GROUP)
 set_source_files_properties(
-  runtime/control_flow_test.cc runtime/model_test.cc runtime/passes_test.cc runtime/session_test.cc
+  runtime/control_flow_test.cc runtime/facts_test.cc runtime/model_test.cc runtime/passes_test.cc runtime/session_test.cc
   runtime/shapes_test.cc PROPERTIES UNITY_GROUP runtime)

@@ -5,6 +5,7 @@
 #include "compiler/lower/names.h"
 #include "core/errors.h"
 #include "registry/opdefs/check_node.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini::bench {
 
@@ -19,7 +20,7 @@ GraphDef WithAllAttrs(GraphDef graph) {
       const TensorName name = ParseTensorName(input);
       inputs.push_back(types.contains(name.node) ? types[name.node].at(name.port) : DType::kInvalid);
     }
-    Node node = {.name = def.name, .op = def.op, .attrs = def.attrs};
+    Node node = {.name = def.name, .op = OpNamed(def.op), .attrs = def.attrs};
     try {
       CheckNode(node, inputs, ops, notes);
     } catch (...) {

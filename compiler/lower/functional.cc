@@ -6,23 +6,25 @@
 #include "core/errors.h"
 #include "core/work.h"
 #include "registry/opdefs/check_node.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
 
 enum class Construct : uint8_t { kCall, kIf, kCase, kWhile, kIdentityN };
 
-constexpr std::pair<std::string_view, Construct> kConstructs[] = {
-    {"BatchFunction", Construct::kCall},
-    {"PartitionedCall", Construct::kCall},
-    {"StatefulPartitionedCall", Construct::kCall},
-    {"If", Construct::kIf},
-    {"StatelessIf", Construct::kIf},
-    {"Case", Construct::kCase},
-    {"StatelessCase", Construct::kCase},
-    {"While", Construct::kWhile},
-    {"StatelessWhile", Construct::kWhile},
-    {"IdentityN", Construct::kIdentityN},
+constexpr std::pair<OpId, Construct> kConstructs[] = {
+    {op::kBatchFunction, Construct::kCall},
+    {op::kPartitionedCall, Construct::kCall},
+    {op::kStatefulPartitionedCall, Construct::kCall},
+    {op::kIf, Construct::kIf},
+    {op::kStatelessIf, Construct::kIf},
+    {op::kCase, Construct::kCase},
+    {op::kStatelessCase, Construct::kCase},
+    {op::kWhile, Construct::kWhile},
+    {op::kStatelessWhile, Construct::kWhile},
+    {op::kIdentityN, Construct::kIdentityN},
 };
 
 Edge Itself(Edge edge) { return {edge.node, Edge::kNodeItself}; }
@@ -39,7 +41,8 @@ bool PassesThrough(const FunctionDef& body, const NodeIndex& index, size_t i) {
   std::string_view tensor = result->second;
   for (int hop = 0; hop < 8 && tensor != signature.inputs[i].name; ++hop) {
     const std::optional<int32_t> position = index.Find(tensor.substr(0, tensor.find(':')));
-    if (!position || body.nodes[*position].op != "Identity" || body.nodes[*position].inputs.size() != 1) return false;
+    if (!position || OpNamed(body.nodes[*position].op) != op::kIdentity || body.nodes[*position].inputs.size() != 1)
+      return false;
     tensor = body.nodes[*position].inputs[0];
   }
   return tensor == signature.inputs[i].name;
@@ -54,17 +57,17 @@ class Lowering {
   void Run() {
     for (id_ = 0; id_ < graph_.size(); ++id_) {
       Node& node = graph_[id_];
-      const auto* construct = std::ranges::find(kConstructs, node.op, &std::pair<std::string_view, Construct>::first);
-      const bool is_function = source_.functions.contains(node.op);
+      const auto* construct = std::ranges::find_if(kConstructs, [&](const auto& row) { return node.op == row.first; });
+      const bool is_function = source_.functions.contains(node.op.name());
       if (!is_function && construct == std::end(kConstructs)) continue;
       origins_.resize(graph_.size());
       try {
         if (is_function || construct->second != Construct::kIdentityN) {
-          notes_.Adapted(is_function ? "a function" : node.op, node.name, "its functions are inlined");
+          notes_.Adapted(is_function ? "a function" : node.op.name(), node.name, "its functions are inlined");
         }
-        const Edge done = is_function ? LowerCall({node.op, std::make_shared<AttrMap>(node.attrs)})
+        const Edge done = is_function ? LowerCall({std::string(node.op.name()), std::make_shared<AttrMap>(node.attrs)})
                                       : LowerConstruct(construct->second);
-        node = {.name = node.name, .op = "NoOp", .after = {done}};
+        node = {.name = node.name, .op = OpOf(op::kNoOp), .after = {done}};
       } catch (...) {
         RethrowWithContext(node.Label());
       }
@@ -86,14 +89,13 @@ class Lowering {
     const AttrMap& attrs = node().attrs;
     if (construct == Construct::kCall) return LowerCall(attrs.Function("f"));
     if (construct == Construct::kWhile) return LowerWhile();
-    if (construct == Construct::kCase) return LowerBranches("Identity", "_SwitchN", attrs.Functions("branches"));
-    return LowerBranches("ToBool", "Switch", {attrs.Function("else_branch"), attrs.Function("then_branch")});
+    if (construct == Construct::kCase) return LowerBranches(op::kIdentity, op::kSwitchN, attrs.Functions("branches"));
+    return LowerBranches(op::kToBool, op::kSwitch, {attrs.Function("else_branch"), attrs.Function("then_branch")});
   }
 
-  Edge Add(std::string_view role, std::string op, std::vector<Edge> inputs, std::vector<Edge> after = {},
-           AttrMap attrs = {}) {
+  Edge Add(std::string_view role, OpId op, std::vector<Edge> inputs, std::vector<Edge> after = {}, AttrMap attrs = {}) {
     return {graph_.Add({.name = fmt::format("{}/{}", node().name, role),
-                        .op = std::move(op),
+                        .op = OpOf(op),
                         .inputs = std::move(inputs),
                         .after = std::move(after),
                         .attrs = std::move(attrs)}),
@@ -104,13 +106,13 @@ class Lowering {
     return graph_.AddConst(fmt::format("{}/{}", node().name, role), Tensor::Scalar(true), {after});
   }
 
-  Edge After(std::string_view role, Edge value, Edge after) { return Add(role, "Identity", {value}, {after}); }
+  Edge After(std::string_view role, Edge value, Edge after) { return Add(role, op::kIdentity, {value}, {after}); }
 
   // Runs once the node could: it is dead if any input is.
   Edge Start() {
     std::vector<Edge> after = node().after;
     after.insert(after.end(), node().inputs.begin(), node().inputs.end());
-    return Itself(Add("start", "NoOp", {}, std::move(after)));
+    return Itself(Add("start", op::kNoOp, {}, std::move(after)));
   }
 
   void SetOutput(size_t port, Edge value) {
@@ -156,7 +158,7 @@ class Lowering {
     }
     origins_.resize(graph_.size(), {&function, id_});
     body.effects.push_back(pivot);
-    Inlined inlined{{}, Itself(Add(fmt::format("{}done", role), "NoOp", {}, std::move(body.effects)))};
+    Inlined inlined{{}, Itself(Add(fmt::format("{}done", role), op::kNoOp, {}, std::move(body.effects)))};
     for (const Edge result : body.results) {
       inlined.results.push_back(After(fmt::format("{}result_{}", role, inlined.results.size()), result, inlined.done));
     }
@@ -191,10 +193,10 @@ class Lowering {
     return body.done;
   }
 
-  Edge LowerBranches(std::string selector_op, const std::string& switch_op, const std::vector<FunctionAttr>& branches) {
-    const Edge selector = Add("selector", std::move(selector_op), {node().inputs.at(0)}, {Start()});
+  Edge LowerBranches(OpId selector_op, OpId switch_op, const std::vector<FunctionAttr>& branches) {
+    const Edge selector = Add("selector", selector_op, {node().inputs.at(0)}, {Start()});
     AttrMap switch_attrs;
-    if (switch_op == "_SwitchN") switch_attrs.Set("num_outs", Attr::Int(static_cast<int64_t>(branches.size())));
+    if (switch_op == op::kSwitchN) switch_attrs.Set("num_outs", Attr::Int(static_cast<int64_t>(branches.size())));
     std::vector<NodeId> switches;
     for (size_t i = 0; i < node().inputs.size(); ++i) {
       const Edge data = i == 0 ? selector : node().inputs[i];
@@ -211,8 +213,8 @@ class Lowering {
       for (size_t i = 0; i < outputs; ++i) merged[i].push_back(body.results[i]);
       merged.back().push_back(Token(role + "taken", body.done));
     }
-    for (size_t i = 0; i < outputs; ++i) SetOutput(i, Add(fmt::format("merge_{}", i), "Merge", merged[i]));
-    return Add("merge", "Merge", merged.back());
+    for (size_t i = 0; i < outputs; ++i) SetOutput(i, Add(fmt::format("merge_{}", i), op::kMerge, merged[i]));
+    return Add("merge", op::kMerge, merged.back());
   }
 
   Edge LowerWhile() {
@@ -221,7 +223,7 @@ class Lowering {
     const auto [body_def, body_index] = Find(body.name);
     const Edge start = Start();
     const auto enter = [&](size_t i, Edge value, bool is_constant) {
-      return Add(fmt::format("enter_{}", i), "Enter", {value}, {start},
+      return Add(fmt::format("enter_{}", i), op::kEnter, {value}, {start},
                  {{"frame_name", Attr::String(fmt::format("{}#{}", node().name, id_))},
                   {"is_constant", Attr::Bool(is_constant)}});
     };
@@ -234,19 +236,19 @@ class Lowering {
     for (size_t i = 0; i < values.size(); ++i) {
       varies[i] = i == 0 || !PassesThrough(body_def, body_index, i);
       const Edge entered = enter(i, values[i], !varies[i]);
-      inside.push_back(varies[i] ? Add(fmt::format("merge_{}", i), "Merge", {entered}) : entered);
+      inside.push_back(varies[i] ? Add(fmt::format("merge_{}", i), op::kMerge, {entered}) : entered);
     }
     const Inlined test = Inline(cond, "cond/", {inside.data(), inside.data() + count}, inside[0]);
     RequireResults(test, cond, 1);
-    const Edge go_on = Add("loop_cond", "LoopCond", {Add("to_bool", "ToBool", test.results)});
+    const Edge go_on = Add("loop_cond", op::kLoopCond, {Add("to_bool", op::kToBool, test.results)});
 
     std::vector<Edge> arguments;
     std::vector<Edge> exits;
     for (size_t i = 0; i < values.size(); ++i) {
       if (varies[i]) {
-        const NodeId fork = Add(fmt::format("switch_{}", i), "Switch", {inside[i], go_on}).node;
+        const NodeId fork = Add(fmt::format("switch_{}", i), op::kSwitch, {inside[i], go_on}).node;
         arguments.push_back({fork, 1});
-        exits.push_back(Add(fmt::format("exit_{}", i), "Exit", {{fork, 0}}));
+        exits.push_back(Add(fmt::format("exit_{}", i), op::kExit, {{fork, 0}}));
       } else {
         arguments.push_back(After(fmt::format("invariant_{}", i), inside[i], arguments[0]));
         exits.push_back(After(fmt::format("exit_{}", i), values[i], exits[0]));
@@ -257,7 +259,7 @@ class Lowering {
     if (count == 0) step.results.push_back(Token("next_token", step.done));
     for (size_t i = 0; i < values.size(); ++i) {
       if (!varies[i]) continue;
-      const Edge next = Add(fmt::format("next_{}", i), "NextIteration", {step.results[i]});
+      const Edge next = Add(fmt::format("next_{}", i), op::kNextIteration, {step.results[i]});
       graph_[inside[i].node].inputs.push_back(next);
     }
     for (size_t i = 0; i < count; ++i) SetOutput(i, exits[i]);
@@ -277,12 +279,6 @@ class Lowering {
 
 void LowerFunctionalOps(Graph& graph, const GraphDef& source, const OpRegistry& ops, Notes& notes) {
   Lowering(graph, source, ops, notes).Run();
-}
-
-std::vector<std::string_view> FunctionalOps() {
-  std::vector<std::string_view> names;
-  for (const auto& [op, construct] : kConstructs) names.push_back(op);
-  return names;
 }
 
 }  // namespace tfmini

@@ -13,7 +13,4 @@ namespace tfmini {
 // executor know one kind of control flow. Works on unchecked nodes; the graph must be pruned afterwards.
 void LowerFunctionalOps(Graph& graph, const GraphDef& source, const OpRegistry& ops, Notes& notes);
 
-// The ops that it lowers, besides those that name a function.
-std::vector<std::string_view> FunctionalOps();
-
 }  // namespace tfmini

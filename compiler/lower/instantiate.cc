@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/errors.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 // graph's nodes are such, and they need no attrs.
 Tensor PlainValue(const NodeDef& def) {
   const auto is_control = [](const std::string& input) { return input.starts_with('^'); };
-  if (def.op != "Const" || !std::ranges::all_of(def.inputs, is_control)) return {};
+  if (!std::ranges::all_of(def.inputs, is_control)) return {};
   const StoredTensor* stored = nullptr;
   DType dtype = DType::kInvalid;
   for (const auto& [name, attr] : def.attrs) {
@@ -38,9 +39,11 @@ class Scope {
     if (ids_[position] < 0) {
       const NodeDef& def = nodes_[position];
       std::string name = prefix_.empty() ? def.name : prefix_ + def.name;
-      Tensor value = PlainValue(def);
-      ids_[position] = value.has_value() ? graph_.AddConst(std::move(name), std::move(value)).node
-                                         : graph_.Add({.name = std::move(name), .op = def.op, .attrs = AttrsOf(def)});
+      Op op = OpNamed(def.op);
+      Tensor value = op == op::kConst ? PlainValue(def) : Tensor();
+      ids_[position] = value.has_value()
+                           ? graph_.AddConst(std::move(name), std::move(value)).node
+                           : graph_.Add({.name = std::move(name), .op = std::move(op), .attrs = AttrsOf(def)});
       pending_.push_back(position);
     }
     return ids_[position];
@@ -91,8 +94,9 @@ class GraphScope : public Scope {
 
   // As in TensorFlow, a control input from a fed placeholder is met by the feed; any other fed node still runs for it.
   Edge EdgeTo(TensorRef tensor) {
-    const bool placeholder = nodes_[tensor.node].op.starts_with("Placeholder");
-    const auto fed = given_.find(placeholder && tensor.port == Edge::kNodeItself ? TensorRef{tensor.node, 0} : tensor);
+    const bool awaits_placeholder =
+        tensor.port == Edge::kNodeItself && OpNamed(nodes_[tensor.node].op)->Has(kPlaceholder);
+    const auto fed = given_.find(awaits_placeholder ? TensorRef{tensor.node, 0} : tensor);
     return fed != given_.end() ? fed->second : Edge{Need(tensor.node), tensor.port};
   }
 
@@ -157,7 +161,7 @@ class FunctionScope : public Scope {
     }
     // Where a function has no list of its effects, every stateful node is one. Those in a loop or a branch of the old
     // kind cannot be waited for, so there only the results count.
-    const auto is_v1_flow = [](const NodeDef& node) { return node.op == "Switch" || node.op == "Enter"; };
+    const auto is_v1_flow = [](const NodeDef& node) { return OpNamed(node.op).IsAnyOf({op::kSwitch, op::kEnter}); };
     if (function.control_results.empty() && std::ranges::none_of(nodes_, is_v1_flow)) {
       for (size_t i = 0; i < nodes_.size(); ++i) {
         const OpDef* def = SignatureOf(source_, ops_, nodes_[i]);

@@ -40,11 +40,10 @@ bool IsScopedForm(std::string_view longer, std::string_view shorter) {
 
 TensorName ParseTensorName(std::string_view text) {
   if (text.starts_with('^')) return {text.substr(1), Edge::kNodeItself};
-  const size_t colon = text.rfind(':');
-  if (colon == std::string_view::npos) return {text, 0};
+  const size_t colon = text.find_last_not_of("0123456789");
+  if (colon == std::string_view::npos || text[colon] != ':') return {text, 0};
   int32_t port = 0;
-  const auto [end, error] = std::from_chars(text.data() + colon + 1, text.data() + text.size(), port);
-  if (error != std::errc() || end != text.data() + text.size() || port < 0) return {text, 0};
+  if (std::from_chars(text.data() + colon + 1, text.data() + text.size(), port).ec != std::errc()) return {text, 0};
   return {text.substr(0, colon), port};
 }
 

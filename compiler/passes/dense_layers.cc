@@ -1,7 +1,7 @@
 #include <algorithm>
 
+#include "compiler/passes/matching.h"
 #include "compiler/passes/passes.h"
-#include "compiler/passes/shape_terms.h"
 #include "core/tensors.h"
 #include "registry/ops/einsum_terms.h"
 #include "registry/ops/epilogue.h"
@@ -10,15 +10,23 @@
 namespace tfmini {
 namespace {
 
-using Terms = std::vector<ShapeTerm>;
-
 constexpr DType kFloat = DType::kFloat32;
 
-AttrMap AnyRankAttrs(bool transpose_b) {
-  return {{"T", Attr::Type(kFloat)},
-          {"transpose_a", Attr::Bool(false)},
-          {"transpose_b", Attr::Bool(transpose_b)},
-          {kAnyRankAttr, Attr::Bool(true)}};
+// All such nodes have one set of parameters, so that equal ones can be shared.
+Node Dense(std::string name, Edge x, Edge weights, bool transpose_b) {
+  static const auto any_rank = [] {
+    ProductParams params;
+    params.any_rank = true;
+    return std::make_shared<const ProductParams>(params);
+  }();
+  return {.name = std::move(name),
+          .op = OpOf(op::kMatMul),
+          .inputs = {x, weights},
+          .attrs = {{"T", Attr::Type(kFloat)},
+                    {"transpose_a", Attr::Bool(false)},
+                    {"transpose_b", Attr::Bool(transpose_b)}},
+          .types = {kFloat},
+          .params = any_rank};
 }
 
 // The float32 constant that is the second factor of a product, if there is one.
@@ -29,7 +37,7 @@ const Tensor* WeightsOf(const Graph& graph, const Node& node) {
 }
 
 bool IsDenseLayer(const Graph& graph, const Node& node) {
-  const Tensor* weights = node.op == "MatMul" ? WeightsOf(graph, node) : nullptr;
+  const Tensor* weights = node.op == op::kMatMul ? WeightsOf(graph, node) : nullptr;
   return weights != nullptr && weights->rank() == 2 && !node.attrs.Bool("transpose_a");
 }
 
@@ -37,32 +45,35 @@ int64_t ColumnsOf(const Graph& graph, const Node& dense) {
   return graph.ConstantAt(dense.inputs[1])->dim(dense.attrs.Bool("transpose_b") ? 0 : 1);
 }
 
-void FromBatchMatMul(const Graph& graph, Node& node) {
+void FromBatchMatMul(Rewriter& rewriter, NodeId id) {
+  const Graph& graph = rewriter.graph();
+  const Node& node = graph[id];
   const Tensor* weights = WeightsOf(graph, node);
   if (weights == nullptr || weights->rank() != 2 || node.attrs.Bool("adj_x")) return;
-  node.op = "MatMul";
-  node.attrs = AnyRankAttrs(node.attrs.Bool("adj_y"));
+  rewriter.Replace(id, Dense(node.name, node.inputs[0], node.inputs[1], node.attrs.Bool("adj_y")));
 }
 
 // A Reshape of `value` to the first `kept` dimensions of `like`, and then `rest`.
-Node Reshaped(Graph& graph, const std::string& name, Edge value, Edge like, int kept, const Shape& rest) {
+Node Reshaped(Rewriter& rewriter, const std::string& name, Edge value, Edge like, int kept, const Shape& rest) {
   const Attr index = Attr::Type(DType::kInt64);
   const auto ints = [&](const Shape& shape, const Shape& values) {
-    return graph.AddConst(name + "/dims", Tensor::From<int64_t>(shape, {values.begin(), values.end()}));
+    return rewriter.AddConst(name + "/dims", Tensor::From<int64_t>(shape, {values.begin(), values.end()}));
   };
-  const auto add = [&](const char* op, std::vector<Edge> inputs, AttrMap attrs) -> Edge {
-    return {graph.Add({name + "/" + op, op, std::move(inputs), {}, std::move(attrs), {DType::kInt64}}), 0};
+  const auto add = [&](OpId op, std::vector<Edge> inputs, AttrMap attrs) -> Edge {
+    return rewriter.Add(
+        {fmt::format("{}/{}", name, op.name), OpOf(op), std::move(inputs), {}, std::move(attrs), {DType::kInt64}});
   };
-  Edge shape = add("Shape", {like}, {{"T", Attr::Type(kFloat)}, {"out_type", index}});
-  shape = add("Slice", {shape, ints({1}, {0}), ints({1}, {kept})}, {{"T", index}, {"Index", index}});
-  shape = add("ConcatV2", {shape, ints({rest.rank()}, rest), ints({}, {0})},
+  Edge shape = add(op::kShape, {like}, {{"T", Attr::Type(kFloat)}, {"out_type", index}});
+  shape = add(op::kSlice, {shape, ints({1}, {0}), ints({1}, {kept})}, {{"T", index}, {"Index", index}});
+  shape = add(op::kConcatV2, {shape, ints({rest.rank()}, rest), ints({}, {0})},
               {{"T", index}, {"N", Attr::Int(2)}, {"Tidx", index}});
-  return {name, "Reshape", {value, shape}, {}, {{"T", Attr::Type(kFloat)}, {"Tshape", index}}, {kFloat}};
+  return {name, OpOf(op::kReshape), {value, shape}, {}, {{"T", Attr::Type(kFloat)}, {"Tshape", index}}, {kFloat}};
 }
 
 // For equations such as "abc,cde->abde" and "...cd,ecd->...e".
-void FromEinsum(Graph& graph, GraphIndex& index, NodeId id) {
-  Node& node = graph[id];
+void FromEinsum(Rewriter& rewriter, NodeId id) {
+  const Graph& graph = rewriter.graph();
+  const Node& node = graph[id];
   const Tensor* weights = WeightsOf(graph, node);
   const auto terms = weights != nullptr ? EinsumTerms::Parse(node.attrs.String("equation")) : std::nullopt;
   if (!terms) return;
@@ -82,7 +93,7 @@ void FromEinsum(Graph& graph, GraphIndex& index, NodeId id) {
   const Shape& inner = transposed ? tail : head;
   const Shape& outer = transposed ? head : tail;
   const Edge x = node.inputs[0];
-  const Shape shape = index.ShapeOf(x).value_or(Shape());
+  const Shape shape = ShapeAt(graph, x).value_or(Shape());
   const int kept = shape.rank() - inner.rank();
   const bool open = leading.find('.') != std::string::npos;
   if (kept < 1 || (open ? kept + 1 < std::ssize(leading) : kept != std::ssize(leading)) ||
@@ -90,126 +101,105 @@ void FromEinsum(Graph& graph, GraphIndex& index, NodeId id) {
     return;
   }
 
-  node.op = "MatMul";
-  node.attrs = AnyRankAttrs(transposed);
+  Node dense = Dense(node.name, x, node.inputs[1], transposed);
   if (weights->rank() > 2) {
-    KeepContextOf(graph, node.inputs[1], node.after);
-    node.inputs[1] =
-        graph.AddConst(node.name + "/weights", ViewOf(*weights, {head.num_elements(), tail.num_elements()}));
+    dense.inputs[1] =
+        rewriter.AddConst(node.name + "/weights", ViewOf(*weights, {head.num_elements(), tail.num_elements()}));
   }
-  if (inner.rank() > 1) {
-    node.inputs[0] = {graph.Add(Reshaped(graph, node.name + "/rows", x, x, kept, {inner.num_elements()})), 0};
-  }
-  if (outer.rank() > 1) node = Reshaped(graph, node.name + "/unflatten", {graph.Add(node), 0}, x, kept, outer);
+  if (inner.rank() > 1)
+    dense.inputs[0] = rewriter.Add(Reshaped(rewriter, node.name + "/rows", x, x, kept, {inner.num_elements()}));
+  if (outer.rank() <= 1) return rewriter.Replace(id, std::move(dense));
+  dense.after = rewriter.ContextOf({id}, dense.inputs);
+  rewriter.ReplaceOutputs(
+      id, {Reshaped(rewriter, node.name + "/unflatten", rewriter.Add(std::move(dense)), x, kept, outer)});
 }
 
-// Whether a Reshape is given these dimensions, of which a constant may leave one open.
-bool Reshapes(ShapeTerms& terms, const Node& reshape, const Terms& wanted) {
-  std::optional<Terms> given = terms.At(reshape.inputs[1]);
-  if (!given || given->size() != wanted.size()) return false;
-  const auto open = std::ranges::find(*given, ShapeTerm{.factor = -1});
-  if (open != given->end()) *open = wanted[open - given->begin()];
-  return given == wanted;
-}
-
-// Leaves out the reshapes to a matrix and back, where they provably do no more than that.
-bool FromTensordot(Graph& graph, GraphIndex& index, NodeId id) {
-  const Node& restore = graph[id];
-  const NodeId product = restore.inputs[0].node;
-  if (!IsDenseLayer(graph, graph[product]) || index.SoleReader(product) != id) return false;
-  const Node& flatten = graph[graph[product].inputs[0].node];
-  if (flatten.op != "Reshape") return false;
-  Node dense = graph[product];
-  const auto keep_context = [&](const Node& node) {
-    dense.after.insert(dense.after.end(), node.after.begin(), node.after.end());
-    if (graph.ConstantAt(node.inputs[1]) != nullptr) KeepContextOf(graph, node.inputs[1], dense.after);
-  };
-  keep_context(flatten);
-  keep_context(restore);
-  Edge x = flatten.inputs[0];
-  const Shape shape = index.ShapeOf(x).value_or(Shape());
-  const int last = shape.rank() - 1;
-  if (const Node& transpose = graph[x.node]; transpose.op == "Transpose") {
+// Leaves out the reshapes to a matrix and back, where the facts show that they do no more than that.
+void FromTensordot(Rewriter& rewriter, NodeId id) {
+  const Graph& graph = rewriter.graph();
+  const NodeId product = graph[id].inputs[0].node;
+  if (!IsDenseLayer(graph, graph[product]) || rewriter.SoleReader(product) != id) return;
+  const Node& matmul = graph[product];
+  const NodeId flatten = matmul.inputs[0].node;
+  if (graph[flatten].op != op::kReshape) return;
+  NodeSet replaced = {product, flatten};
+  Edge x = graph[flatten].inputs[0];
+  const Dims dims = graph.FactOf(x).shape.value_or(Dims());
+  const int last = static_cast<int>(dims.size()) - 1;
+  if (last < 1 || !HasDims(graph, {flatten, 0}, {Product(Part(dims, 0, last)), dims[last]}) ||
+      !HasDims(graph, {id, 0}, Joined(Part(dims, 0, last), {ColumnsOf(graph, matmul)}))) {
+    return;
+  }
+  if (const Node& transpose = graph[x.node]; transpose.op == op::kTranspose) {
     const std::optional<Shape> order = IntsAt(graph, transpose.inputs[1]);
     if (order && order->rank() > 0 && (*order)[0] == 0 && order->end()[-1] == last &&
         std::ranges::adjacent_find(*order, std::greater_equal()) == order->end()) {
-      keep_context(transpose);
+      replaced.insert(x.node);
       x = transpose.inputs[0];
     }
   }
-  if (last < 1) return false;
-  ShapeTerms terms(graph, x, shape);
-  Terms result = terms.Leading(last);
-  result.push_back({.factor = ColumnsOf(graph, dense)});
-  if (!Reshapes(terms, flatten, {terms.Product(0, last), terms.Product(last, last + 1)}) ||
-      !Reshapes(terms, restore, result)) {
-    return false;
-  }
-  dense.after.insert(dense.after.end(), terms.context().begin(), terms.context().end());
-  dense.inputs[0] = x;
-  dense.attrs = AnyRankAttrs(dense.attrs.Bool("transpose_b"));
-  dense.absorbed.push_back(restore.name);
-  graph[id] = std::move(dense);
-  return true;
+  rewriter.Replace(id, Dense(matmul.name, x, matmul.inputs[1], matmul.attrs.Bool("transpose_b")), replaced);
 }
 
-// Swaps a Reshape with its only reader, if that is an activation, or meets the columns before it with a constant.
-bool Sink(Graph& graph, NodeId reshape, NodeId reader, const Shape& shape, int64_t columns) {
-  Node step = graph[reader];
-  const int side = step.inputs[0].node == reshape ? 0 : 1;
-  if (step.op == "AddV2" || step.op == "Mul" || (step.op == "BiasAdd" && side == 0)) {
+// What node `id` does to the reshaped product that it reads from `source`, done to `matrix` instead. Nothing unless it
+// is an activation, or meets the columns with a constant.
+std::optional<Edge> AppliedToMatrix(Rewriter& rewriter, NodeId id, NodeId source, Edge matrix, const Shape& shape,
+                                    int64_t columns) {
+  const Graph& graph = rewriter.graph();
+  Node step = graph[id];
+  const int side = step.inputs[0].node == source ? 0 : 1;
+  if (step.op == op::kAddV2 || step.op == op::kMul || (step.op == op::kBiasAdd && side == 0)) {
     Edge& operand = step.inputs[1 - side];
     const Tensor* constant = graph.ConstantAt(operand);
-    if (constant == nullptr) return false;
-    if (step.op == "BiasAdd" && (constant->rank() != 1 || shape.rank() < 2)) return false;
+    if (constant == nullptr) return {};
+    if (step.op == op::kBiasAdd && (constant->rank() != 1 || shape.rank() < 2)) return {};
     if (constant->rank() > 0) {
       const int first = shape.rank() - constant->rank();
-      if (constant->size() != columns || first < 0 || SubShape(shape, first, shape.rank()) != constant->shape()) {
-        return false;
-      }
-      KeepContextOf(graph, operand, step.after);
-      operand = graph.AddConst(step.name + "/columns", ViewOf(*constant, {columns}));
+      if (constant->size() != columns || first < 0 || SubShape(shape, first, shape.rank()) != constant->shape())
+        return {};
+      operand = rewriter.AddConst(step.name + "/columns", ViewOf(*constant, {columns}));
     }
-  } else if (ActivationOf(step.op) == Activation::kNone) {
-    return false;
+  } else if (step.op->activation == Activation::kNone) {
+    return {};
   }
-  step.inputs[side] = std::exchange(graph[reshape].inputs[0], {reshape, 0});
-  graph[reader] = std::exchange(graph[reshape], std::move(step));
-  return true;
+  step.after = rewriter.ContextOf({id}, step.inputs);
+  step.inputs[side] = matrix;
+  return rewriter.Add(std::move(step));
 }
 
 }  // namespace
 
-void ExposeDenseLayers(Graph& graph) {
-  GraphIndex index(graph);
-  const NodeId count = graph.size();
-  bool changed = false;
-  for (NodeId id = 0; id < count; ++id) {
-    const std::string& op = graph[id].op;
-    if (op == "BatchMatMulV2" || op == "BatchMatMulV3") FromBatchMatMul(graph, graph[id]);
-    if (op == "Reshape") changed |= FromTensordot(graph, index, id);
+void ExposeDenseLayers(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (graph[id].op == op::kReshape) FromTensordot(rewriter, id);
   }
-  for (NodeId id = 0; id < count; ++id) {
-    if (graph[id].op == "Einsum") FromEinsum(graph, index, id);
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (graph[id].op->Has(kBatchedProduct))
+      graph[id].op == op::kEinsum ? FromEinsum(rewriter, id) : FromBatchMatMul(rewriter, id);
   }
-  if (changed || graph.size() != count) graph.Prune();
 }
 
-void SinkReshapes(Graph& graph) {
-  GraphIndex index(graph);
-  const NodeId count = graph.size();
-  bool changed = false;
-  for (NodeId id = 0; id < count; ++id) {
-    if (graph[id].op != "Reshape") continue;
-    const NodeId product = graph[id].inputs[0].node;
-    if (!IsDenseLayer(graph, graph[product]) || index.SoleReader(product) != id) continue;
-    const int64_t columns = ColumnsOf(graph, graph[product]);
-    for (NodeId at = id, next = index.SoleReader(at); next >= 0; at = next, next = index.SoleReader(at)) {
-      if (!Sink(graph, at, next, index.ShapeOf({id, 0}).value_or(Shape()), columns)) break;
-      changed = true;
+void SinkReshapes(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (graph[id].op != op::kReshape) continue;
+    Node reshape = graph[id];
+    const NodeId product = reshape.inputs[0].node;
+    if (!IsDenseLayer(graph, graph[product]) || rewriter.SoleReader(product) != id) continue;
+    const Shape shape = ShapeAt(graph, {id, 0}).value_or(Shape());
+    NodeId last = id;
+    for (NodeId next = 0; (next = rewriter.SoleReader(last)) >= 0; last = next) {
+      const std::optional<Edge> matrix =
+          AppliedToMatrix(rewriter, next, last, reshape.inputs[0], shape, ColumnsOf(graph, graph[product]));
+      if (!matrix) break;
+      reshape.inputs[0] = *matrix;
     }
+    if (last == id) continue;
+    const Edge result = rewriter.Add(std::move(reshape));
+    rewriter.Redirect({last, 0}, result);
+    rewriter.Redirect({last, Edge::kNodeItself}, result);
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

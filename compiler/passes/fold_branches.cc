@@ -10,23 +10,19 @@ namespace {
 
 class BranchFolder {
  public:
-  explicit BranchFolder(Graph& graph) : graph_(graph), dead_(graph.size()) {}
+  explicit BranchFolder(Rewriter& rewriter) : rewriter_(rewriter), graph_(rewriter.graph()), dead_(rewriter.size()) {}
 
-  bool Run() {
+  void Run() {
     for (NodeId id = 0; id < graph_.size(); ++id) Classify(id);
-    if (taken_.empty() || !CanRewrite()) return false;
-    std::erase_if(graph_.targets, [this](Edge edge) { return IsDead(edge); });
+    if (taken_.empty() || !CanRewrite()) return;
+    std::erase_if(rewriter_.EditGraph().targets, [this](Edge edge) { return IsDead(edge); });
     for (NodeId id = 0; id < std::ssize(dead_); ++id) {
-      if (!dead_[id] && graph_[id].op == "Merge") RewriteMerge(id);
+      if (!dead_[id] && graph_[id].op == op::kMerge) RewriteMerge(id);
     }
     for (const auto& [id, branch] : taken_) {
       const Node& fork = graph_[id];
-      Node identity{.name = fork.name, .op = "Identity", .inputs = {fork.inputs[0]}, .after = fork.after};
-      KeepContextOf(graph_, fork.inputs[1], identity.after);
-      Replace(id, branch, std::move(identity));
+      Replace(id, branch, fork.inputs[0], rewriter_.ContextOf({id}, {fork.inputs[0]}));
     }
-    graph_.Prune();
-    return true;
   }
 
  private:
@@ -38,7 +34,7 @@ class BranchFolder {
   void Classify(NodeId id) {
     const Node& node = graph_[id];
     const auto is_dead = [this](Edge edge) { return IsDead(edge); };
-    if (node.op == "Merge") {
+    if (node.op == op::kMerge) {
       dead_[id] = std::ranges::all_of(node.inputs, [&](Edge edge) { return edge.node > id || IsDead(edge); });
       return;
     }
@@ -56,7 +52,7 @@ class BranchFolder {
     const auto is_dead = [this](Edge edge) { return IsDead(edge); };
     const auto reads_changed_index = [&](Edge edge) {
       const Node& source = graph_[edge.node];
-      return edge.port == 1 && source.op == "Merge" && std::ranges::any_of(source.inputs, is_dead);
+      return edge.port == 1 && source.op == op::kMerge && std::ranges::any_of(source.inputs, is_dead);
     };
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
@@ -68,31 +64,32 @@ class BranchFolder {
   }
 
   void RewriteMerge(NodeId id) {
-    Node& merge = graph_[id];
+    Node& merge = rewriter_.Edit(id);
     const auto is_dead = [this](Edge edge) { return IsDead(edge); };
     std::erase_if(merge.after, is_dead);
     if (std::erase_if(merge.inputs, is_dead) == 0) return;
     merge.attrs.Set("N", Attr::Int(std::ssize(merge.inputs)));
     if (merge.inputs.size() == 1 && merge.after.empty()) {
-      Replace(id, 0, {.name = merge.name, .op = "Identity", .inputs = merge.inputs});
+      Replace(id, 0, merge.inputs[0], {});
     }
   }
 
-  void Replace(NodeId id, int32_t port, Node identity) {
-    identity.types = {graph_[id].types[port]};
-    identity.attrs = {{"T", Attr::Type(identity.types[0])}};
-    const Edge edge{graph_.Add(std::move(identity)), 0};
-    graph_.Redirect({id, port}, edge);
-    graph_.Redirect({id, Edge::kNodeItself}, edge);
+  void Replace(NodeId id, int32_t port, Edge value, std::vector<Edge> after) {
+    Node identity = IdentityNode(graph_[id].name, value, graph_[id].types[port]);
+    identity.after = std::move(after);
+    const Edge edge = rewriter_.Add(std::move(identity));
+    rewriter_.Redirect({id, port}, edge);
+    rewriter_.Redirect({id, Edge::kNodeItself}, edge);
   }
 
-  Graph& graph_;
+  Rewriter& rewriter_;
+  const Graph& graph_;
   std::vector<bool> dead_;
   std::map<NodeId, int32_t> taken_;  // For each live Switch with a constant predicate.
 };
 
 }  // namespace
 
-bool FoldBranches(Graph& graph) { return BranchFolder(graph).Run(); }
+void FoldBranches(Rewriter& rewriter) { BranchFolder(rewriter).Run(); }
 
 }  // namespace tfmini

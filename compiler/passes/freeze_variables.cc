@@ -3,15 +3,14 @@
 
 #include "compiler/passes/passes.h"
 #include "core/variable.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
+#include "registry/ops/state.h"
 
 namespace tfmini {
 namespace {
 
-bool OnlyReads(const Node& node) {
-  constexpr std::string_view kReaders[] = {"ReadVariableOp", "ResourceGather",     "ResourceGatherNd",
-                                           "VariableShape",  "VarIsInitializedOp", "DisableCopyOnRead"};
-  return std::ranges::find(kReaders, node.op) != std::end(kReaders);
-}
+bool OnlyReads(const Node& node) { return node.op->Has(kOnlyReadsVariable); }
 
 // Gives a reader of a handle the form that reads the value.
 void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
@@ -20,19 +19,19 @@ void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
   if (ForwardsInput(node)) {
     node.attrs.Set("T", type);
     std::ranges::fill(node.types, dtype);
-  } else if (node.op == "ReadVariableOp") {
-    node.op = "Identity";
+  } else if (node.op == op::kReadVariableOp) {
+    node.op = OpOf(op::kIdentity);
     node.attrs = {{"T", type}};
-  } else if (node.op == "VariableShape") {
-    node.op = "Shape";
+  } else if (node.op == op::kVariableShape) {
+    node.op = OpOf(op::kShape);
     node.attrs.Set("T", type);
-  } else if (node.op == "ResourceGatherNd") {
-    node.op = "GatherNd";
+  } else if (node.op == op::kResourceGatherNd) {
+    node.op = OpOf(op::kGatherNd);
     node.attrs = {
         {"Tparams", type}, {"Tindices", *node.attrs.Find("Tindices")}, {"bad_indices_policy", Attr::String("")}};
-  } else if (node.op == "ResourceGather") {
+  } else if (node.op == op::kResourceGather) {
     const int64_t batch_dims = node.attrs.Int("batch_dims");
-    node.op = "GatherV2";
+    node.op = OpOf(op::kGatherV2);
     node.inputs.push_back(graph.AddConst(node.name + "/axis", Tensor::Scalar(batch_dims), {node.inputs[1]}));
     node.attrs = {{"Tparams", type},
                   {"Tindices", *node.attrs.Find("Tindices")},
@@ -42,14 +41,15 @@ void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
     node.after.push_back(node.inputs[0]);
     node.inputs.clear();
     node.attrs = {};
-    if (node.op == "VarIsInitializedOp") node.value = Tensor::Scalar(true);
-    node.op = node.is_const() ? "Const" : "NoOp";
+    if (node.op == op::kVarIsInitializedOp) node.value = Tensor::Scalar(true);
+    node.op = OpOf(node.is_const() ? op::kConst : op::kNoOp);
   }
 }
 
 }  // namespace
 
-VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::set<std::string>& written) {
+VariableUse FreezeVariables(Rewriter& rewriter, const SessionState& state, const std::set<std::string>& written) {
+  const Graph& graph = rewriter.graph();
   VariableUse use;
   std::map<NodeId, std::string> variable_of;  // For the nodes that give a variable's handle, or only read it.
   std::set<std::string> irregular;            // Read in a way that the kernels must report or handle.
@@ -60,7 +60,7 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
   };
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.op == "VarHandleOp") variable_of[id] = ResourceName(node.name, node.attrs);
+    if (node.op == op::kVarHandleOp) variable_of[id] = ResourceName(node.name, node.attrs);
     if (node.inputs.empty() || graph.TypeOf(node.inputs[0]) != DType::kResource) continue;
     const auto source = variable_of.find(node.inputs[0].node);
     if (source != variable_of.end() && (ForwardsInput(node) || OnlyReads(node))) variable_of[id] = source->second;
@@ -76,7 +76,7 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
       const Tensor* value = value_of(source->second);
       const bool other_type = OnlyReads(node) && node.attrs.Has("dtype") &&
                               (value == nullptr || node.attrs.Type("dtype") != value->dtype());
-      if (other_type || (node.op == "ResourceGather" && node.attrs.Int("batch_dims") < 0))
+      if (other_type || (node.op == op::kResourceGather && node.attrs.Int("batch_dims") < 0))
         irregular.insert(source->second);
     }
   }
@@ -84,14 +84,14 @@ VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::
     const Tensor* value = value_of(name);
     if (value == nullptr || written.contains(name) || use.written.contains(name) || irregular.contains(name)) continue;
     use.frozen.insert(name);
-    Node& node = graph[id];
-    if (node.op == "VarHandleOp") {
-      node = {.name = node.name, .op = "Const", .after = node.after, .types = {value->dtype()}, .value = *value};
+    Node& node = rewriter.Edit(id);
+    if (node.op == op::kVarHandleOp) {
+      node = {
+          .name = node.name, .op = OpOf(op::kConst), .after = node.after, .types = {value->dtype()}, .value = *value};
     } else {
-      ReadValueInstead(graph, node, value->dtype());
+      ReadValueInstead(rewriter.EditGraph(), node, value->dtype());
     }
   }
-  graph.Prune();
   return use;
 }
 

@@ -3,14 +3,16 @@
 
 #include "compiler/passes/passes.h"
 #include "compiler/passes/polynomial.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
 
 // `op` is x * (offset + gain * function(constant + linear * x + cubic * x^3)).
 struct Formula {
-  std::string_view op;
-  std::string_view function;
+  OpId op;
+  OpId function;
   double offset;
   double gain;
   double constant;
@@ -21,11 +23,11 @@ struct Formula {
 constexpr double kTanhSlope = std::numbers::sqrt2 * std::numbers::inv_sqrtpi;
 constexpr double kErfSlope = 1 / std::numbers::sqrt2;
 constexpr Formula kFormulas[] = {
-    {"_GeluTanh", "Tanh", 0.5, 0.5, 0, kTanhSlope, 0.044715 * kTanhSlope},
-    {"_GeluErf", "Erf", 0.5, 0.5, 0, kErfSlope, 0},
-    {"_GeluErf", "Erfc", 0, 0.5, 0, -kErfSlope, 0},
-    {"_Swish", "Sigmoid", 0, 1, 0, 1, 0},
-    {"_HardSwish", "Relu6", 0, 1.0 / 6, 3, 1, 0},
+    {op::kGeluTanh, op::kTanh, 0.5, 0.5, 0, kTanhSlope, 0.044715 * kTanhSlope},
+    {op::kGeluErf, op::kErf, 0.5, 0.5, 0, kErfSlope, 0},
+    {op::kGeluErf, op::kErfc, 0, 0.5, 0, -kErfSlope, 0},
+    {op::kSwish, op::kSigmoid, 0, 1, 0, 1, 0},
+    {op::kHardSwish, op::kRelu6, 0, 1.0 / 6, 3, 1, 0},
 };
 
 Polynomial WithoutZeros(Polynomial polynomial) {
@@ -48,9 +50,10 @@ std::vector<Edge> Sources(const Graph& graph, Edge argument) {
 }
 
 // Arithmetic on the way that something else needs stays for it.
-bool Fuse(Graph& graph, GraphIndex& index, NodeId function, const Formula& formula) {
-  if (index.SoleReader(function) < 0) return false;
-  const NodeSet results = ArithmeticAfter(graph, index, function);
+bool Fuse(Rewriter& rewriter, NodeId function, const Formula& formula) {
+  const Graph& graph = rewriter.graph();
+  if (rewriter.SoleReader(function) < 0) return false;
+  const NodeSet results = ArithmeticAfter(rewriter, function);
   const Edge argument = graph[function].inputs[0];
   const Edge f{function, 0};
   for (const Edge x : Sources(graph, argument)) {
@@ -65,8 +68,8 @@ bool Fuse(Graph& graph, GraphIndex& index, NodeId function, const Formula& formu
       NodeSet nodes = inner;
       const std::optional<Polynomial> whole = Expand(graph, {result, 0}, {x, f}, nodes);
       if (!whole || !AreClose(*whole, wanted)) continue;
-      Replace(graph, nodes,
-              {.op = std::string(formula.op), .inputs = {x}, .attrs = {{"T", Attr::Type(DType::kFloat32)}}});
+      rewriter.Replace(*nodes.rbegin(),
+                       {.op = OpOf(formula.op), .inputs = {x}, .attrs = {{"T", Attr::Type(DType::kFloat32)}}}, nodes);
       return true;
     }
   }
@@ -75,14 +78,13 @@ bool Fuse(Graph& graph, GraphIndex& index, NodeId function, const Formula& formu
 
 }  // namespace
 
-void FuseActivations(Graph& graph) {
-  GraphIndex index(graph);
-  bool changed = false;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    const auto* formula = std::ranges::find(kFormulas, graph[id].op, &Formula::function);
-    if (formula != std::end(kFormulas) && GivesFloat32(graph[id])) changed |= Fuse(graph, index, id, *formula);
+void FuseActivations(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    const auto* formula =
+        std::ranges::find_if(kFormulas, [&](const Formula& row) { return graph[id].op == row.function; });
+    if (formula != std::end(kFormulas) && GivesFloat32(graph[id])) Fuse(rewriter, id, *formula);
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

@@ -11,17 +11,15 @@ namespace {
 
 constexpr int kLongestWay = 8;
 
-bool IsOneOf(const Node& node, std::initializer_list<std::string_view> ops) {
-  return GivesFloat32(node) && std::ranges::count(ops, node.op) > 0;
-}
+bool IsOneOf(const Node& node, std::initializer_list<OpId> ops) { return GivesFloat32(node) && node.op.IsAnyOf(ops); }
 
 // The labels of a product's last axes, if it sums over exactly one.
 std::optional<EinsumTerms> TermsOf(const Graph& graph, const Node& node) {
-  if (!IsOneOf(node, {"BatchMatMulV2", "BatchMatMulV3", "Einsum"}) ||
+  if (!GivesFloat32(node) || !node.op->Has(kBatchedProduct) ||
       graph.InputTypes(node) != std::vector(2, DType::kFloat32)) {
     return std::nullopt;
   }
-  if (node.op != "Einsum") {
+  if (node.op != op::kEinsum) {
     return EinsumTerms{{node.attrs.Bool("adj_x") ? "km" : "mk", node.attrs.Bool("adj_y") ? "nk" : "kn"}, "mn"};
   }
   const std::string& equation = node.attrs.String("equation");
@@ -34,22 +32,22 @@ char LabelAt(const std::string& term, int64_t back) { return back <= std::ssize(
 
 // The input that a node multiplies or divides by an ordinary constant, or -1.
 int ScaledInput(const Graph& graph, const Node& node) {
-  if (!IsOneOf(node, {"Mul", "RealDiv", "Div"})) return -1;
+  if (!IsOneOf(node, {op::kMul, op::kRealDiv, op::kDiv})) return -1;
   for (const int side : {0, 1}) {
     const float size = std::abs(ScalarAt(graph, node.inputs[1 - side]).value_or(0));
-    if (size > 1e-6F && size < 1e6F && (side == 0 || node.op == "Mul")) return side;
+    if (size > 1e-6F && size < 1e6F && (side == 0 || node.op == op::kMul)) return side;
   }
   return -1;
 }
 
 std::optional<Shape> OrderOf(const Graph& graph, const Node& node) {
-  return IsOneOf(node, {"Transpose"}) ? IntsAt(graph, node.inputs[1]) : std::nullopt;
+  return IsOneOf(node, {op::kTranspose}) ? IntsAt(graph, node.inputs[1]) : std::nullopt;
 }
 
 // Matches outwards from a softmax. The key axis is tracked by its distance from the end.
 class Attention {
  public:
-  Attention(Graph& graph, GraphIndex& index, NodeId softmax) : graph_(graph), index_(index), nodes_{softmax} {}
+  Attention(Rewriter& rewriter, NodeId softmax) : rewriter_(rewriter), graph_(rewriter.graph()), nodes_{softmax} {}
 
   bool Fuse(bool for_gpu) {
     const NodeId softmax = *nodes_.begin();
@@ -57,7 +55,7 @@ class Attention {
     if (masks_.size() > AttentionLayout::kMostMasks) return false;
     if (for_gpu && IsTooWideForGpu()) return false;
     TakeRearrangements();
-    Node fused{.op = kAttentionOp, .inputs = masks_};
+    Node fused{.op = OpOf(op::kAttention), .inputs = masks_};
     std::erase_if(fused.inputs, [this](Edge mask) { return nodes_.contains(mask.node); });
     for (const NodeId id : nodes_) {
       for (const Edge input : graph_[id].inputs) {
@@ -69,24 +67,25 @@ class Attention {
     }
     if (fused.inputs.empty() || fused.inputs.size() > kAttentionTensors) return false;
     fused.inputs.resize(kAttentionTensors, Edge(fused.inputs[0]));
-    ReplaceKeepingParts(graph_, nodes_, std::move(fused));
+    rewriter_.Fuse(nodes_, std::move(fused));
     return true;
   }
 
  private:
   // The mask that the node applies to its input `side`, if it is such a node.
   std::optional<Edge> MaskOf(const Node& node, int side) const {
-    if (IsOneOf(node, {"SelectV2"})) {
+    if (IsOneOf(node, {op::kSelectV2})) {
       return side > 0 && ScalarAt(graph_, node.inputs[3 - side]) ? std::optional(node.inputs[0]) : std::nullopt;
     }
-    const bool fits = IsOneOf(node, {"AddV2", "Mul"}) || (side == 0 && IsOneOf(node, {"Sub", "RealDiv", "Div"}));
+    const bool fits =
+        IsOneOf(node, {op::kAddV2, op::kMul}) || (side == 0 && IsOneOf(node, {op::kSub, op::kRealDiv, op::kDiv}));
     return fits ? std::optional(node.inputs[1 - side]) : std::nullopt;
   }
 
   // A scale that comes after a mask counts as a mask, so whether one came before is known only on the way back.
   bool MatchScores(Edge edge, int64_t back, int budget) {
     const Node& node = graph_[edge.node];
-    if (budget == 0 || index_.SoleReader(edge.node) < 0) return false;
+    if (budget == 0 || rewriter_.SoleReader(edge.node) < 0) return false;
     if (const std::optional<EinsumTerms> terms = TermsOf(graph_, node)) {
       const char key = LabelAt(terms->result, back);
       if (std::ranges::count(terms->operands[0] + terms->operands[1], key) != 1) return false;
@@ -108,7 +107,7 @@ class Attention {
   bool MatchMixing(NodeId id) {
     int64_t back = 1;
     for (int step = 0; step < kLongestWay; ++step) {
-      const NodeId reader = index_.SoleReader(id);
+      const NodeId reader = rewriter_.SoleReader(id);
       if (reader < 0) return false;
       const Node& node = graph_[reader];
       const auto side = static_cast<int>(std::ranges::find(node.inputs, id, &Edge::node) - node.inputs.begin());
@@ -117,7 +116,7 @@ class Attention {
         mixing_ = id;
         value_side_ = 1 - side;
         operands_.push_back(node.inputs[value_side_]);
-        for (id = index_.SoleReader(id); id >= 0 && OrderOf(graph_, graph_[id]); id = index_.SoleReader(id))
+        for (id = rewriter_.SoleReader(id); id >= 0 && OrderOf(graph_, graph_[id]); id = rewriter_.SoleReader(id))
           nodes_.insert(id);
         return LabelAt(terms->operands[side], back) == terms->Summed()[0];
       }
@@ -127,7 +126,7 @@ class Attention {
         continue;
       }
       const std::optional<Edge> mask = MaskOf(node, side);
-      if (!mask || (node.op == "SelectV2" ? ScalarAt(graph_, node.inputs[3 - side]) != 0 : node.op != "Mul"))
+      if (!mask || (node.op == op::kSelectV2 ? ScalarAt(graph_, node.inputs[3 - side]) != 0 : node.op != op::kMul))
         return false;
       masks_.push_back(*mask);
     }
@@ -138,9 +137,9 @@ class Attention {
   bool IsTooWideForGpu() {
     constexpr int64_t kWidest = 128;
     const Node& mixing = graph_[mixing_];
-    if (mixing.op == "Einsum") return false;  // It would run on the host.
+    if (mixing.op == op::kEinsum) return false;  // It would run on the host.
     const int back = (value_side_ == 1 ? mixing.attrs.Bool("adj_y") : !mixing.attrs.Bool("adj_x")) ? 2 : 1;
-    const Shape shape = index_.ShapeOf(operands_.back()).value_or(Shape());
+    const Shape shape = ShapeAt(graph_, operands_.back()).value_or(Shape());
     return back <= shape.rank() && shape.end()[-back] > kWidest;
   }
 
@@ -152,21 +151,21 @@ class Attention {
       for (int step = 0; step < kLongestWay; ++step) {
         const Node& node = graph_[edge.node];
         int source = ScaledInput(graph_, node);
-        if (node.op == "Reshape" || (!reshaped && (node.op == "Unpack" || OrderOf(graph_, node)))) source = 0;
-        if (node.op == "Split" && IntsAt(graph_, node.inputs[0])) source = 1;
+        if (node.op == op::kReshape || (!reshaped && (node.op == op::kUnpack || OrderOf(graph_, node)))) source = 0;
+        if (node.op == op::kSplit && IntsAt(graph_, node.inputs[0])) source = 1;
         if (source < 0) break;
-        reshaped |= node.op == "Reshape";
+        reshaped |= node.op == op::kReshape;
         candidates.insert(edge.node);
         edge = node.inputs[source];
       }
     }
     for (auto id = candidates.rbegin(); id != candidates.rend(); ++id) {
-      if (index_.IsReadOnlyBy(*id, nodes_)) nodes_.insert(*id);
+      if (rewriter_.IsReadOnlyBy(*id, nodes_)) nodes_.insert(*id);
     }
   }
 
-  Graph& graph_;
-  GraphIndex& index_;
+  Rewriter& rewriter_;
+  const Graph& graph_;
   NodeSet nodes_;
   std::vector<Edge> operands_;  // Of the first product, and then the values.
   std::vector<Edge> masks_;
@@ -174,36 +173,14 @@ class Attention {
   int value_side_ = 0;
 };
 
-// Keras 3 widens a mask as logical_and(ones_like(scores), mask), which the selection does anyway by broadcasting.
-bool DropWidening(const Graph& graph, Node& select) {
-  const Node& both = graph[select.inputs[0].node];
-  if (both.op != "LogicalAnd") return false;
-  const Node& ones = graph[both.inputs[0].node];
-  const Tensor* value = ones.op == "Fill" ? graph.ConstantAt(ones.inputs[1]) : nullptr;
-  if (value == nullptr || value->rank() != 0 || !*value->data<bool>()) return false;
-  const Node& shape = graph[ones.inputs[0].node];
-  if (shape.op != "Shape" || shape.inputs[0] != select.inputs[1]) return false;
-  for (const Node* node : {&both, &ones, &shape})
-    select.after.insert(select.after.end(), node->after.begin(), node->after.end());
-  KeepContextOf(graph, ones.inputs[1], select.after);
-  select.inputs[0] = both.inputs[1];
-  return true;
-}
-
 }  // namespace
 
-void FuseAttention(Graph& graph, bool for_gpu) {
-  bool changed = false;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (graph[id].op == "SelectV2") changed |= DropWidening(graph, graph[id]);
+void FuseAttention(Rewriter& rewriter, bool for_gpu) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (!IsOneOf(graph[id], {op::kSoftmax})) continue;
+    Attention(rewriter, id).Fuse(for_gpu);
   }
-  if (std::exchange(changed, false)) graph.Prune();
-  GraphIndex index(graph);
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (!IsOneOf(graph[id], {"Softmax"})) continue;
-    changed |= Attention(graph, index, id).Fuse(for_gpu);
-  }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

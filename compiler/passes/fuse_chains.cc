@@ -7,7 +7,7 @@
 namespace tfmini {
 namespace {
 
-bool CanLink(const Node& node) { return GivesFloat32(node) && IsChainOp(node.op); }
+bool CanLink(const Node& node) { return GivesFloat32(node) && node.op->Has(kChains); }
 
 // The values from outside that the nodes read, but for constant scalars.
 std::vector<Edge> InputsOf(const Graph& graph, const NodeSet& nodes) {
@@ -22,11 +22,12 @@ std::vector<Edge> InputsOf(const Graph& graph, const NodeSet& nodes) {
 }
 
 // Later nodes are tried first, so that all the readers of a node have had their turn before it.
-NodeSet ChainEndingAt(const Graph& graph, GraphIndex& index, NodeId last) {
+NodeSet ChainEndingAt(Rewriter& rewriter, NodeId last) {
+  const Graph& graph = rewriter.graph();
   NodeSet nodes;
   for (NodeSet waiting = {last}; !waiting.empty() && nodes.size() < kMostChainOps;) {
     const NodeId id = waiting.extract(std::prev(waiting.end())).value();
-    if (id != last && !index.IsReadOnlyBy(id, nodes)) continue;
+    if (id != last && !rewriter.IsReadOnlyBy(id, nodes)) continue;
     nodes.insert(id);
     if (InputsOf(graph, nodes).size() > kMostChainInputs) {
       nodes.erase(id);
@@ -41,19 +42,16 @@ NodeSet ChainEndingAt(const Graph& graph, GraphIndex& index, NodeId last) {
 
 }  // namespace
 
-void FuseChains(Graph& graph) {
-  GraphIndex index(graph);
+void FuseChains(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
   std::vector<bool> taken(graph.size());
-  bool changed = false;
-  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+  for (NodeId id = rewriter.size() - 1; id >= 0; --id) {
     if (taken[id] || !CanLink(graph[id])) continue;
-    const NodeSet nodes = ChainEndingAt(graph, index, id);
+    const NodeSet nodes = ChainEndingAt(rewriter, id);
     if (nodes.size() < 2) continue;
     for (const NodeId member : nodes) taken[member] = true;
-    ReplaceKeepingParts(graph, nodes, {.op = kChainOp, .inputs = InputsOf(graph, nodes)});
-    changed = true;
+    rewriter.Fuse(nodes, {.op = OpOf(op::kChain), .inputs = InputsOf(graph, nodes)});
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

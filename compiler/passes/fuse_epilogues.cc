@@ -5,6 +5,7 @@
 #include "compiler/passes/weights.h"
 #include "core/tensors.h"
 #include "registry/ops/epilogue.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/round_weights.h"
 
 namespace tfmini {
@@ -35,11 +36,12 @@ std::vector<NodeId> SoleReaders(const Graph& graph) {
 // Follows one convolution or matmul through the nodes that it can take in.
 class Chain {
  public:
-  Chain(Graph& graph, std::vector<NodeId>& readers, NodeId head, const WeightLayout& layout)
-      : graph_(graph),
+  Chain(Rewriter& rewriter, std::vector<NodeId>& readers, NodeId head, const WeightLayout& layout)
+      : rewriter_(rewriter),
+        graph_(rewriter.graph()),
         readers_(readers),
         layout_(layout),
-        fused_(graph[head]),
+        fused_(rewriter[head]),
         tail_(head),
         scale_(layout.channels, 1),
         shift_(layout.channels, 0) {}
@@ -58,15 +60,14 @@ class Chain {
     if (has_bias_) {
       epilogue_.bias = static_cast<int>(fused_.inputs.size());
       const Tensor bias = Tensor::From<float>({layout_.channels}, {shift_.begin(), shift_.end()});
-      fused_.inputs.push_back(graph_.AddConst(fused_.name + "/bias", bias));
+      fused_.inputs.push_back(rewriter_.AddConst(fused_.name + "/bias", bias));
     }
     if (residual_) {
       epilogue_.residual = static_cast<int>(fused_.inputs.size());
       fused_.inputs.push_back(*residual_);
     }
-    fused_.op = FusedOp(fused_.op);
-    epilogue_.WriteTo(fused_.attrs);
-    graph_[tail_] = std::move(fused_);
+    SetEpilogue(fused_, std::move(epilogue_));
+    rewriter_.Replace(tail_, std::move(fused_), std::move(taken_));
     return true;
   }
 
@@ -76,13 +77,10 @@ class Chain {
     if (next < 0 || !(this->*match)(graph_[next])) return false;
     const Node& node = graph_[next];
     for (const Edge input : node.inputs) {
-      if (input.node != tail_ && input != residual_) KeepContextOf(graph_, input, fused_.after);
       // No other chain may take this node too.
       if (input.node < std::ssize(readers_)) readers_[input.node] = -1;
     }
-    fused_.after.insert(fused_.after.end(), node.after.begin(), node.after.end());
-    fused_.absorbed.push_back(node.name);
-    fused_.absorbed.insert(fused_.absorbed.end(), node.absorbed.begin(), node.absorbed.end());
+    taken_.insert(tail_);
     tail_ = next;
     return true;
   }
@@ -139,21 +137,21 @@ class Chain {
   }
 
   bool MatchAffine(const Node& node) {
-    if (node.op == "FusedBatchNormV3") return MatchBatchNorm(node);
+    if (node.op == op::kFusedBatchNormV3) return MatchBatchNorm(node);
     if (node.inputs.size() != 2) return false;
     const bool comes_first = node.inputs[0].node == tail_;
-    const bool is_bias = node.op == "BiasAdd" && comes_first && node.attrs.String("data_format") == "NHWC";
+    const bool is_bias = node.op == op::kBiasAdd && comes_first && node.attrs.String("data_format") == "NHWC";
     std::vector<double> values = PerChannel(node.inputs[comes_first ? 1 : 0], is_bias);
     if (values.empty()) return false;
-    if (is_bias || node.op == "AddV2") return Apply({}, values);
-    if (node.op == "Mul") return Apply(values, {});
-    if (node.op != "Sub" || !comes_first) return false;
+    if (is_bias || node.op == op::kAddV2) return Apply({}, values);
+    if (node.op == op::kMul) return Apply(values, {});
+    if (node.op != op::kSub || !comes_first) return false;
     for (double& value : values) value = -value;
     return Apply({}, values);
   }
 
   bool MatchResidual(const Node& node) {
-    if (node.op != "AddV2") return false;
+    if (node.op != op::kAddV2) return false;
     const Edge other = node.inputs[node.inputs[0].node == tail_ ? 1 : 0];
     if (graph_.ConstantAt(other) != nullptr) return false;
     residual_ = other;
@@ -161,17 +159,19 @@ class Chain {
   }
 
   bool MatchActivation(const Node& node) {
-    if (std::ranges::find(kEpilogueActivations, node.op) == std::end(kEpilogueActivations)) return false;
+    if (node.op->activation == Activation::kNone) return false;
     epilogue_.activation = node.op;
-    if (node.op == "LeakyRelu") epilogue_.alpha = node.attrs.Float("alpha");
+    if (node.op == op::kLeakyRelu) epilogue_.alpha = node.attrs.Float("alpha");
     return true;
   }
 
-  Graph& graph_;
+  Rewriter& rewriter_;
+  const Graph& graph_;
   std::vector<NodeId>& readers_;
   WeightLayout layout_;
   Node fused_;
   NodeId tail_;
+  NodeSet taken_;
   std::vector<double> scale_;
   std::vector<double> shift_;
   bool has_bias_ = false;
@@ -180,29 +180,23 @@ class Chain {
 };
 
 // A transposed convolution may be grouped, and then has more output channels than its filter shows.
-bool ChannelsAreKnown(const Graph& graph, const Node& node, const WeightLayout& layout) {
-  if (node.op != "Conv2DBackpropInput") return true;
-  const Edge sizes = node.inputs[0];
-  if (const Tensor* constant = graph.ConstantAt(sizes)) {
-    return constant->size() == 2 || (constant->size() == 4 && IntAt(*constant, 3) == layout.channels);
-  }
-  const Node& pack = graph[sizes.node];
-  const Tensor* last = pack.op == "Pack" && pack.inputs.size() == 4 ? graph.ConstantAt(pack.inputs[3]) : nullptr;
-  return last != nullptr && last->size() == 1 && IntAt(*last, 0) == layout.channels;
+bool ChannelsAreKnown(const Node& node, const WeightLayout& layout) {
+  if (!node.op->Has(kTransposed)) return true;
+  const MaybeDims& shape = node.facts.at(0).shape;
+  return shape && shape->back() == layout.channels;
 }
 
 }  // namespace
 
-void FuseEpilogues(Graph& graph) {
+void FuseEpilogues(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
   std::vector<NodeId> readers = SoleReaders(graph);
-  bool changed = false;
   // Last first: of two branches that meet in an addition, the later one takes it, when the other is complete.
-  for (NodeId id = graph.size() - 1; id >= 0; --id) {
+  for (NodeId id = rewriter.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    const std::optional<WeightLayout> layout = BaseOp(node.op) == node.op ? LayoutOfWeights(graph, node) : std::nullopt;
-    if (layout && ChannelsAreKnown(graph, node, *layout)) changed |= Chain(graph, readers, id, *layout).Fuse();
+    const std::optional<WeightLayout> layout = !HasEpilogue(node) ? LayoutOfWeights(graph, node) : std::nullopt;
+    if (layout && ChannelsAreKnown(node, *layout)) Chain(rewriter, readers, id, *layout).Fuse();
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

@@ -3,7 +3,9 @@
 #include "compiler/passes/passes.h"
 #include "compiler/passes/polynomial.h"
 #include "core/shapes.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/layer_norm_spec.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -14,22 +16,22 @@ constexpr double kLongestRow = 32768;
 // Matches outwards from the root of a variance.
 class Normalization {
  public:
-  Normalization(Graph& graph, GraphIndex& index, NodeId root) : graph_(graph), index_(index), root_{root, 0} {}
+  Normalization(Rewriter& rewriter, NodeId root) : rewriter_(rewriter), graph_(rewriter.graph()), root_{root, 0} {}
 
   bool Fuse() {
     if (!MatchMoments()) return false;
-    const NodeSet results = ArithmeticAfter(graph_, index_, root_.node);
+    const NodeSet results = ArithmeticAfter(rewriter_, root_.node);
     return std::any_of(results.rbegin(), results.rend(), [this](NodeId result) { return FuseUpTo(result); });
   }
 
  private:
   const Node& At(Edge edge) const { return graph_[edge.node]; }
-  static bool IsMean(const Node& node) { return node.op == "Mean" && node.attrs.Bool("keep_dims"); }
+  static bool IsMean(const Node& node) { return node.op == op::kMean && node.attrs.Bool("keep_dims"); }
 
   // How many of x's last axes a Mean covers; 0 if it covers any other.
   int LastAxes(const Node& mean) {
     Shape axes = IntsAt(graph_, mean.inputs[1]).value_or(Shape());
-    const PartialShape& shape = index_.ShapeOf(x_);
+    const PartialShape shape = ShapeAt(graph_, x_);
     for (int64_t& axis : axes) axis -= axis >= 0 && shape ? shape->rank() : 0;
     for (int back = 1; back <= axes.rank(); ++back) {
       if (std::ranges::count(axes, -back) != 1) return 0;
@@ -39,7 +41,7 @@ class Normalization {
 
   bool MatchEpsilon(Edge& value) {
     const Node& sum = At(value);
-    if (sum.op != "AddV2") return true;
+    if (sum.op != op::kAddV2) return true;
     const int side = ScalarAt(graph_, sum.inputs[0]) ? 0 : 1;
     const std::optional<float> epsilon = ScalarAt(graph_, sum.inputs[side]);
     if (!epsilon) return false;
@@ -51,7 +53,7 @@ class Normalization {
 
   bool MatchDeviation(Edge difference) {
     const Node& node = At(difference);
-    if (node.op != "Sub" && node.op != "SquaredDifference") return false;
+    if (node.op != op::kSub && node.op != op::kSquaredDifference) return false;
     for (const int side : {0, 1}) {
       const Edge mean = node.inputs[side];
       if (!IsMean(At(mean)) || At(mean).inputs[0] != node.inputs[1 - side]) continue;
@@ -65,13 +67,13 @@ class Normalization {
 
   bool MatchSquare(Edge square) {
     const Node& node = At(square);
-    if (node.op == "SquaredDifference") return MatchDeviation(square);
-    if (node.op != "Square" && !(node.op == "Mul" && node.inputs[0] == node.inputs[1]) &&
-        !(node.op == "Pow" && ScalarAt(graph_, node.inputs[1]) == 2)) {
+    if (node.op == op::kSquaredDifference) return MatchDeviation(square);
+    if (node.op != op::kSquare && !(node.op == op::kMul && node.inputs[0] == node.inputs[1]) &&
+        !(node.op == op::kPow && ScalarAt(graph_, node.inputs[1]) == 2)) {
       return false;
     }
     nodes_.insert(square.node);
-    if (At(node.inputs[0]).op != "Sub" || !MatchDeviation(node.inputs[0])) x_ = node.inputs[0];
+    if (At(node.inputs[0]).op != op::kSub || !MatchDeviation(node.inputs[0])) x_ = node.inputs[0];
     return true;
   }
 
@@ -82,7 +84,7 @@ class Normalization {
     spec_.centered = mean_.has_value();
     spec_.axes = LastAxes(At(variance));
     if (spec_.axes == 0 || (mean_ && LastAxes(At(*mean_)) != spec_.axes)) return false;
-    const Shape shape = index_.ShapeOf(x_).value_or(Shape());
+    const Shape shape = ShapeAt(graph_, x_).value_or(Shape());
     double length = 1;
     for (int axis = std::max(shape.rank() - spec_.axes, 0); axis < shape.rank(); ++axis) {
       length *= static_cast<double>(std::max<int64_t>(shape[axis], 1));
@@ -95,7 +97,7 @@ class Normalization {
     const Shape gain_shape = spec.has_gain ? graph_.ConstantAt(gain)->shape() : Shape();
     const Shape offset_shape = spec.has_offset ? graph_.ConstantAt(offset)->shape() : Shape();
     const Shape& row = gain_shape.rank() > offset_shape.rank() ? gain_shape : offset_shape;
-    Shape x = index_.ShapeOf(x_).value_or(FilledShape(std::max(spec.axes, row.rank()), -1));
+    Shape x = ShapeAt(graph_, x_).value_or(FilledShape(std::max(spec.axes, row.rank()), -1));
     for (int back = 1; back <= x.rank(); ++back) {
       if (x.end()[-back] < 0 || back > spec.axes) x.end()[-back] = back <= row.rank() ? row.end()[-back] : 1;
     }
@@ -117,22 +119,22 @@ class Normalization {
     spec.has_gain = gain != x_;
     spec.has_offset = offset != x_;
     const auto scaled = [&](Edge value) {
-      Monomial term{{value, 1}, {root_, At(root_).op == "Rsqrt" ? 1 : -1}};
+      Monomial term{{value, 1}, {root_, At(root_).op == op::kRsqrt ? 1 : -1}};
       if (spec.has_gain) term[gain] = 1;
       return term;
     };
     Polynomial wanted{{scaled(x_), 1}};
     if (mean_) wanted[scaled(*mean_)] = -1;
     if (spec.has_offset) wanted[Monomial{{offset, 1}}] = 1;
-    if (*found != wanted || !index_.IsClosed(nodes) || !AreRowShaped(spec, gain, offset)) return false;
-    Node fused{.op = kLayerNormOp, .inputs = {x_, gain, offset}};
-    spec.WriteTo(fused.attrs);
-    ReplaceKeepingParts(graph_, nodes, std::move(fused));
+    if (*found != wanted || !rewriter_.IsClosed(nodes) || !AreRowShaped(spec, gain, offset)) return false;
+    rewriter_.Fuse(nodes, {.op = OpOf(op::kLayerNorm),
+                           .inputs = {x_, gain, offset},
+                           .params = std::make_shared<const LayerNormSpec>(spec)});
     return true;
   }
 
-  Graph& graph_;
-  GraphIndex& index_;
+  Rewriter& rewriter_;
+  const Graph& graph_;
   Edge root_;
   Edge x_;
   std::optional<Edge> mean_;
@@ -142,16 +144,12 @@ class Normalization {
 
 }  // namespace
 
-void FuseLayerNorms(Graph& graph) {
-  RespellBatchNormsOfRows(graph);
-  GraphIndex index(graph);
-  bool changed = false;
-  for (NodeId id = 0; id < graph.size(); ++id) {
+void FuseLayerNorms(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
     const Node& node = graph[id];
-    if ((node.op == "Rsqrt" || node.op == "Sqrt") && GivesFloat32(node))
-      changed |= Normalization(graph, index, id).Fuse();
+    if ((node.op == op::kRsqrt || node.op == op::kSqrt) && GivesFloat32(node)) Normalization(rewriter, id).Fuse();
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

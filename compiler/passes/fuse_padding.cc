@@ -2,13 +2,14 @@
 
 #include "compiler/passes/passes.h"
 #include "core/tensors.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
 
 // The amounts, before and after each of four axes, of a PadV2 that adds zeros around height and width. Else nothing.
 std::vector<int64_t> SpatialZeroPadding(const Graph& graph, const Node& pad) {
-  if (pad.op != "PadV2" || pad.types[0] != DType::kFloat32) return {};
+  if (pad.op != op::kPadV2 || pad.types[0] != DType::kFloat32) return {};
   const Tensor* amounts = graph.ConstantAt(pad.inputs[1]);
   const Tensor* value = graph.ConstantAt(pad.inputs[2]);
   if (amounts == nullptr || value == nullptr || amounts->shape() != Shape{4, 2}) return {};
@@ -21,25 +22,21 @@ std::vector<int64_t> SpatialZeroPadding(const Graph& graph, const Node& pad) {
 
 }  // namespace
 
-void FusePadding(Graph& graph) {
-  bool changed = false;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    Node& conv = graph[id];
-    if ((conv.op != "Conv2D" && conv.op != "DepthwiseConv2dNative") || conv.attrs.String("padding") != "VALID")
+void FusePadding(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    const Node& node = graph[id];
+    if (!node.op.IsAnyOf({op::kConv2D, op::kDepthwiseConv2dNative}) || node.attrs.String("padding") != "VALID")
       continue;
-    const Node& pad = graph[conv.inputs[0].node];
+    const Node& pad = graph[node.inputs[0].node];
     std::vector<int64_t> padding = SpatialZeroPadding(graph, pad);
-    if (padding.empty() || !conv.attrs.Ints("explicit_paddings").empty()) continue;
+    if (padding.empty() || !node.attrs.Ints("explicit_paddings").empty()) continue;
+    Node conv = node;
     conv.attrs.Set("padding", Attr::String("EXPLICIT"));
     conv.attrs.Set("explicit_paddings", Attr::Ints(std::move(padding)));
     conv.inputs[0] = pad.inputs[0];
-    conv.after.insert(conv.after.end(), pad.after.begin(), pad.after.end());
-    KeepContextOf(graph, pad.inputs[1], conv.after);
-    KeepContextOf(graph, pad.inputs[2], conv.after);
-    conv.absorbed.push_back(pad.name);
-    changed = true;
+    rewriter.Replace(id, std::move(conv), {node.inputs[0].node});
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

@@ -11,24 +11,24 @@ bool IsUntouched(const Graph& graph, const LoopVariable& variable, std::vector<E
   const Node* node = &graph[variable.next.node];
   for (;; node = &graph[node->inputs[0].node]) {
     after.insert(after.end(), node->after.begin(), node->after.end());
-    if (graph[node->inputs[0].node].op != "Identity") break;
+    if (graph[node->inputs[0].node].op != op::kIdentity) break;
   }
   const Node& fork = graph[node->inputs[0].node];
-  return fork.op == "Switch" && node->inputs[0].port == 1 && fork.inputs[0] == Edge{variable.merge, 0} &&
-         graph[fork.inputs[1].node].op == "LoopCond";
+  return fork.op == op::kSwitch && node->inputs[0].port == 1 && fork.inputs[0] == Edge{variable.merge, 0} &&
+         graph[fork.inputs[1].node].op == op::kLoopCond;
 }
 
 }  // namespace
 
-void MakeUntouchedVariablesInvariant(Graph& graph) {
+void MakeUntouchedVariablesInvariant(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
   const Frames frames(graph);
   if (frames.count() == 1) return;
   std::vector<bool> index_is_read(graph.size());
-  for (NodeId id = 0; id < graph.size(); ++id) {
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
     for (const Edge input : graph[id].inputs) index_is_read[input.node] = index_is_read[input.node] || input.port == 1;
   }
   const std::vector<int> uses = graph.CountUses();
-  bool changed = false;
   for (FrameId frame = 0; frame < frames.count(); ++frame) {
     const std::vector<LoopVariable>& variables = frames[frame].variables;
     // A variable that stays keeps the others' readers in step with the iterations.
@@ -39,21 +39,18 @@ void MakeUntouchedVariablesInvariant(Graph& graph) {
     if (pivot == variables.end()) continue;
     for (const LoopVariable& variable : variables) {
       std::vector<Edge> after;
-      Node& merge = graph[variable.merge];
       if (!IsUntouched(graph, variable, after) || index_is_read[variable.merge] || uses[variable.first.node] != 1)
         continue;
-      std::vector<Edge>& next_after = graph[pivot->next.node].after;
+      std::vector<Edge>& next_after = rewriter.Edit(pivot->next.node).after;
       next_after.insert(next_after.end(), after.begin(), after.end());
-      graph[variable.first.node].attrs.Set("is_constant", Attr::Bool(true));
-      merge.after.push_back({pivot->merge, 0});
-      merge.op = "Identity";
-      merge.inputs = {variable.first};
-      merge.types.resize(1);
-      merge.attrs = {{"T", Attr::Type(merge.types[0])}};
-      changed = true;
+      rewriter.Edit(variable.first.node).attrs.Set("is_constant", Attr::Bool(true));
+      Node& merge = rewriter.Edit(variable.merge);
+      Node identity = IdentityNode(merge.name, variable.first, merge.types[0]);
+      identity.after = std::move(merge.after);
+      identity.after.push_back({pivot->merge, 0});
+      merge = std::move(identity);
     }
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

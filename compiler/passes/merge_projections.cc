@@ -6,22 +6,24 @@
 #include "compiler/passes/weights.h"
 #include "core/mapped.h"
 #include "core/tensors.h"
+#include "core/weight_store.h"
 #include "registry/ops/epilogue.h"
 #include "registry/ops/matmul_spec.h"
 
 namespace tfmini {
 namespace {
 
-bool IsProjection(const Graph& graph, GraphIndex& index, NodeId id) {
+bool IsProjection(Rewriter& rewriter, NodeId id) {
+  const Graph& graph = rewriter.graph();
   constexpr int kLongestWay = 4;
   const Node& node = graph[id];
-  if (BaseOp(node.op) != "MatMul" || !LayoutOfWeights(graph, node) || node.attrs.Bool("transpose_b")) return false;
-  const Epilogue epilogue = Epilogue::Of(node.attrs);
-  if (epilogue.residual >= 0 || !epilogue.activation.empty()) return false;
-  for (int step = 0; step < kLongestWay && (id = index.SoleReader(id)) >= 0; ++step) {
-    const std::string& op = graph[id].op;
-    if (op == "Einsum" || op.starts_with("BatchMatMul")) return true;
-    if (op != "Reshape" && op != "Transpose" && op != "Mul" && op != "RealDiv") break;
+  if (node.op != op::kMatMul || !LayoutOfWeights(graph, node) || node.attrs.Bool("transpose_b")) return false;
+  const Epilogue epilogue = EpilogueOf(node);
+  if (epilogue.residual >= 0 || epilogue.kind() != Activation::kNone) return false;
+  for (int step = 0; step < kLongestWay && (id = rewriter.SoleReader(id)) >= 0; ++step) {
+    const Op& next = graph[id].op;
+    if (next->Has(kBatchedProduct)) return true;
+    if (!next.IsAnyOf({op::kReshape, op::kTranspose, op::kMul, op::kRealDiv})) break;
   }
   return false;
 }
@@ -32,7 +34,7 @@ bool AreAlike(const Graph& graph, NodeId a, NodeId b) {
   const AttrMap& first = graph[a].attrs;
   const AttrMap& second = graph[b].attrs;
   return WeightsOf(graph, a).shape() == WeightsOf(graph, b).shape() &&
-         first.Bool("transpose_a") == second.Bool("transpose_a") && first.Has(kAnyRankAttr) == second.Has(kAnyRankAttr);
+         first.Bool("transpose_a") == second.Bool("transpose_a") && IsAnyRank(graph[a]) == IsAnyRank(graph[b]);
 }
 
 Tensor JoinedWeights(const Graph& graph, const std::vector<NodeId>& group) {
@@ -50,29 +52,19 @@ Tensor JoinedWeights(const Graph& graph, const std::vector<NodeId>& group) {
   return joined;
 }
 
-// The control inputs of all the nodes, and of their constants, if they agree. Otherwise one may run without another.
-std::optional<std::vector<Edge>> CommonContext(const Graph& graph, const std::vector<NodeId>& group) {
-  std::optional<std::set<Edge>> common;
-  for (const NodeId id : group) {
-    std::vector<Edge> after = graph[id].after;
-    for (size_t i = 1; i < graph[id].inputs.size(); ++i) KeepContextOf(graph, graph[id].inputs[i], after);
-    std::set<Edge> own(after.begin(), after.end());
-    if (common && own != *common) return std::nullopt;
-    common = std::move(own);
-  }
-  return std::vector(common->begin(), common->end());
-}
-
-bool Merge(Graph& graph, const std::vector<NodeId>& group) {
-  const std::optional<std::vector<Edge>> after = CommonContext(graph, group);
-  if (!after) return false;
+void Merge(Rewriter& rewriter, const std::vector<NodeId>& group, WeightStore& store) {
+  const Graph& graph = rewriter.graph();
+  // With other control inputs, one may run without another.
+  const auto context_of = [&](NodeId id) { return rewriter.ContextOf({id}, {graph[id].inputs[0]}); };
+  const std::vector<Edge> after = context_of(group[0]);
+  if (!std::ranges::all_of(group, [&](NodeId id) { return context_of(id) == after; })) return;
   const int64_t columns = WeightsOf(graph, group[0]).dim(1);
   Node merged = graph[group[0]];
   Epilogue joined{.bias = 2};
   std::vector<float> bias;
   for (const NodeId id : group) {
     const Node& node = graph[id];
-    Epilogue epilogue = Epilogue::Of(node.attrs);
+    Epilogue epilogue = EpilogueOf(node);
     epilogue.scale.resize(columns, 1);
     joined.scale.insert(joined.scale.end(), epilogue.scale.begin(), epilogue.scale.end());
     const std::vector<float> own = epilogue.bias >= 0 ? graph.ConstantAt(node.inputs[epilogue.bias])->ToVector<float>()
@@ -83,35 +75,33 @@ bool Merge(Graph& graph, const std::vector<NodeId>& group) {
     merged.absorbed.insert(merged.absorbed.end(), node.absorbed.begin(), node.absorbed.end());
   }
   if (std::ranges::count(joined.scale, 1) == std::ssize(joined.scale)) joined.scale.clear();
-  merged.op = FusedOp("MatMul");
-  merged.after = *after;
-  merged.inputs = {merged.inputs[0], graph.AddConst(merged.name + "/weights", JoinedWeights(graph, group)),
-                   graph.AddConst(merged.name + "/bias", Tensor::From({std::ssize(bias)}, bias))};
-  joined.WriteTo(merged.attrs);
-  Node split{.name = merged.name + "/split", .op = "Split", .types = std::vector(group.size(), DType::kFloat32)};
+  merged.after = after;
+  merged.inputs = {merged.inputs[0],
+                   rewriter.AddConst(merged.name + "/weights", store.Intern(JoinedWeights(graph, group))),
+                   rewriter.AddConst(merged.name + "/bias", Tensor::From({std::ssize(bias)}, bias))};
+  SetEpilogue(merged, std::move(joined));
+  Node split{
+      .name = merged.name + "/split", .op = OpOf(op::kSplit), .types = std::vector(group.size(), DType::kFloat32)};
   split.attrs = {{"T", Attr::Type(DType::kFloat32)}, {"num_split", Attr::Int(std::ssize(group))}};
-  split.inputs = {graph.AddConst(split.name + "/axis", Tensor::Scalar(-1)), {graph.Add(std::move(merged)), 0}};
-  const NodeId pieces = graph.Add(std::move(split));
-  for (int32_t i = 0; i < std::ssize(group); ++i) graph.Redirect({group[i], 0}, {pieces, i});
-  return true;
+  split.inputs = {rewriter.AddConst(split.name + "/axis", Tensor::Scalar(-1)), rewriter.Add(std::move(merged))};
+  const NodeId pieces = rewriter.Add(std::move(split)).node;
+  for (int32_t i = 0; i < std::ssize(group); ++i) rewriter.Redirect({group[i], 0}, {pieces, i});
 }
 
 }  // namespace
 
-void MergeProjections(Graph& graph) {
+void MergeProjections(Rewriter& rewriter, WeightStore& store) {
+  const Graph& graph = rewriter.graph();
   constexpr size_t kMostMerged = 3;
-  GraphIndex index(graph);
   std::map<Edge, std::vector<NodeId>> by_input;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    if (IsProjection(graph, index, id)) by_input[graph[id].inputs[0]].push_back(id);
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (IsProjection(rewriter, id)) by_input[graph[id].inputs[0]].push_back(id);
   }
-  bool changed = false;
   for (const auto& [input, group] : by_input) {
     const auto is_alike = [&graph, first = group[0]](NodeId id) { return AreAlike(graph, first, id); };
     if (group.size() > 1 && group.size() <= kMostMerged && std::ranges::all_of(group, is_alike))
-      changed |= Merge(graph, group);
+      Merge(rewriter, group, store);
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

@@ -1,4 +1,4 @@
-// Rewrites that keep a graph's answers. Each takes a pruned graph of canonical ops, and leaves it pruned.
+// Rewrites that keep a graph's answers. compiler/pipeline.cc has their order, and commits after each.
 #pragma once
 
 #include <set>
@@ -6,11 +6,12 @@
 #include <vector>
 
 #include "core/session_state.h"
-#include "ir/graph.h"
+#include "ir/rewriter.h"
 
 namespace tfmini {
 
 class KernelTable;
+class WeightStore;
 
 struct VariableUse {
   std::set<std::string> frozen;   // Turned into constants.
@@ -18,80 +19,74 @@ struct VariableUse {
 };
 
 // Turns into constants the variables that have a value in `state`, are only read here, and are not among `written`.
-VariableUse FreezeVariables(Graph& graph, const SessionState& state, const std::set<std::string>& written);
+VariableUse FreezeVariables(Rewriter& rewriter, const SessionState& state, const std::set<std::string>& written);
 
 // Removes Identity nodes, and control inputs that neither order an effect nor place a node in a branch or a loop.
-void Simplify(Graph& graph);
+void Simplify(Rewriter& rewriter);
 
 // Turns the variables that a loop hands on unchanged into invariants, so that weights are constants inside it.
-void MakeUntouchedVariablesInvariant(Graph& graph);
+void MakeUntouchedVariablesInvariant(Rewriter& rewriter);
 
-// Computes the nodes whose inputs are all constant. One that fails is left for the run, which may never reach it.
-void FoldConstants(Graph& graph, const KernelTable& kernels);
+// Computes the nodes whose inputs are all constant, and the shapes that the facts settle. A node that fails is left for
+// the run, which may never reach it.
+void FoldConstants(Rewriter& rewriter, const KernelTable& kernels, WeightStore& store);
 
-// Removes the branches that a constant predicate rules out. Returns whether it changed anything.
-bool FoldBranches(Graph& graph);
+// Removes the branches that a constant predicate rules out.
+void FoldBranches(Rewriter& rewriter);
 
 // Moves the ops that lie between a transpose to channels-first and one back onto the channels-last images, where that
-// leaves no more transposes than before. Returns whether it changed anything; it leaves work for Simplify and folding.
-bool SinkTransposes(Graph& graph);
+// leaves no more transposes than before. It leaves work for Simplify and folding.
+void SinkTransposes(Rewriter& rewriter);
 
-// Makes one node of a Split, the same arithmetic with scalars on each part, and a ConcatV2 of the results.
-void MergePartwiseOps(Graph& graph);
-
-// After placement, on the host: a Where takes in the Reshape and Cast that make it a list of indices, and the slices
-// of a matrix's single columns become one node.
-void MergeHostSteps(Graph& graph);
+// Makes one Split of the slices that take a tensor's equal parts. Where the same arithmetic on each part of a Split is
+// concatenated again, does it on the whole tensor.
+void MergeSplits(Rewriter& rewriter);
 
 // Replaces each loop over recurrent cells with a node for each layer. See registry/ops/recurrent_spec.h.
-void ReplaceRecurrentLoops(Graph& graph);
+// Returns whether there was one.
+bool ReplaceRecurrentLoops(Rewriter& rewriter);
 
 // Makes equal nodes one.
-void ShareEqualNodes(Graph& graph);
+void ShareEqualNodes(Rewriter& rewriter);
 
-// Turns GELU, swish and hard swish, however they are spelled, into the unary ops of registry/ops/epilogue.h.
-void FuseActivations(Graph& graph);
+// Turns GELU, swish and hard swish, however they are spelled, into unary ops of their own.
+void FuseActivations(Rewriter& rewriter);
 
 // Turns layer and RMS normalisations into one node each; see registry/ops/layer_norm_spec.h.
-void FuseLayerNorms(Graph& graph);
-// Its first step: writes out the batch norms that Keras 2 uses for that as means and arithmetic.
-void RespellBatchNormsOfRows(Graph& graph);
+void FuseLayerNorms(Rewriter& rewriter);
+// Writes out the batch norms that Keras 2 uses for that as means and arithmetic.
+void RespellBatchNormsOfRows(Rewriter& rewriter);
 
 // Turns the products of a tensor's last axes with constant weights into MatMuls, which may then be of any rank.
-void ExposeDenseLayers(Graph& graph);
+void ExposeDenseLayers(Rewriter& rewriter);
 // Moves a Reshape that follows such a MatMul past the bias and the activation, so that FuseEpilogues finds them.
-void SinkReshapes(Graph& graph);
+void SinkReshapes(Rewriter& rewriter);
 
 // Makes one MatMul and a Split of the two or three that project one tensor to queries, keys and values. It copies their
 // weights.
-void MergeProjections(Graph& graph);
+void MergeProjections(Rewriter& rewriter, WeightStore& store);
+
+// Keras 3 widens a mask as logical_and(ones_like(scores), mask), which a selection does anyway by broadcasting.
+void NarrowMasks(Rewriter& rewriter);
 
 // Turns attention into one node; see registry/ops/attention_spec.h.
-void FuseAttention(Graph& graph, bool for_gpu);
+void FuseAttention(Rewriter& rewriter, bool for_gpu);
 
 // Turns connected element-wise ops into one node each; see registry/ops/chain_spec.h.
-void FuseChains(Graph& graph);
+void FuseChains(Rewriter& rewriter);
 
 // Turns zero padding in front of a convolution into the convolution's own.
-void FusePadding(Graph& graph);
+void FusePadding(Rewriter& rewriter);
 
 // Folds constant scales and batch norms into the weights of convolutions and matmuls, and gives these the bias,
 // residual and activation that follow them. See registry/ops/epilogue.h.
-void FuseEpilogues(Graph& graph);
+void FuseEpilogues(Rewriter& rewriter);
 
-// Makes one node of a depthwise convolution on the host and the pointwise ones around it. See
-// registry/ops/separable_block.h.
-void FuseBlocks(Graph& graph);
+// Runs convolutions and matmuls with constant 16-bit weights as float32 between Casts, as the CPU's kernels for those
+// types do inside. The weights are then converted once, and packed.
+void WidenHalfProducts(Rewriter& rewriter);
 
-// For passes: adds the control inputs that keep a node in the loop and branch of `edge`, which it no longer reads.
-inline void KeepContextOf(const Graph& graph, Edge edge, std::vector<Edge>& after) {
-  edge = graph.Resolve(edge);
-  const Node& source = graph[edge.node];
-  if (!source.is_const()) return after.push_back(edge);
-  after.insert(after.end(), source.after.begin(), source.after.end());
-}
-
-// Whether the executor itself carries out the node, which then has no kernel.
-bool IsStructural(const Node& node);
+// Makes one node of a depthwise convolution on the host and the pointwise ones around it. Its body has the stages.
+void FuseBlocks(Rewriter& rewriter);
 
 }  // namespace tfmini

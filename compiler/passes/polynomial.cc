@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <cmath>
 
+#include "registry/ops/ids.h"
+
 namespace tfmini {
 namespace {
 
@@ -42,12 +44,12 @@ Result Inverse(const Polynomial& a) {
 Polynomial Number(double value) { return {{Monomial(), value}}; }
 
 // A unary op is given its operand twice.
-Result Apply(std::string_view op, const Polynomial& a, const Polynomial& b) {
-  if (op == "AddV2" || op == "Sub") return Sum(a, b, op == "Sub" ? -1 : 1);
-  if (op == "Mul" || op == "Square") return Product(a, b);
-  if (op == "RealDiv" || op == "Div") return Product(a, Inverse(b));
-  if (op == "Neg") return Product(a, Number(-1));
-  if (op == "Reciprocal") return Inverse(a);
+Result Apply(const Op& op, const Polynomial& a, const Polynomial& b) {
+  if (op == op::kAddV2 || op == op::kSub) return Sum(a, b, op == op::kSub ? -1 : 1);
+  if (op == op::kMul || op == op::kSquare) return Product(a, b);
+  if (op == op::kRealDiv || op == op::kDiv) return Product(a, Inverse(b));
+  if (op == op::kNeg) return Product(a, Number(-1));
+  if (op == op::kReciprocal) return Inverse(a);
   if (b == Number(2)) return Product(a, a);
   return b == Number(3) ? Product(a, Product(a, a)) : std::nullopt;
 }
@@ -76,10 +78,7 @@ struct Expander {
 
 }  // namespace
 
-bool IsArithmetic(const Node& node) {
-  constexpr std::string_view kOps[] = {"AddV2", "Sub", "Mul", "Square", "RealDiv", "Div", "Neg", "Reciprocal", "Pow"};
-  return GivesFloat32(node) && std::ranges::count(kOps, node.op) > 0;
-}
+bool IsArithmetic(const Node& node) { return GivesFloat32(node) && node.op->Has(kArithmetic); }
 
 std::optional<Polynomial> Expand(const Graph& graph, Edge edge, const std::vector<Edge>& unknowns, NodeSet& nodes) {
   return Expander{graph, unknowns, nodes}.Visit(edge);
@@ -92,13 +91,14 @@ bool AreClose(const Polynomial& a, const Polynomial& b) {
   });
 }
 
-NodeSet ArithmeticAfter(const Graph& graph, GraphIndex& index, NodeId start) {
+NodeSet ArithmeticAfter(Rewriter& rewriter, NodeId start) {
+  const Graph& graph = rewriter.graph();
   constexpr size_t kMostNodes = 8;
   NodeSet found;
   for (NodeSet waiting = {start}; !waiting.empty() && found.size() < kMostNodes;) {
     const NodeId id = waiting.extract(waiting.begin()).value();
     if (id != start) found.insert(id);
-    const std::vector<NodeId>& readers = index.ReadersOf(id);
+    const std::vector<NodeId>& readers = rewriter.ReadersOf(id);
     if (readers.size() > kMostNodes) continue;
     for (const NodeId reader : readers) {
       if (IsArithmetic(graph[reader])) waiting.insert(reader);

@@ -23,6 +23,6 @@ std::optional<Polynomial> Expand(const Graph& graph, Edge edge, const std::vecto
 bool AreClose(const Polynomial& a, const Polynomial& b);
 
 // The first few nodes that arithmetic alone leads to from `start`, in the graph's order.
-NodeSet ArithmeticAfter(const Graph& graph, GraphIndex& index, NodeId start);
+NodeSet ArithmeticAfter(Rewriter& rewriter, NodeId start);
 
 }  // namespace tfmini

@@ -19,7 +19,7 @@ bool CanShare(const Graph& graph, const Node& node) {
 
 size_t Hash(const Node& node) {
   const std::string_view bytes(static_cast<const char*>(node.value.raw_data()), node.value.byte_size());
-  size_t hash = std::hash<std::string_view>()(node.is_const() ? bytes : node.op);
+  size_t hash = std::hash<std::string_view>()(node.is_const() ? bytes : node.op.name());
   for (const std::vector<Edge>* edges : {&node.inputs, &node.after}) {
     for (const Edge edge : *edges) hash = (hash * 1000003 + edge.node) * 31 + edge.port;
   }
@@ -27,21 +27,21 @@ size_t Hash(const Node& node) {
 }
 
 bool AreEqual(const Node& a, const Node& b) {
-  return a.op == b.op && a.inputs == b.inputs && a.after == b.after &&
+  return a.op == b.op && a.params == b.params && a.body == b.body && a.inputs == b.inputs && a.after == b.after &&
          (a.is_const() ? AreIdentical(a.value, b.value) : a.attrs == b.attrs);
 }
 
 }  // namespace
 
-void ShareEqualNodes(Graph& graph) {
+void ShareEqualNodes(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
   // A hash table whose buckets are lists of nodes, by way of `next`.
   std::vector<NodeId> buckets(std::bit_ceil(2 * static_cast<size_t>(graph.size())), -1);
   std::vector<NodeId> next(graph.size());
   std::vector<size_t> hashes(graph.size());
-  bool changed = false;
-  for (NodeId id = 0; id < graph.size(); ++id) {
-    Node& node = graph[id];
-    if (!CanShare(graph, node)) continue;
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (!CanShare(graph, graph[id])) continue;
+    Node& node = rewriter.Edit(id);
     for (Edge& edge : node.inputs) edge = graph.Resolve(edge);
     for (Edge& edge : node.after) edge = graph.Resolve(edge);
     hashes[id] = Hash(node);
@@ -54,11 +54,9 @@ void ShareEqualNodes(Graph& graph) {
       continue;
     }
     for (int32_t port = Edge::kNodeItself; port < std::ssize(node.types); ++port) {
-      graph.Redirect({id, port}, {twin, port});
+      rewriter.Redirect({id, port}, {twin, port});
     }
-    changed = true;
   }
-  if (changed) graph.Prune();
 }
 
 }  // namespace tfmini

@@ -1,7 +1,6 @@
 #include <algorithm>
 
 #include "compiler/passes/passes.h"
-#include "compiler/schedule/program.h"
 
 namespace tfmini {
 namespace {
@@ -19,33 +18,33 @@ std::vector<bool> NeededForTheirValues(const Graph& graph) {
 
 }  // namespace
 
-bool IsStructural(const Node& node) {
-  return node.op == kFeedOp || std::ranges::find(ExecutorOps(), node.op) != ExecutorOps().end();
-}
-
-void Simplify(Graph& graph) {
+void Simplify(Rewriter& rewriter) {
+  const Graph& graph = rewriter.graph();
   const std::vector<bool> needed = NeededForTheirValues(graph);
   // Waiting for an idle node means nothing: it is always live, no effect comes before it, and any work that it stands
   // for is done anyway.
   std::vector<bool> idle(graph.size());
   const auto is_idle = [&idle](Edge edge) { return idle[edge.node]; };
   for (NodeId id = 0; id < graph.size(); ++id) {
-    Node& node = graph[id];
-    std::erase_if(node.after, is_idle);
-    const bool does_nothing = node.is_const() || node.op == kFeedOp || node.op == "NoOp" || node.op == "Identity";
+    const Node& node = graph[id];
+    const auto drop_control_inputs = [&](const auto& is_needless) {
+      if (std::ranges::any_of(node.after, is_needless)) std::erase_if(rewriter.Edit(id).after, is_needless);
+    };
+    drop_control_inputs(is_idle);
+    const bool does_nothing =
+        node.is_const() || node.op == op::kFeed || node.op == op::kNoOp || node.op == op::kIdentity;
     idle[id] = (does_nothing || (needed[id] && !node.stateful && !IsStructural(node))) && node.after.empty() &&
                std::ranges::all_of(node.inputs, is_idle);
 
     const Edge itself{id, Edge::kNodeItself};
-    if (node.op == "NoOp" && node.after.size() == 1) graph.Redirect(itself, node.after[0]);
-    if (node.op != "Identity") continue;
+    if (node.op == op::kNoOp && node.after.size() == 1) rewriter.Redirect(itself, node.after[0]);
+    if (node.op != op::kIdentity) continue;
     const Edge input = graph.Resolve(node.inputs[0]);
-    std::erase_if(node.after, [&](Edge edge) { return graph.Resolve(edge) == input; });
+    drop_control_inputs([&](Edge edge) { return graph.Resolve(edge) == input; });
     if (!node.after.empty()) continue;
-    graph.Redirect({id, 0}, input);
-    graph.Redirect(itself, input);
+    rewriter.Redirect({id, 0}, input);
+    rewriter.Redirect(itself, input);
   }
-  graph.Prune();
 }
 
 }  // namespace tfmini

@@ -3,54 +3,25 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/passes/matching.h"
 #include "compiler/passes/passes.h"
 #include "core/tensors.h"
-#include "ir/infer.h"
 #include "registry/adapt/channel_order.h"
 
 namespace tfmini {
 namespace {
 
-// A letter for each input. The first one repeats for an op that has more inputs than letters.
-//   x  a tensor of the images' rank      a  constant axes                            s  a scalar
-//   b  a tensor that broadcasts          r  a constant with a row for each axis      -  anything else
-struct MovableOps {
-  std::string_view ops;
-  std::string_view inputs;
-};
-constexpr std::string_view kReductions = " Max Mean Min Sum ";
-constexpr MovableOps kMovableOps[] = {
-    {" Abs AddN Cast Ceil Elu Erf Exp Floor Identity LeakyRelu Log Log1p Neg Reciprocal Relu Relu6 Round Rsqrt Selu "
-     "Shape Sigmoid Sign Softplus Softsign Sqrt Square Tanh ",
-     "x"},
-    {" AddV2 Div DivNoNan Greater GreaterEqual Less LessEqual Maximum Minimum Mul Pow RealDiv SelectV2 "
-     "SquaredDifference Sub ",
-     "b"},
-    {kReductions, "xa"},
-    {" ConcatV2 ", "xa"},
-    {" ClipByValue ", "xss"},
-    {" MirrorPad ", "xr"},
-    {" PadV2 ", "xr-"},
-    {" Slice ", "xrr"},
-    {" Split ", "ax"},
-    {" SplitV ", "x-a"},
-    {" Transpose ", "x-"},
-};
-
-bool IsAmong(const Node& node, std::string_view ops) { return ops.find(' ' + node.op + ' ') != std::string_view::npos; }
-
-// Empty for an op that depends on the layout.
+// A letter for each input, as in OpInfo::axes. Empty for an op that depends on the layout.
 std::string RolesOf(const Node& node) {
-  for (const auto [ops, inputs] : kMovableOps) {
-    if (!IsAmong(node, ops) || node.inputs.size() < inputs.size()) continue;
-    return std::string(node.inputs.size() - inputs.size(), inputs[0]).append(inputs);
-  }
-  return {};
+  const std::string_view axes = node.op->axes;
+  return axes.empty() || node.inputs.size() < axes.size()
+             ? std::string()
+             : std::string(node.inputs.size() - axes.size(), axes[0]).append(axes);
 }
 
 // The rank of the images that the node transposes in that direction, or 0.
 int TransposedRank(const Graph& graph, const Node& node, bool to_channels_first) {
-  const Tensor* order = node.op == "Transpose" ? graph.ConstantAt(node.inputs[1]) : nullptr;
+  const Tensor* order = node.op == op::kTranspose ? graph.ConstantAt(node.inputs[1]) : nullptr;
   if (order == nullptr || order->rank() != 1 || (order->size() != 4 && order->size() != 5)) return 0;
   const auto rank = static_cast<int>(order->size());
   return IntsFromTensor(*order) == ChannelOrder<int64_t>(rank, to_channels_first) ? rank : 0;
@@ -77,23 +48,21 @@ Tensor Converted(const Tensor* value, char role, int rank) {
 
 class TransposeSinker {
  public:
-  explicit TransposeSinker(Graph& graph) : graph_(graph), shapes_(InferShapes(graph)), members_(graph.size()) {}
+  explicit TransposeSinker(Rewriter& rewriter)
+      : rewriter_(rewriter), graph_(rewriter.graph()), members_(rewriter.size()) {}
 
-  bool Run() {
+  void Run() {
     const NodeId count = graph_.size();
     for (NodeId id = 0; id < count; ++id) Classify(id);
     ChargeForExits();
-    bool changed = false;
     for (NodeId id = 0; id < count; ++id) {
       if (members_[id].rank == 0 || members_[RegionOf(id)].saved < 0) continue;
       if (members_[id].roles.empty()) {
         members_[id].channels_last = graph_[id].inputs[0];
       } else {
         Rewrite(id);
-        changed = true;
       }
     }
-    return changed;
   }
 
  private:
@@ -106,11 +75,7 @@ class TransposeSinker {
     Edge channels_last;        // Its first output, once it is rewritten.
   };
 
-  int RankOf(Edge edge) const {
-    const PartialShape& shape = shapes_[edge.node][edge.port];
-    return shape ? shape->rank() : -1;
-  }
-
+  int RankOf(Edge edge) const { return graph_.FactOf(edge).rank(); }
   bool IsImage(Edge edge, char role = 'x') const {
     return (role == 'x' || role == 'b') && members_[edge.node].gives_image;
   }
@@ -147,17 +112,17 @@ class TransposeSinker {
       return;
     }
     if (std::ranges::none_of(node.inputs, [this](Edge input) { return IsImage(input); })) return;
-    Member member{.roles = RolesOf(node), .saved = node.op == "Transpose" ? 1 : 0};
+    Member member{.roles = RolesOf(node), .saved = node.op == op::kTranspose ? 1 : 0};
     for (size_t i = 0; i < member.roles.size(); ++i) {
       if (IsImage(node.inputs[i], member.roles[i])) member.rank = members_[node.inputs[i].node].rank;
     }
-    if (member.rank == 0 || (node.op == "Transpose" && TransposedRank(graph_, node, false) != member.rank)) return;
+    if (member.rank == 0 || (node.op == op::kTranspose && TransposedRank(graph_, node, false) != member.rank)) return;
     for (size_t i = 0; i < member.roles.size(); ++i) {
       if (!Fits(node.inputs[i], member.roles[i], member.rank)) return;
     }
-    const bool drops_axes = IsAmong(node, kReductions) && !node.attrs.Bool("keep_dims");
+    const bool drops_axes = node.op->Has(kReduces) && !node.attrs.Bool("keep_dims");
     if (drops_axes && !LeavesAxesInOrder(node, member.rank)) return;
-    member.gives_image = !drops_axes && node.op != "Transpose" && node.op != "Shape";
+    member.gives_image = !drops_axes && node.op != op::kTranspose && node.op != op::kShape;
     members_[id] = std::move(member);
     JoinRegionsOfInputs(id);
   }
@@ -199,76 +164,76 @@ class TransposeSinker {
   }
 
   // Adds a node whose further inputs are integer constants.
-  Edge Add(const std::string& name, const std::string& op, Edge input, const std::vector<Tensor>& constants) {
-    Node node{.name = name + "/" + op, .op = op, .inputs = {input}, .types = {graph_.TypeOf(input)}};
+  Edge Add(const std::string& name, OpId op, Edge input, const std::vector<Tensor>& constants) {
+    Node node{.name = fmt::format("{}/{}", name, op.name),
+              .op = OpOf(op),
+              .inputs = {input},
+              .types = {graph_.TypeOf(input)}};
     node.attrs.Set("T", Attr::Type(node.types[0]));
-    if (op == "GatherV2") node.attrs.Set("batch_dims", Attr::Int(0));
-    for (const Tensor& value : constants) node.inputs.push_back(graph_.AddConst(node.name + "/axes", value));
-    return {graph_.Add(std::move(node)), 0};
+    if (node.op == op::kGatherV2) node.attrs.Set("batch_dims", Attr::Int(0));
+    for (const Tensor& value : constants) node.inputs.push_back(rewriter_.AddConst(node.name + "/axes", value));
+    return rewriter_.Add(std::move(node));
   }
 
   static Tensor PermutationTensor(int rank, bool to_channels_first) {
     return Tensor::From({rank}, ChannelOrder<int64_t>(rank, to_channels_first));
   }
 
-  // Input `i` of `node`, for channels-last images. What is no longer read leaves its context to the node.
-  Edge ConvertedInput(Node& node, size_t i, const Member& member) {
+  // Input `i` of `node`, for channels-last images.
+  Edge ConvertedInput(const Node& node, size_t i, const Member& member) {
     Edge input = node.inputs[i];
     const char role = member.roles[i];
     if (IsImage(input, role)) {
       const Member& source = members_[input.node];
-      if (source.roles.empty()) {
-        const Node& transpose = graph_[input.node];
-        node.after.insert(node.after.end(), transpose.after.begin(), transpose.after.end());
-        KeepContextOf(graph_, transpose.inputs[1], node.after);
-      }
       return {source.channels_last.node, source.channels_last.port + input.port};
     }
     if (role == 'a' || role == 'r') {
-      KeepContextOf(graph_, input, node.after);
-      return graph_.AddConst(node.name + "/axes", Converted(graph_.ConstantAt(input), role, member.rank));
+      return rewriter_.AddConst(node.name + "/axes", Converted(graph_.ConstantAt(input), role, member.rank));
     }
     if (!NeedsTranspose(input, role)) return input;
     for (int rank = RankOf(input); rank < member.rank; ++rank) {
-      input = Add(node.name, "ExpandDims", input, {Tensor::Scalar(int32_t{0})});
+      input = Add(node.name, op::kExpandDims, input, {Tensor::Scalar(int32_t{0})});
     }
-    return Add(node.name, "Transpose", input, {PermutationTensor(member.rank, false)});
+    return Add(node.name, op::kTranspose, input, {PermutationTensor(member.rank, false)});
   }
 
   void Rewrite(NodeId id) {
     Member& member = members_[id];
     Node node = graph_[id];
-    for (size_t i = 0; i < node.inputs.size(); ++i) node.inputs[i] = ConvertedInput(node, i, member);
-    if (node.op == "Transpose") {
-      KeepContextOf(graph_, node.inputs[1], node.after);
-      node.op = "Identity";
-      node.inputs.resize(1);
+    NodeSet replaced = {id};
+    std::vector<Edge> read;  // An image that has been rewritten stands for the old one.
+    for (size_t i = 0; i < node.inputs.size(); ++i) {
+      const Edge old = node.inputs[i];
+      if (IsImage(old, member.roles[i]))
+        members_[old.node].roles.empty() ? void(replaced.insert(old.node)) : read.push_back(old);
+      node.inputs[i] = ConvertedInput(node, i, member);
     }
-    const NodeId moved = graph_.Add(node);
+    if (node.op == op::kTranspose) node = IdentityNode(node.name, node.inputs[0], node.types[0]);
+    read.insert(read.end(), node.inputs.begin(), node.inputs.end());
+    node.after = rewriter_.ContextOf(replaced, read);
+    const NodeId moved = rewriter_.Add(node).node;
     member.channels_last = {moved, 0};
-    graph_.Redirect({id, Edge::kNodeItself}, {moved, Edge::kNodeItself});
+    rewriter_.Redirect({id, Edge::kNodeItself}, {moved, Edge::kNodeItself});
     const Tensor order = PermutationTensor(member.rank, true);
     for (int32_t port = 0; port < std::ssize(node.types); ++port) {
       Edge output{moved, port};
-      if (member.gives_image) output = Add(node.name, "Transpose", output, {order});
-      if (node.op == "Shape") output = Add(node.name, "GatherV2", output, {order, Tensor::Scalar(int32_t{0})});
-      graph_.Redirect({id, port}, output);
+      if (member.gives_image) output = Add(node.name, op::kTranspose, output, {order});
+      if (node.op == op::kShape) output = Add(node.name, op::kGatherV2, output, {order, Tensor::Scalar(int32_t{0})});
+      rewriter_.Redirect({id, port}, output);
     }
   }
 
-  Graph& graph_;
-  std::vector<std::vector<PartialShape>> shapes_;
+  Rewriter& rewriter_;
+  const Graph& graph_;
   std::vector<Member> members_;
 };
 
 }  // namespace
 
-bool SinkTransposes(Graph& graph) {
-  NodeId first = 0;
-  while (first < graph.size() && TransposedRank(graph, graph[first], true) == 0) ++first;
-  if (first == graph.size() || !TransposeSinker(graph).Run()) return false;
-  graph.Prune();
-  return true;
+void SinkTransposes(Rewriter& rewriter) {
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (TransposedRank(rewriter.graph(), rewriter[id], true) != 0) return TransposeSinker(rewriter).Run();
+  }
 }
 
 }  // namespace tfmini

@@ -4,10 +4,11 @@
 
 #include "compiler/passes/passes.h"
 #include "core/mapped.h"
-#include "core/shared_cache.h"
 #include "core/tensors.h"
+#include "core/weight_store.h"
 #include "registry/dispatch/kernel_table.h"
 #include "registry/ops/epilogue.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -17,28 +18,27 @@ constexpr size_t kSmallestMappedTable = size_t{1} << 20;
 
 // The input that the node could read from a mapped file, or -1.
 int MappableInput(const Graph& graph, const Node& node) {
-  if (node.op == "GatherV2") {
+  if (node.op == op::kGatherV2) {
     const Tensor* table = graph.ConstantAt(node.inputs[0]);
     return table != nullptr && table->byte_size() >= kSmallestMappedTable ? 0 : -1;
   }
-  const std::string_view op = BaseOp(node.op);
-  return (op == "Conv2D" || op == "MatMul") && LayoutOfWeights(graph, node) ? 1 : -1;
+  return node.op.IsAnyOf({op::kConv2D, op::kMatMul}) && LayoutOfWeights(graph, node) ? 1 : -1;
 }
 
 // `raw_input` gives the input that a node takes as it is, or -1.
-void AlignAllBut(Graph& graph, SharedCache& cache, FunctionRef<int(const Node&)> raw_input) {
+void AlignAllBut(Rewriter& rewriter, WeightStore& store, FunctionRef<int(const Node&)> raw_input) {
+  const Graph& graph = rewriter.graph();
   std::vector<bool> read(graph.size());
   for (const Edge fetch : graph.fetches) read[fetch.node] = true;
   // A node that forwards its input comes before all of its readers.
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
-    Node& node = graph[id];
+    const Node& node = graph[id];
     const int raw = !ForwardsInput(node) ? raw_input(node) : read[id] ? -1 : 0;
     for (int i = 0; i < std::ssize(node.inputs); ++i) {
       if (i != raw) read[node.inputs[i].node] = true;
     }
     if (!read[id] || !IsMapped(node.value)) continue;
-    const auto copy = cache.Get<Tensor>(node.value, "aligned", [&node] { return Aligned(node.value); });
-    node.value = AdoptMemory(copy->dtype(), copy->shape(), copy->raw_data(), copy);
+    rewriter.Edit(id).value = store.Derive(node.value, "aligned", [&node] { return Aligned(node.value); });
   }
 }
 
@@ -53,49 +53,52 @@ Tensor Scaled(const Tensor& weights, const WeightLayout& layout, const std::vect
   return scaled;
 }
 
-void ApplyScale(Graph& graph, Node& node) {
-  Epilogue epilogue = Epilogue::Of(node.attrs);
-  const std::optional<WeightLayout> layout = epilogue.scale.empty() ? std::nullopt : LayoutOfWeights(graph, node);
+void ApplyScale(Rewriter& rewriter, NodeId id, WeightStore& store) {
+  Epilogue epilogue = EpilogueOf(rewriter[id]);
+  const std::optional<WeightLayout> layout =
+      epilogue.scale.empty() ? std::nullopt : LayoutOfWeights(rewriter.graph(), rewriter[id]);
   if (!layout) return;
-  const Edge weights = node.inputs[1];
-  KeepContextOf(graph, weights, node.after);
-  node.inputs[1] = graph.AddConst(node.name + "/weights", Scaled(*graph.ConstantAt(weights), *layout, epilogue.scale));
-  epilogue.scale.clear();
-  epilogue.WriteTo(node.attrs);
+  Node node = rewriter[id];
+  const Tensor& weights = *rewriter.graph().ConstantAt(node.inputs[1]);
+  const std::vector<float> scale = std::exchange(epilogue.scale, {});
+  const std::string_view factors(reinterpret_cast<const char*>(scale.data()), scale.size() * sizeof(float));
+  const auto scaled = [&] { return Scaled(weights, *layout, scale); };
+  node.inputs[1] = rewriter.AddConst(
+      node.name + "/weights", store.Derive(weights, fmt::format("scaled {} {}", layout->inner, factors), scaled));
+  SetEpilogue(node, std::move(epilogue));
+  rewriter.Replace(id, std::move(node));
 }
 
 }  // namespace
 
 std::optional<WeightLayout> LayoutOfWeights(const Graph& graph, const Node& node) {
-  const std::string_view op = BaseOp(node.op);
-  if (std::ranges::find(kEpilogueBases, op) == std::end(kEpilogueBases) || node.types[0] != DType::kFloat32) {
-    return std::nullopt;
-  }
+  if (!node.op->Has(kTakesEpilogue) || node.types[0] != DType::kFloat32) return std::nullopt;
   const Tensor* weights = graph.ConstantAt(node.inputs[1]);
-  const int rank = op == "MatMul" ? 2 : op == "Conv3D" ? 5 : 4;
+  const int rank = node.op->spatial_rank + 2;
   if (weights == nullptr || weights->rank() != rank || weights->size() == 0) return std::nullopt;
-  if (op == "DepthwiseConv2dNative") return WeightLayout{weights->dim(2) * weights->dim(3), 1, rank};
-  const bool transposed = op == "Conv2DBackpropInput" || (op == "MatMul" && node.attrs.Bool("transpose_b"));
+  if (node.op->Has(kDepthwise)) return WeightLayout{weights->dim(2) * weights->dim(3), 1, rank};
+  const bool transposed = node.op->Has(kTransposed) || (node.op == op::kMatMul && node.attrs.Bool("transpose_b"));
   return transposed ? WeightLayout{weights->dim(rank - 2), weights->dim(rank - 1), rank}
                     : WeightLayout{weights->dim(rank - 1), 1, rank};
 }
 
-void AlignConstants(Graph& graph, SharedCache& cache) {
-  AlignAllBut(graph, cache, [&graph](const Node& node) { return MappableInput(graph, node); });
+void AlignConstants(Rewriter& rewriter, WeightStore& store) {
+  const Graph& graph = rewriter.graph();
+  AlignAllBut(rewriter, store, [&graph](const Node& node) { return MappableInput(graph, node); });
 }
 
-void SettleWeights(Graph& graph, const KernelTable& kernels, bool tuned, SharedCache& cache) {
+void SettleWeights(Rewriter& rewriter, const KernelTable& kernels, bool tuned, WeightStore& store) {
+  const Graph& graph = rewriter.graph();
   const auto raw_input = [&](const Node& node) {
     const int input = node.on_device ? -1 : MappableInput(graph, node);
     const auto is_tuned = [](const KernelTable::Entry& entry) { return entry.traits.backend == Backend::kTuned; };
     return input != 1 || (tuned && std::ranges::any_of(kernels.Find(node.op), is_tuned)) ? input : -1;
   };
-  const NodeId count = graph.size();
-  for (NodeId id = 0; id < count; ++id) {
-    if (raw_input(graph[id]) < 0) ApplyScale(graph, graph[id]);
+  for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (raw_input(graph[id]) < 0) ApplyScale(rewriter, id, store);
   }
-  if (graph.size() != count) graph.Prune();
-  AlignAllBut(graph, cache, raw_input);
+  rewriter.Commit();
+  AlignAllBut(rewriter, store, raw_input);
 }
 
 }  // namespace tfmini

@@ -3,12 +3,12 @@
 
 #include <optional>
 
-#include "ir/graph.h"
+#include "ir/rewriter.h"
 
 namespace tfmini {
 
 class KernelTable;
-class SharedCache;
+class WeightStore;
 
 // Weights seen as [outer, channels, inner], where `channels` are those of the op's output.
 struct WeightLayout {
@@ -23,11 +23,11 @@ std::optional<WeightLayout> LayoutOfWeights(const Graph& graph, const Node& node
 
 // Copies to the heap the mapped constants (core/mapped.h) but the weights of Conv2D and MatMul and the large tables of
 // GatherV2. Plans share the copies through `cache`.
-void AlignConstants(Graph& graph, SharedCache& cache);
+void AlignConstants(Rewriter& rewriter, WeightStore& store);
 
 // Applies Epilogue::scale and copies mapped constants to the heap, wherever a kernel needs that. Only the host's
 // GatherV2 and, if `tuned`, the tuned kernels of Conv2D and MatMul take theirs as they are. The weights that it scales
 // are host constants, so a plan for a device needs it before placement too.
-void SettleWeights(Graph& graph, const KernelTable& kernels, bool tuned, SharedCache& cache);
+void SettleWeights(Rewriter& rewriter, const KernelTable& kernels, bool tuned, WeightStore& store);
 
 }  // namespace tfmini

@@ -1,8 +1,8 @@
 #include <algorithm>
 
-#include "compiler/passes/passes.h"
 #include "compiler/place/op_roles.h"
 #include "compiler/place/placement.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -23,8 +23,8 @@ class Copier {
 
  private:
   Edge DeviceConstant(Edge edge, const Tensor& value) {
-    std::vector<Edge> after;
-    KeepContextOf(graph_, edge, after);
+    const Node& source = graph_[edge.node];
+    std::vector<Edge> after = source.is_const() ? source.after : std::vector{edge};
     const Edge constant = graph_.AddConst(graph_[edge.node].name, value, std::move(after));
     graph_[constant.node].on_device = true;
     return constant;
@@ -38,7 +38,7 @@ class Copier {
     while (way.size() < kLongestWay) {
       const Node& node = graph_[way.back().node];
       const bool enters = IsInvariantEnter(node);
-      if ((!enters && node.op != "Identity") || node.inputs[0].node >= count_) break;
+      if ((!enters && node.op != op::kIdentity) || node.inputs[0].node >= count_) break;
       way.push_back(node.inputs[0]);
       if (enters) kept = way.size();
     }
@@ -46,7 +46,7 @@ class Copier {
     const auto [entry, is_new] = copies_.try_emplace(way.back());
     if (is_new) {
       entry->second = {graph_.Add({.name = graph_[way.back().node].name,
-                                   .op = place == Place::kDevice ? kCopyToDeviceOp : kCopyToHostOp,
+                                   .op = OpOf(place == Place::kDevice ? op::kCopyToDevice : op::kCopyToHost),
                                    .inputs = {way.back()},
                                    .types = {graph_.TypeOf(edge)},
                                    .on_device = true}),
@@ -73,8 +73,8 @@ std::vector<bool> FeedsThatHostLeavesAlone(const Graph& graph) {
   for (const Edge fetch : graph.fetches) read[fetch.node] = true;
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    if (node.op == kCopyToDeviceOp || ReadsShapesOnly(node)) continue;
-    const bool passes_on = FollowsInput(node) && node.op != "NextIteration" && !read[id];
+    if (node.op == op::kCopyToDevice || ReadsShapesOnly(node)) continue;
+    const bool passes_on = FollowsInput(node) && node.op != op::kNextIteration && !read[id];
     for (size_t i = passes_on ? 1 : 0; i < node.inputs.size(); ++i) read[node.inputs[i].node] = true;
   }
   std::vector<bool> alone;

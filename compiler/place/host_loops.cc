@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/passes/passes.h"
 #include "compiler/place/op_roles.h"
 #include "core/types.h"
 
@@ -14,9 +13,9 @@ namespace {
 bool ContainersCanHoldDeviceValues(const Graph& graph) {
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
-    if (node.op.starts_with("TensorArrayGrad")) return false;
+    if (node.op.IsAnyOf({op::kTensorArrayGradV3, op::kTensorArrayGradWithShape})) return false;
     const auto is_variant = [&graph](Edge edge) { return graph.TypeOf(edge) == DType::kVariant; };
-    if (std::ranges::any_of(node.inputs, is_variant) && !IsStructural(node) && FindContainerOp(node.op) == nullptr) {
+    if (std::ranges::any_of(node.inputs, is_variant) && !IsStructural(node) && AsContainerOp(node) == nullptr) {
       return false;
     }
   }
@@ -42,8 +41,7 @@ HostLoops::HostLoops(const Graph& graph, const Frames& frames, bool is_auto, con
     : on_host_(frames.count()), family_of_(graph.size()), families_(graph.size()) {
   const std::vector<bool> busy = FramesWith(graph, frames, [&](NodeId id) { return heavy[id]; });
   const std::vector<bool> picking = FramesWith(graph, frames, [&](NodeId id) { return picks[id]; });
-  const std::vector<bool> resizing =
-      FramesWith(graph, frames, [&](NodeId id) { return graph[id].op.starts_with("Resize"); });
+  const std::vector<bool> resizing = FramesWith(graph, frames, [&](NodeId id) { return graph[id].op->Has(kResizes); });
   // A loop that picks items and has no heavy work, such as a detector's suppression, is many tiny steps.
   std::vector<bool> only_picks(frames.count());
   for (FrameId frame = kRootFrame + 1; frame < frames.count(); ++frame) {

@@ -1,35 +1,20 @@
-// What placement needs to know about ops beyond their kernels.
+// What placement asks of the records of ops.
 #pragma once
 
-#include <string_view>
-
 #include "ir/graph.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 
-inline constexpr char kCopyToDeviceOp[] = "CopyToDevice";
-inline constexpr char kCopyToHostOp[] = "CopyToHost";
-
 // Convolutions, matmuls and RNNs: the work that a GPU is for.
-bool IsHeavy(const Node& node);
-// Its outputs share the memory of input 0, wherever that is.
-bool FollowsInput(const Node& node);
-// It looks at no element of its inputs.
-bool ReadsShapesOnly(const Node& node);
-// It makes a tensor of any size from a few numbers.
-bool Expands(const Node& node);
-// The size of its result depends on the values of its inputs, and tends to be small.
-bool SelectsByValue(const Node& node);
+inline bool IsHeavy(const Node& node) { return node.op->cost != nullptr; }
+inline bool FollowsInput(const Node& node) { return node.op->Has(kView); }
+inline bool ReadsShapesOnly(const Node& node) { return node.op->Has(kReadsShapes); }
+inline bool UsesContainer(const Node& node) { return node.op->Has(kUsesContainer); }
 
-// It makes, reads or changes a TensorArray or a TensorList.
-bool UsesContainer(const Node& node);
-
-// An op of a TensorArray or a TensorList that only passes elements on or copies them, wherever they are.
-struct ContainerOp {
-  std::string_view op;
-  int value_input;  // -1 if it has none.
-  int value_output;
-};
-const ContainerOp* FindContainerOp(std::string_view op);
+// The record of an op that only passes on or copies the elements of a container, wherever they are. Else null.
+inline const OpInfo* AsContainerOp(const Node& node) {
+  return node.op->Has(kMovesElements) ? node.op.operator->() : nullptr;
+}
 
 }  // namespace tfmini

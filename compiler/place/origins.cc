@@ -4,7 +4,6 @@
 
 #include "compiler/place/op_roles.h"
 #include "ir/frames.h"
-#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -18,10 +17,10 @@ bool IsFewNumbers(const Node& feed) {
 }  // namespace
 
 bool IsRepeatable(const Node& node) {
-  const bool is_rnn = node.op == "CudnnRNN" || node.op.starts_with("CudnnRNNV");
+  const bool is_rnn = node.op->Has(kRandomOnlyInTraining);
   if (is_rnn)
     return !node.attrs.Has("is_training") || !node.attrs.Bool("is_training") || node.attrs.Float("dropout") == 0;
-  return !IsPluginOp(node.op) && (!node.stateful || node.op == "Assert" || UsesContainer(node));
+  return !node.op.is_plugin() && (!node.stateful || node.op == op::kAssert || UsesContainer(node));
 }
 
 Origins::Origins(const Graph& graph) : graph_(graph), origins_(graph.size()), varies_(graph.size()) {
@@ -38,25 +37,25 @@ Origins::Origins(const Graph& graph) : graph_(graph), origins_(graph.size()), va
 
 bool Origins::FindGivesDevice(NodeId id) const {
   const Node& node = graph_[id];
-  if (node.on_device) return node.op != kCopyToHostOp;
+  if (node.on_device) return node.op != op::kCopyToHost;
   const auto on_device = [this](Edge edge) { return regions_.OnDevice(graph_, edge); };
-  return node.op == "Merge" ? std::ranges::any_of(node.inputs, on_device)
-                            : FollowsInput(node) && on_device(node.inputs[0]);
+  return node.op == op::kMerge ? std::ranges::any_of(node.inputs, on_device)
+                               : FollowsInput(node) && on_device(node.inputs[0]);
 }
 
 bool Origins::FindVaries(NodeId id) const {
   const Node& node = graph_[id];
   if (IsLoopMerge(graph_, node)) return true;
-  if (ReadsShapesOnly(node) || node.op == kCopyToDeviceOp) return false;
+  if (ReadsShapesOnly(node) || node.op == op::kCopyToDevice) return false;
   return std::ranges::any_of(node.inputs, [this](Edge edge) {
-    return varies_[edge.node] && !regions_.OnDevice(graph_, edge) && graph_[edge.node].op != "Exit";
+    return varies_[edge.node] && !regions_.OnDevice(graph_, edge) && graph_[edge.node].op != op::kExit;
   });
 }
 
 Origin Origins::FindOrigin(NodeId id) const {
   const Node& node = graph_[id];
-  if (node.op == kFeedOp) return IsFewNumbers(node) ? Origin::kFed : Origin::kData;
-  if (node.op == kCopyToHostOp) return Origin::kData;
+  if (node.op == op::kFeed) return IsFewNumbers(node) ? Origin::kFed : Origin::kData;
+  if (node.op == op::kCopyToHost) return Origin::kData;
   if (GivesDevice(id) || ReadsShapesOnly(node)) return Origin::kSteady;
   if (!IsRepeatable(node)) return Origin::kData;
   if (FollowsInput(node)) return origins_[node.inputs[0].node];

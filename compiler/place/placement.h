@@ -5,13 +5,12 @@
 #include <string>
 #include <vector>
 
+#include "compiler/lower/request.h"
 #include "core/work.h"
 #include "ir/graph.h"
 #include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
-
-enum class Target : uint8_t { kCpu, kAuto, kGpu };
 
 // Where a node's inputs must be.
 enum class Place : uint8_t { kHost, kDevice, kEither };
@@ -32,8 +31,8 @@ void UntilSettled(const Graph& graph, const Update& update) {
   }
 }
 
-// Sets Node::on_device for the steps that run on the GPU, whose module must be loaded. The graph must be pruned.
-Regions ChooseRegions(Graph& graph, const KernelTable& kernels, Target target);
+// Sets Node::on_device for the steps that run on the GPU. The graph must be pruned.
+Regions ChooseRegions(Graph& graph, const KernelTable& kernels, const KernelTable& gpu_kernels, Target target);
 
 // Adds the copies, and the constants that lie on the device. Returns, for each feed, whether it may come on the device.
 std::vector<bool> InsertCopies(Graph& graph, const Regions& regions, bool results_on_device);

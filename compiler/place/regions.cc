@@ -1,20 +1,20 @@
 #include <algorithm>
+#include <set>
 
-#include "compiler/passes/passes.h"
-#include "compiler/place/device_kernels.h"
 #include "compiler/place/host_loops.h"
 #include "compiler/place/op_roles.h"
 #include "compiler/place/placement.h"
-#include "core/shared_cache.h"
+#include "compiler/place/work_estimate.h"
+#include "core/weight_store.h"
 #include "ir/frames.h"
-#include "runtime/devices/built_in_kernels.h"
+#include "registry/dispatch/device_candidates.h"
+#include "registry/dispatch/node_view.h"
 
 namespace tfmini {
 namespace {
 
 constexpr int64_t kLargestSmallConstant = 64;
 constexpr size_t kLargestMovedTable = size_t{1} << 30;
-constexpr size_t kFewestClasses = 8;
 
 // What kind of values a node gives. A node's kind is the highest of its inputs', unless its op says otherwise.
 enum class Kind : uint8_t {
@@ -25,9 +25,10 @@ enum class Kind : uint8_t {
 
 class RegionFinder {
  public:
-  RegionFinder(Graph& graph, const KernelTable& kernels, Target target)
+  RegionFinder(Graph& graph, const KernelTable& kernels, const KernelTable& gpu_kernels, Target target)
       : graph_(graph),
         kernels_(kernels),
+        gpu_kernels_(gpu_kernels),
         is_auto_(target == Target::kAuto),
         frames_(graph),
         kinds_(graph.size()),
@@ -35,7 +36,7 @@ class RegionFinder {
         device_only_(graph.size()),
         heavy_(graph.size()),
         leads_to_heavy_(graph.size()),
-        per_class_(graph.size()) {}
+        starts_host_chain_(graph.size()) {}
 
   Regions Find() {
     regions_.gives_device.resize(graph_.size());
@@ -47,7 +48,7 @@ class RegionFinder {
     UntilSettled(graph_, update_kind);
     const std::vector<bool> picks = FindPicks();
     loops_.emplace(graph_, frames_, is_auto_, heavy_, picks);
-    FindWorkPerClass(picks);
+    FindChainsToPicks(picks);
     FindWaysToHeavyWork();
     UntilSettled(graph_, update_kind);
     UntilSettled(graph_, [this](NodeId id) { return UpdatePlace(id); });
@@ -61,30 +62,31 @@ class RegionFinder {
     std::vector<bool> picks(graph_.size());
     const auto is_data = [this](Edge edge) { return kinds_[edge.node] == Kind::kData; };
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      picks[id] = SelectsByValue(graph_[id]) && std::ranges::any_of(graph_[id].inputs, is_data);
+      picks[id] = graph_[id].op->Has(kSelectsByValue) && std::ranges::any_of(graph_[id].inputs, is_data);
     }
     return picks;
   }
 
-  // Where many light chains from one tensor each end in a selection, one download of that tensor serves them all.
-  void FindWorkPerClass(std::vector<bool> leads_to_pick) {
-    std::vector<size_t> chains(graph_.size());
+  // Where light chains from one tensor end in different picks, one download of that tensor may serve them all.
+  void FindChainsToPicks(const std::vector<bool>& picks) {
+    // Each node knows one pick that it leads to, and so each tensor one for each of its readers.
+    std::vector<std::set<NodeId>> picks_after(graph_.size());
+    std::vector<bool> leads_to_pick(graph_.size());
     for (NodeId id = graph_.size() - 1; id >= 0; --id) {
-      if (heavy_[id] || ReadsShapesOnly(graph_[id])) leads_to_pick[id] = false;
+      leads_to_pick[id] = (picks[id] || !picks_after[id].empty()) && !heavy_[id] && !ReadsShapesOnly(graph_[id]);
       if (!leads_to_pick[id]) continue;
-      for (const Edge input : graph_[id].inputs) {
-        leads_to_pick[input.node] = true;
-        ++chains[input.node];
-      }
+      const NodeId pick = picks[id] ? id : *picks_after[id].begin();
+      for (const Edge input : graph_[id].inputs) picks_after[input.node].insert(pick);
     }
     const auto fans_out = [&](Edge edge) {
-      return chains[edge.node] >= kFewestClasses && kinds_[edge.node] == Kind::kData && !graph_[edge.node].is_const();
+      return kinds_[edge.node] == Kind::kData && !graph_[edge.node].is_const() &&
+             IsOneDownloadCheaper(graph_, edge, picks_after[edge.node].size());
     };
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      const bool splits = node.types.size() >= kFewestClasses && fans_out({id, 0});
-      per_class_[id] = leads_to_pick[id] && !IsStructural(node) && !UsesContainer(node) && !device_only_[id] &&
-                       (splits || std::ranges::any_of(node.inputs, fans_out));
+      const bool splits = node.types.size() > 1 && fans_out({id, 0});
+      starts_host_chain_[id] = leads_to_pick[id] && !IsStructural(node) && !UsesContainer(node) && !device_only_[id] &&
+                               (splits || std::ranges::any_of(node.inputs, fans_out));
     }
   }
 
@@ -97,7 +99,7 @@ class RegionFinder {
     for (NodeId id = graph_.size() - 1; id >= 0; --id) {
       const Node& node = graph_[id];
       if (std::ranges::any_of(node.inputs, is_huge)) leads_to_heavy_[id] = false;
-      const bool fills_container = FindContainerOp(node.op) != nullptr && RunsOnDevice(id);
+      const bool fills_container = AsContainerOp(node) != nullptr && RunsOnDevice(id);
       if (!heavy_[id] && !leads_to_heavy_[id] && !fills_container) continue;
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         if (CanTakeOnDevice(id, i)) leads_to_heavy_[node.inputs[i].node] = true;
@@ -107,24 +109,25 @@ class RegionFinder {
 
   bool CanTakeOnDevice(NodeId id, size_t i) const {
     const Node& node = graph_[id];
-    if (const ContainerOp* container = FindContainerOp(node.op)) return container->value_input == static_cast<int>(i);
+    if (const OpInfo* container = AsContainerOp(node)) return container->value_input == static_cast<int>(i);
     if (device_inputs_[id]) return (*device_inputs_[id])[i] == Place::kDevice;
-    return node.op == "Merge" || (FollowsInput(node) && i == 0);
+    return node.op == op::kMerge || (FollowsInput(node) && i == 0);
   }
 
   void AskKernels(NodeId id) try {
     const Node& node = graph_[id];
     if (IsStructural(node) || FollowsInput(node)) return;
-    SharedCache unused;
+    WeightStore unused;
     const NodeView view = ViewOfNode(graph_, node, kernels_, &unused);
-    for (const KernelChoice::Candidate& candidate : DeviceCandidates(view)) {
+    for (const KernelChoice::Candidate& candidate : DeviceCandidates(view, gpu_kernels_)) {
       if (!candidate.kernel) continue;
       std::vector<Place>& places = device_inputs_[id].emplace();
       for (size_t i = 0; i < node.inputs.size(); ++i) {
         places.push_back(TakesOnDevice(*candidate.traits, view, i) ? Place::kDevice : Place::kHost);
       }
-      device_only_[id] =
-          std::ranges::all_of(kernels_.Find(node.op), [](const auto& entry) { return entry.traits.on_device; });
+      device_only_[id] = node.op.is_plugin() && std::ranges::all_of(kernels_.Find(node.op), [](const auto& entry) {
+                           return entry.traits.on_device;
+                         });
       return;
     }
   } catch (...) {
@@ -135,7 +138,7 @@ class RegionFinder {
     const Node& node = graph_[id];
     const bool gives_floats = !node.types.empty() && IsFloat(node.types[0]);
     if (node.is_const()) return node.value.size() > kLargestSmallConstant ? Kind::kData : Kind::kSmall;
-    if (node.op == kFeedOp) {
+    if (node.op == op::kFeed) {
       const PartialShape& shape = node.attrs.GetShape("shape");
       // A vector of integers may hold the lengths on which a loop's predicate depends.
       const int largest_small_rank =
@@ -144,15 +147,15 @@ class RegionFinder {
     }
     if (ReadsShapesOnly(node)) return Kind::kSmall;
     if (UsesContainer(node)) {
-      const ContainerOp* container = FindContainerOp(node.op);
+      const OpInfo* container = AsContainerOp(node);
       const bool reads = container != nullptr && container->value_output >= 0;
       if (!reads || !IsFloat(node.types[container->value_output])) return Kind::kSmall;
       return loops_ && loops_->HoldsPickedItems(id) ? Kind::kSelected : Kind::kData;
     }
     if (IsHeavy(node)) return Kind::kData;
-    if (SelectsByValue(node) || per_class_[id]) return Kind::kSelected;
+    if (node.op->Has(kSelectsByValue) || starts_host_chain_[id]) return Kind::kSelected;
     if (FollowsInput(node)) return kinds_[node.inputs[0].node];
-    const bool makes_data = Expands(node) || (!device_inputs_[id] && !IsStructural(node));
+    const bool makes_data = node.op->Has(kExpands) || (!device_inputs_[id] && !IsStructural(node));
     Kind kind = makes_data && gives_floats ? Kind::kData : Kind::kSmall;
     for (size_t i = 0; i < node.inputs.size(); ++i) {
       if (!device_inputs_[id] || (*device_inputs_[id])[i] == Place::kDevice)
@@ -166,7 +169,7 @@ class RegionFinder {
     return std::exchange(kinds_[id], kind) != kind;
   }
 
-  bool ContainerIsOnDevice(NodeId id, const ContainerOp& container) const {
+  bool ContainerIsOnDevice(NodeId id, const OpInfo& container) const {
     const Node& node = graph_[id];
     if (!loops_->KeepsElementsOnDevice(id)) return false;
     if (container.value_input >= 0) return IsFloat(graph_.TypeOf(node.inputs[container.value_input]));
@@ -176,7 +179,7 @@ class RegionFinder {
   // Under `auto`, light work goes to the device only after or ahead of heavy work.
   bool RunsOnDevice(NodeId id) const {
     const Node& node = graph_[id];
-    if (const ContainerOp* container = FindContainerOp(node.op)) return ContainerIsOnDevice(id, *container);
+    if (const OpInfo* container = AsContainerOp(node)) return ContainerIsOnDevice(id, *container);
     if (!device_inputs_[id]) return false;
     if (IsHeavy(node) || device_only_[id]) return true;
     if (kinds_[id] != Kind::kData || loops_->Contains(frames_.Of(id))) return false;
@@ -192,10 +195,10 @@ class RegionFinder {
   bool UpdatePlace(NodeId id) {
     Node& node = graph_[id];
     const bool starts_host_loop =
-        node.op == "Enter" && !IsInvariantEnter(node) && loops_->Contains(frames_.OfOutputs(id));
-    if (starts_host_loop || per_class_[id]) return false;
+        node.op == op::kEnter && !IsInvariantEnter(node) && loops_->Contains(frames_.OfOutputs(id));
+    if (starts_host_loop || starts_host_chain_[id]) return false;
     if (FollowsInput(node)) return regions_.OnDevice(graph_, node.inputs[0]) && Raise(id);
-    if (node.op != "Merge") return (node.on_device = RunsOnDevice(id)) && Raise(id);
+    if (node.op != op::kMerge) return (node.on_device = RunsOnDevice(id)) && Raise(id);
     if (!AnyOnDevice(node.inputs)) return false;
     // Nothing may stand between a loop's Merge and its inputs, so they are on the device too.
     bool changed = Raise(id);
@@ -208,11 +211,11 @@ class RegionFinder {
   std::vector<Place> Wants(NodeId id) const {
     const Node& node = graph_[id];
     const Place own = regions_.gives_device[id] ? Place::kDevice : Place::kHost;
-    std::vector<Place> places(node.inputs.size(), node.op == "Merge" ? own : Place::kHost);
+    std::vector<Place> places(node.inputs.size(), node.op == op::kMerge ? own : Place::kHost);
     if (ReadsShapesOnly(node)) std::ranges::fill(places, Place::kEither);
     if (FollowsInput(node)) places[0] = own;
     if (!node.on_device) return places;
-    const ContainerOp* container = FindContainerOp(node.op);
+    const OpInfo* container = AsContainerOp(node);
     if (container == nullptr) return device_inputs_[id].value_or(places);
     if (container->value_input >= 0) places[container->value_input] = Place::kDevice;
     return places;
@@ -220,6 +223,7 @@ class RegionFinder {
 
   Graph& graph_;
   const KernelTable& kernels_;
+  const KernelTable& gpu_kernels_;
   bool is_auto_;
   Frames frames_;
   std::vector<Kind> kinds_;
@@ -227,7 +231,7 @@ class RegionFinder {
   std::vector<bool> device_only_;
   std::vector<bool> heavy_;
   std::vector<bool> leads_to_heavy_;
-  std::vector<bool> per_class_;
+  std::vector<bool> starts_host_chain_;
   std::optional<HostLoops> loops_;
   Regions regions_;
 };
@@ -237,12 +241,12 @@ class RegionFinder {
 bool Regions::OnDevice(const Graph& graph, Edge edge) const {
   if (!gives_device[edge.node]) return false;
   const Node& node = graph[edge.node];
-  if (const ContainerOp* container = FindContainerOp(node.op)) return edge.port == container->value_output;
-  return node.op != "Merge" || edge.port == 0;
+  if (const OpInfo* container = AsContainerOp(node)) return edge.port == container->value_output;
+  return node.op != op::kMerge || edge.port == 0;
 }
 
-Regions ChooseRegions(Graph& graph, const KernelTable& kernels, Target target) {
-  return RegionFinder(graph, kernels, target).Find();
+Regions ChooseRegions(Graph& graph, const KernelTable& kernels, const KernelTable& gpu_kernels, Target target) {
+  return RegionFinder(graph, kernels, gpu_kernels, target).Find();
 }
 
 }  // namespace tfmini

@@ -28,9 +28,9 @@ std::vector<int> EarliestStages(const Graph& graph, const Origins& origins, cons
     const Node& node = graph[id];
     const bool has_effect = !IsRepeatable(node);
     int& loop_end = loop_ends[frames.Of(id)];
-    int stage = has_effect ? last_effect : node.op == "Exit" ? loop_end : 0;
+    int stage = has_effect ? last_effect : node.op == op::kExit ? loop_end : 0;
     ForEachEarlier(graph, id, [&](NodeId earlier) {
-      stage = std::max(stage, stages[earlier] + (graph[earlier].op == kCopyToHostOp ? 1 : 0));
+      stage = std::max(stage, stages[earlier] + (graph[earlier].op == op::kCopyToHost ? 1 : 0));
     });
     if (node.on_device && !node.is_const()) {
       stage |= 1;
@@ -51,33 +51,13 @@ void DelaySteadyWork(const Graph& graph, const Origins& origins, const Frames& f
   std::vector<int> needed_at(graph.size(), kNever);
   for (NodeId id = graph.size() - 1; id >= 0; --id) {
     const Node& node = graph[id];
-    const ContainerOp* container = FindContainerOp(node.op);
+    const OpInfo* container = AsContainerOp(node);
     const bool gathers = container != nullptr && container->value_output >= 0 && frames.Of(id) == kRootFrame;
     const bool can_wait =
         origins.Of(id) == Origin::kSteady && !origins.GivesDevice(id) && !ReadsShapesOnly(node) && !gathers;
     if (can_wait && needed_at[id] != kNever) stages[id] = needed_at[id];
     ForEachEarlier(graph, id, [&](NodeId earlier) { needed_at[earlier] = std::min(needed_at[earlier], stages[id]); });
   }
-}
-
-Graph Renumbered(Graph graph, const std::vector<NodeId>& order) {
-  std::vector<NodeId> new_ids(order.size());
-  for (NodeId id = 0; id < graph.size(); ++id) new_ids[order[id]] = id;
-  const auto renumbered = [&new_ids](std::vector<Edge> edges) {
-    for (Edge& edge : edges) edge.node = new_ids[edge.node];
-    return edges;
-  };
-  Graph result;
-  for (const NodeId id : order) {
-    Node& node = graph[id];
-    node.inputs = renumbered(std::move(node.inputs));
-    node.after = renumbered(std::move(node.after));
-    result.Add(std::move(node));
-  }
-  for (const NodeId feed : graph.feeds) result.feeds.push_back(new_ids[feed]);
-  result.fetches = renumbered(graph.fetches);
-  result.targets = renumbered(graph.targets);
-  return result;
 }
 
 }  // namespace
@@ -96,7 +76,7 @@ void OrderInStages(Graph& graph) {
   std::vector<NodeId> order(graph.size());
   std::iota(order.begin(), order.end(), 0);
   std::ranges::stable_sort(order, {}, [&stages](NodeId id) { return stages[id]; });
-  graph = Renumbered(std::move(graph), order);
+  graph.Renumber(order);
 }
 
 }  // namespace tfmini

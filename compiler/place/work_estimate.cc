@@ -3,20 +3,14 @@
 #include <algorithm>
 #include <cmath>
 
-#include "compiler/passes/passes.h"
 #include "compiler/place/op_roles.h"
 #include "compiler/place/origins.h"
 #include "core/types.h"
 #include "ir/frames.h"
-#include "ir/infer.h"
-#include "registry/ops/epilogue.h"
-#include "registry/ops/recurrent_spec.h"
+#include "registry/ops/rules.h"
 
 namespace tfmini {
 namespace {
-
-// Guesses for what the graph leaves open: a batch is 1, and any other dimension this.
-constexpr double kUnknownDim = 32;
 
 // Rough figures for a server's core and a data centre's card. Times are microseconds, and rates are for one of them.
 constexpr double kCoreProductRate = 60e3;
@@ -31,30 +25,10 @@ constexpr double kGpuLightStep = 1.5;
 constexpr double kGpuRoundTrip = 18;
 constexpr double kBusByteRate = 11e3;  // Of the feeds, with about as much coming back.
 
-double Elements(const PartialShape& shape, int default_rank, int dropped_at_end) {
-  const Shape dims = shape.value_or(FilledShape(default_rank, -1));
-  double product = 1;
-  for (int axis = 0; axis < dims.rank() - dropped_at_end; ++axis) {
-    product *= dims[axis] >= 0 ? static_cast<double>(dims[axis]) : axis == 0 ? 1 : kUnknownDim;
-  }
-  return product;
-}
-
-double LastDim(const PartialShape& shape) {
-  return shape && shape->rank() > 0 && shape->end()[-1] >= 0 ? static_cast<double>(shape->end()[-1]) : kUnknownDim;
-}
-
-WorkEstimate::Product ProductOf(const Node& node, NodeId id, const std::vector<std::vector<PartialShape>>& shapes) {
-  const auto input = [&](size_t i) { return shapes[node.inputs[i].node][node.inputs[i].port]; };
-  const std::string_view op = BaseOp(node.op);
-  if (op.starts_with("CudnnRNN") || op == kRecurrentOp) {
-    const double weights =
-        op == kRecurrentOp ? RecurrentSpec::FromAttrs(node.attrs).WeightCount() : Elements(input(3), 1, 0);
-    return {std::max(1.0, Elements(input(0), 3, 1) / kUnknownDim), weights, true};
-  }
-  if (op == "CropAndResize") return {Elements(shapes[id][0], 4, 1), LastDim(shapes[id][0])};
-  if (op.starts_with("BatchMatMul")) return {Elements(input(0), 3, 1), LastDim(input(0)) * LastDim(input(1))};
-  return {Elements(shapes[id][0], op == "MatMul" ? 2 : 4, 1), Elements(input(1), 2, 0)};
+Cost CostOf(const Graph& graph, const Node& node) {
+  std::vector<Fact> outputs = node.facts;
+  outputs.resize(node.types.size());
+  return node.op->cost(RuleContext(node, graph.InputFacts(node), outputs));
 }
 
 // Such as a random op, whose sequence would start anew in another plan.
@@ -74,12 +48,19 @@ Growth GrowthOf(const PartialShape& declared, const Shape& given) {
   for (int axis = 0; axis < given.rank(); ++axis) {
     const auto dim = static_cast<double>(given[axis]);
     const bool is_open = declared ? axis < declared->rank() && (*declared)[axis] < 0 : axis + 1 < given.rank();
-    if (is_open) (axis == 0 ? growth.batch : growth.length) *= axis == 0 ? dim : dim / kUnknownDim;
+    if (is_open) (axis == 0 ? growth.batch : growth.length) *= axis == 0 ? dim : dim / kGuessedDim;
   }
   return growth;
 }
 
 }  // namespace
+
+bool IsOneDownloadCheaper(const Graph& graph, Edge tensor, size_t chains) {
+  const double bytes =
+      GuessElements(graph.FactOf(tensor).shape, 3, 0) * static_cast<double>(DTypeSize(graph.TypeOf(tensor)));
+  // The host's work on the tensor takes about as long again as the copy.
+  return kGpuRoundTrip + 2 * bytes / kBusByteRate < kGpuRoundTrip * static_cast<double>(chains);
+}
 
 WorkEstimate::WorkEstimate(const Graph& graph, const KernelTable& kernels) {
   bool has_heavy_work = false;
@@ -96,14 +77,13 @@ WorkEstimate::WorkEstimate(const Graph& graph, const KernelTable& kernels) {
     const PartialShape& shape = feed_shapes_.emplace_back(graph[feed].attrs.GetShape("shape"));
     depends_on_feeds_ |= can_move && (!shape || std::ranges::any_of(*shape, [](int64_t dim) { return dim < 0; }));
   }
-  const std::vector<std::vector<PartialShape>> shapes = InferShapes(graph);
   const Frames frames(graph);
   std::vector<double> light_steps(frames.count());
   std::vector<bool> is_busy(frames.count());
   for (NodeId id = 0; id < graph.size(); ++id) {
     const Node& node = graph[id];
     if (IsHeavy(node)) {
-      products_.push_back(ProductOf(node, id, shapes));
+      products_.push_back(CostOf(graph, node));
       products_.back().repeats |= frames.Of(id) != kRootFrame;
       is_busy[frames.Of(id)] = true;
     } else if (!IsStructural(node) && !FollowsInput(node) && !node.types.empty() && IsFloat(node.types[0])) {
@@ -128,13 +108,13 @@ bool WorkEstimate::FavoursGpu(std::span<const Tensor> feeds, int threads) const 
     largest = feeds[i].size();
     growth = GrowthOf(feed_shapes_[i], feeds[i].shape());
   }
-  const double steps = kUnknownDim * growth.length;
+  const double steps = kGuessedDim * growth.length;
   const double light_steps = light_steps_ + steps * repeated_light_steps_;
   const double speed_up = std::sqrt(threads);
   const auto shared = [speed_up](double alone) { return std::min(alone, alone / speed_up + kCostOfSharing); };
   double cpu = light_steps * shared(kCoreLightStep + kCoreLightRow * growth.batch);
   double gpu = kGpuRoundTrip + kGpuLightStep * light_steps + bytes / kBusByteRate;
-  for (const Product& product : products_) {
+  for (const Cost& product : products_) {
     const double rows = product.rows * growth.batch * (product.repeats ? 1 : growth.length);
     const double alone = std::max(rows, kCoreFewestRows) * product.weights / kCoreProductRate;
     const double count = product.repeats ? steps : 1;

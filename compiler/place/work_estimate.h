@@ -23,20 +23,17 @@ class WorkEstimate {
   // Whether some node has no kernel for the CPU.
   bool needs_gpu() const { return needs_gpu_; }
 
-  // A matrix product, or work that costs as much, for the guessed shapes.
-  struct Product {
-    double rows;
-    double weights;  // The products for each row.
-    bool repeats;    // For each step of a sequence.
-  };
-
  private:
-  std::vector<Product> products_;
+  std::vector<Cost> products_;
   std::vector<PartialShape> feed_shapes_;
   double light_steps_ = 0;
   double repeated_light_steps_ = 0;
   bool needs_gpu_ = false;
   bool depends_on_feeds_ = false;
 };
+
+// For light chains of work on a tensor, each of which ends in a wait for the GPU: whether it is quicker to copy the
+// tensor to the host and do them all there.
+bool IsOneDownloadCheaper(const Graph& graph, Edge tensor, size_t chains);
 
 }  // namespace tfmini

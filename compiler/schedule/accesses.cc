@@ -10,7 +10,7 @@ namespace tfmini {
 namespace {
 
 using Kind = Instruction::Kind;
-using Use = Stretch::Use;
+using Use = Segment::Use;
 
 bool WritesFlag(const Instruction& instruction) {
   const Kind kind = instruction.kind;
@@ -31,7 +31,7 @@ Accesses::Accesses(const Graph& graph, const Program& program)
       SlotInfo& slot = slots_[instruction.output + port];
       slot.writes.Add(at);
       slot.is_object = IsHandle(node.types[port]);
-      slot.is_download = node.op == kCopyToHostOp;
+      slot.is_download = node.op == op::kCopyToHost;
       slot.is_constant = graph.ConstantAt({instruction.node, port}) != nullptr;
     }
   }
@@ -71,10 +71,10 @@ bool Accesses::SharesObject(int32_t at, int32_t begin, int32_t end) const {
 Use Accesses::UseBy(const Instruction& instruction) const {
   if (instruction.kind != Kind::kKernel) return Use::kValue;
   const Node& node = graph_[instruction.node];
-  return ReadsShapesOnly(node) ? Use::kShape : node.op == kCopyToDeviceOp ? Use::kUpload : Use::kValue;
+  return ReadsShapesOnly(node) ? Use::kShape : node.op == op::kCopyToDevice ? Use::kUpload : Use::kValue;
 }
 
-Stretch Accesses::Boundary(int32_t begin, int32_t end) const {
+Segment Accesses::Boundary(int32_t begin, int32_t end) const {
   std::map<Slot, Use> inputs;
   std::set<Slot> written;
   const auto touch = [&](Slot slot, Use use) {
@@ -90,27 +90,27 @@ Stretch Accesses::Boundary(int32_t begin, int32_t end) const {
       written.insert(instruction.output + port);
     }
   }
-  Stretch stretch{.begin = begin, .end = end, .written = {written.begin(), written.end()}};
-  for (const auto& [slot, use] : inputs) stretch.inputs.push_back({slot, use});
+  Segment segment{.begin = begin, .end = end, .written = {written.begin(), written.end()}};
+  for (const auto& [slot, use] : inputs) segment.inputs.push_back({slot, use});
   for (const Slot index : written) {
     const SlotInfo& slot = slots_[index];
     if (!slot.reads.Leaves(begin, end) && !inputs.contains(index)) continue;
-    stretch.outputs.push_back({index, slot.is_download, slot.fetch});
+    segment.outputs.push_back({index, slot.is_download, slot.fetch});
   }
-  AddFlags(stretch);
-  return stretch;
+  AddFlags(segment);
+  return segment;
 }
 
-void Accesses::AddFlags(Stretch& stretch) const {
+void Accesses::AddFlags(Segment& segment) const {
   std::set<int32_t> inputs;
   std::set<int32_t> outputs;
   const auto touch = [&](int32_t flag) {
-    if (flag_writes_[flag].Leaves(stretch.begin, stretch.end)) inputs.insert(flag);
+    if (flag_writes_[flag].Leaves(segment.begin, segment.end)) inputs.insert(flag);
   };
   const auto touch_all = [&](Range conditions) {
     for (const Condition condition : conditions.In(program_.conditions)) touch(condition.flag);
   };
-  for (int32_t at = stretch.begin; at < stretch.end; ++at) {
+  for (int32_t at = segment.begin; at < segment.end; ++at) {
     const Instruction& instruction = program_.instructions[at];
     if (instruction.kind == Kind::kSkip) touch_all(instruction.conditions);
     if (instruction.kind == Kind::kMerge)
@@ -118,8 +118,8 @@ void Accesses::AddFlags(Stretch& stretch) const {
     if (instruction.kind == Kind::kIterate || WritesFlag(instruction)) touch(instruction.argument);
     if (WritesFlag(instruction)) outputs.insert(instruction.argument);
   }
-  stretch.input_flags.assign(inputs.begin(), inputs.end());
-  stretch.output_flags.assign(outputs.begin(), outputs.end());
+  segment.input_flags.assign(inputs.begin(), inputs.end());
+  segment.output_flags.assign(outputs.begin(), outputs.end());
 }
 
 }  // namespace tfmini

@@ -5,7 +5,7 @@
 #include <limits>
 #include <vector>
 
-#include "compiler/schedule/stretch.h"
+#include "compiler/schedule/segment.h"
 
 namespace tfmini {
 
@@ -18,7 +18,7 @@ class Accesses {
   // Whether the instruction touches a TensorArray or another object that is touched outside [begin, end) too.
   bool SharesObject(int32_t at, int32_t begin, int32_t end) const;
   // What passes into and out of [begin, end).
-  Stretch Boundary(int32_t begin, int32_t end) const;
+  Segment Boundary(int32_t begin, int32_t end) const;
 
  private:
   // The first and the last of some instructions. Feeds come before all, and fetches after all.
@@ -42,8 +42,8 @@ class Accesses {
   };
 
   int32_t OutputCount(const Instruction& instruction) const;
-  Stretch::Use UseBy(const Instruction& instruction) const;
-  void AddFlags(Stretch& stretch) const;
+  Segment::Use UseBy(const Instruction& instruction) const;
+  void AddFlags(Segment& segment) const;
 
   const Graph& graph_;
   const Program& program_;

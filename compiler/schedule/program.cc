@@ -10,13 +10,8 @@ namespace {
 
 using Kind = Instruction::Kind;
 
-// The first five only rename their input, so they share its slot and take no instruction.
-constexpr std::string_view kExecutorOps[] = {
-    "Identity", "Enter",  "NextIteration", "LoopCond", "PlaceholderWithDefault", "Const", "Placeholder", "Exit",
-    "Merge",    "Switch", "_SwitchN",      "NoOp",     "PlaceholderV2",
-};
-
-bool IsAlias(const Node& node) { return std::find(kExecutorOps, kExecutorOps + 5, node.op) != kExecutorOps + 5; }
+// It shares the slot of its input.
+bool IsAlias(const Node& node) { return node.op->Has(kAlias); }
 
 template <class T, class Values>
 Range Append(std::vector<T>& list, const Values& values) {
@@ -91,7 +86,7 @@ class ProgramWriter {
       const Node& node = graph_[id];
       if (node.is_const()) continue;
       first_slots_[id] = IsAlias(node) ? SlotOf(node.inputs[0])
-                                       : NewSlots(node.types.size(), frames_.OfOutputs(id), node.op == kFeedOp);
+                                       : NewSlots(node.types.size(), frames_.OfOutputs(id), node.op == op::kFeed);
     }
   }
 
@@ -126,7 +121,7 @@ class ProgramWriter {
 
   void EmitNode(NodeId id) {
     const Node& node = graph_[id];
-    if (node.is_const() || IsAlias(node) || node.op == kFeedOp || node.op == "NoOp" || IsLoopMerge(graph_, node))
+    if (node.is_const() || IsAlias(node) || node.op == op::kFeed || node.op == op::kNoOp || IsLoopMerge(graph_, node))
       return;
     std::vector<Slot> inputs;
     inputs.reserve(node.inputs.size());
@@ -135,9 +130,9 @@ class ProgramWriter {
         .kind = Kind::kKernel, .node = id, .argument = guards_.FlagOf(id), .output = first_slots_[id]};
     if (IsSwitch(node)) {
       instruction.kind = Kind::kSwitch;
-    } else if (node.op == "Exit") {
+    } else if (node.op == op::kExit) {
       instruction.kind = Kind::kMove;
-    } else if (node.op == "Merge") {
+    } else if (node.op == op::kMerge) {
       instruction.kind = Kind::kMerge;
       std::vector<Range> guards;
       for (const Edge input : node.inputs) guards.push_back(ConditionsOf(guards_.Live(input)));
@@ -245,7 +240,5 @@ class ProgramWriter {
 }  // namespace
 
 Program MakeProgram(const Graph& graph) { return ProgramWriter(graph).Write(); }
-
-std::span<const std::string_view> ExecutorOps() { return kExecutorOps; }
 
 }  // namespace tfmini

@@ -30,15 +30,17 @@ struct Operand {
 
 struct Instruction {
   enum class Kind : uint8_t {
-    kKernel,   // Runs step number `argument`.
-    kSkip,     // Unless its conditions hold, releases its slots and goes to instruction `argument`.
-    kSwitch,   // Passes operand 0 to the output that operand 1 selects, and sets flag `argument`.
-    kMerge,    // Passes on the first live operand, and sets flag `argument` if that is not negative.
-    kMove,     // Passes its operand on, and sets flag `argument`, if that is not negative, to `flag_value`.
-    kIterate,  // Starts an iteration: takes a loop variable's value, which came from the input in flag `argument`.
-    kRepeat,   // Goes to instruction `argument` if any of its operands has a value; otherwise the loop is over.
-    kRequire,  // Fails unless its operand has a value.
-    kStretch,  // What follows is stretch number `argument`, which may be replayed.
+    kKernel,    // Runs step number `argument`.
+    kDownload,  // A kKernel that copies to the host, inside a segment. It passes its operand on for the segment to
+                // copy.
+    kSkip,      // Unless its conditions hold, releases its slots and goes to instruction `argument`.
+    kSwitch,    // Passes operand 0 to the output that operand 1 selects, and sets flag `argument`.
+    kMerge,     // Passes on the first live operand, and sets flag `argument` if that is not negative.
+    kMove,      // Passes its operand on, and sets flag `argument`, if that is not negative, to `flag_value`.
+    kIterate,   // Starts an iteration: takes a loop variable's value, which came from the input in flag `argument`.
+    kRepeat,    // Goes to instruction `argument` if any of its operands has a value; otherwise the loop is over.
+    kRequire,   // Fails unless its operand has a value.
+    kSegment,   // What follows is segment number `argument`, which may be replayed.
   };
 
   Kind kind;
@@ -79,8 +81,5 @@ struct Program {
 
 // The graph must be pruned. Throws Error if its control flow is malformed.
 Program MakeProgram(const Graph& graph);
-
-// The ops that a program carries out without a kernel.
-std::span<const std::string_view> ExecutorOps();
 
 }  // namespace tfmini

@@ -13,7 +13,7 @@ struct ScheduleItem {
   int32_t id;  // Of the node or the frame.
 };
 
-// One order for all nodes, in which each loop is one stretch and the nodes of a branch stay together.
+// One order for all nodes, in which each loop is one segment and the nodes of a branch stay together.
 // Throws Error if a loop depends on its own result.
 std::vector<ScheduleItem> Schedule(const Graph& graph, const Frames& frames, const Guards& guards);
 

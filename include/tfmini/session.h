@@ -37,6 +37,9 @@ struct SessionOptions {
 // The names that SessionOptions::disable takes.
 TFMINI_API std::vector<std::string> Optimizations();
 
+// The compiler's passes in their order, by the names that Session::Dump takes. They may change with any release.
+TFMINI_API std::vector<std::string> Passes();
+
 // A run whose names have been looked up and whose plan has been made. It shares its session's state and keeps it
 // alive; one thread at a time may use a session and its calls.
 class TFMINI_API Call {
@@ -77,15 +80,19 @@ class TFMINI_API Session {
   Session& operator=(const Session&) = delete;
   ~Session() = default;
 
-  // Computes `fetches` from `feeds`, and runs the nodes in `targets` for their effect. Any tensor can be fed or
-  // fetched. A feed of another numeric type is converted where its values fit. The results own their memory.
-  // Throws Error; the session stays usable.
+  // Computes `fetches` from `feeds`, and runs the nodes in `targets` for their effect. Any tensor outside functions can
+  // be fed, and fetched too unless it lies in a loop or is a resource or a variant. A feed of another numeric type is
+  // converted where its values fit. The results own their memory. Throws Error; the session stays usable.
   std::vector<Tensor> Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
                           const std::vector<std::string>& targets = {});
 
   // Does the look-ups and the planning of Run ahead of time.
   Call Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                const std::vector<std::string>& targets = {});
+
+  // The graph that Prepare has after one of the Passes(), as text for people to read. Throws Error.
+  std::string Dump(const std::string& pass, const std::vector<std::string>& feeds,
+                   const std::vector<std::string>& fetches, const std::vector<std::string>& targets = {}) const;
 
   // The warnings and printed text since the last call. Each warning is given once.
   std::vector<Message> TakeMessages();

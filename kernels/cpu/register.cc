@@ -23,7 +23,6 @@ namespace tfmini {
 
 void RegisterCpuKernels(KernelTable& kernels) {
   RegisterControlKernels(kernels);
-  RegisterFusedKernels(kernels);
   RegisterAttentionKernels(kernels);
   RegisterChainKernels(kernels);
   RegisterLayerNormKernels(kernels);

@@ -10,12 +10,7 @@ bool IsBiasOf(const Tensor& bias, const Shape& result) { return bias.size() == r
 
 }  // namespace
 
-DeviceEpilogue::DeviceEpilogue(const NodeView& node)
-    : spec_(Epilogue::Of(node.attrs)), activation_(ActivationOf(spec_.activation)) {
-  if (!spec_.activation.empty() && activation_ == Activation::kNone) {
-    Fail("'{}' is no activation of an epilogue", spec_.activation);
-  }
-}
+DeviceEpilogue::DeviceEpilogue(const NodeView& node) : spec_(EpilogueOf(node)), activation_(spec_.kind()) {}
 
 bool DeviceEpilogue::HasPlainSums(const KernelContext& context, const Shape& result) const {
   return (bias() < 0 || IsBiasOf(context.input(bias()), result)) &&

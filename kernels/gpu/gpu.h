@@ -17,7 +17,8 @@ void Check(cudaError_t status, std::string_view what);
 
 // Work on it may be recorded and replayed, right after a run for the same shapes and host inputs. So by then a kernel
 // must only queue work, which refers to nothing but its inputs, its scratch memory, and what it keeps in a
-// DeviceMemory, a tensor from Device::Allocate or an LruCache. The stream may be another for each run.
+// DeviceMemory or a tensor from Device::Allocate. Before it drops anything else that its work used, it calls
+// CudaStream::OutdateRecordings. The stream may be another for each run.
 inline cudaStream_t StreamOf(const KernelContext& context) {
   return static_cast<cudaStream_t>(context.stream()->handle());
 }

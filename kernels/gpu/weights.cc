@@ -1,6 +1,6 @@
 #include "kernels/gpu/weights.h"
 
-#include "core/shared_cache.h"
+#include "core/weight_store.h"
 
 namespace tfmini::gpu {
 
@@ -15,7 +15,7 @@ const Tensor& Weights::Packed(const KernelContext& context, FunctionRef<std::str
                               FunctionRef<Tensor(const Tensor&)> pack) {
   if (form_) return *form_;
   form_ =
-      cache_->Get<Tensor>(constant_, fmt::format("{} on gpu:{}", name(), context.stream()->device().ordinal()), [&] {
+      store_->Get<Tensor>(constant_, fmt::format("{} on gpu:{}", name(), context.stream()->device().ordinal()), [&] {
         Tensor packed = pack(constant_);
         // Other sessions' streams do not wait for this one.
         Check(cudaStreamSynchronize(StreamOf(context)), "packing weights");

@@ -15,7 +15,7 @@ class Weights {
   static constexpr int kInput = 1;
 
   explicit Weights(const NodeView& node)
-      : constant_(node.constants[kInput] != nullptr ? *node.constants[kInput] : Tensor()), cache_(node.cache) {}
+      : constant_(node.constants[kInput] != nullptr ? *node.constants[kInput] : Tensor()), store_(node.store) {}
 
   bool is_constant() const { return constant_.has_value(); }
   const Tensor& constant() const { return constant_; }
@@ -32,7 +32,7 @@ class Weights {
 
  private:
   Tensor constant_;
-  SharedCache* cache_;
+  WeightStore* store_;
   std::shared_ptr<const Tensor> form_;
 };
 

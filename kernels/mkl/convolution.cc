@@ -1,3 +1,4 @@
+#include "ir/op_info.h"
 #include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/weighted_kernel.h"
@@ -23,10 +24,10 @@ Layout FilterLayout(const WindowGeometry& geometry, const Window& window) {
 class Convolution : public WeightedKernel {
  public:
   explicit Convolution(const NodeView& node)
-      : WeightedKernel(node, BaseOp(node.op) == "Conv2DBackpropInput" ? 2 : 0),
-        spec_(node.attrs, BaseOp(node.op) == "Conv3D" ? 3 : 2),
-        depthwise_(BaseOp(node.op) == "DepthwiseConv2dNative"),
-        transposed_(BaseOp(node.op) == "Conv2DBackpropInput") {}
+      : WeightedKernel(node, node.op->Has(kTransposed) ? 2 : 0),
+        spec_(node.attrs, node.op->spatial_rank),
+        depthwise_(node.op->Has(kDepthwise)),
+        transposed_(node.op->Has(kTransposed)) {}
 
  private:
   WindowGeometry Resolve(const KernelContext& context) const {
@@ -107,7 +108,6 @@ class Convolution : public WeightedKernel {
 void RegisterMklConvolution(KernelTable& kernels) {
   for (const std::string_view op : {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput"}) {
     kernels.Add<mkl::Convolution>(op, mkl::Traits("convolution"));
-    kernels.Add<mkl::Convolution>(FusedOp(op), mkl::Traits("convolution"));
   }
 }
 

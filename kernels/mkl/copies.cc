@@ -4,6 +4,7 @@
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/shaped_kernel.h"
 #include "registry/ops/array_spec.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace mkl {
@@ -89,7 +90,7 @@ Prepared MakeConcat(const NodeView& node) {
 class Slice : public CopyKernel {
  public:
   explicit Slice(const NodeView& node) {
-    if (node.op == "StridedSlice") masks_.emplace(node.attrs);
+    if (node.op == op::kStridedSlice) masks_.emplace(node.attrs);
   }
 
   void Run(KernelContext& context) override {

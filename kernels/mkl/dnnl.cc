@@ -2,8 +2,8 @@
 
 #include <omp.h>
 
-#include "core/shared_cache.h"
 #include "core/threads.h"
+#include "core/weight_store.h"
 #include "core/work.h"
 
 namespace tfmini::mkl {
@@ -125,7 +125,7 @@ void Primitive::Execute(void* scratch) {
   }
 }
 
-Weights::Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, SharedCache& cache)
+Weights::Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, WeightStore& store)
     : layout_(wanted) {
   if (plain == wanted) return;
   const auto bytes = static_cast<int64_t>(wanted.get_size());
@@ -140,7 +140,7 @@ Weights::Weights(const Layout& plain, const Layout& wanted, const Tensor* consta
     return packed;
   };
   // An opaque layout cannot be told from another, so it is not shared.
-  packed_ = IsBlocked(wanted) ? cache.Get<Tensor>(*constant, LayoutKey(plain) + LayoutKey(wanted), pack)
+  packed_ = IsBlocked(wanted) ? store.Get<Tensor>(*constant, LayoutKey(plain) + LayoutKey(wanted), pack)
                               : std::make_shared<const Tensor>(pack());
 }
 

@@ -94,7 +94,7 @@ class Weights {
  public:
   Weights() = default;
   // `constant` is null for weights that may change.
-  Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, SharedCache& cache);
+  Weights(const Layout& plain, const Layout& wanted, const Tensor* constant, WeightStore& store);
 
   const Layout& layout() const { return layout_; }
   // `scratch` holds them if they had to be packed for this run.
@@ -108,7 +108,7 @@ class Weights {
 };
 
 inline KernelTraits Traits(std::string_view name) {
-  return {.types = {DType::kFloat32}, .backend = Backend::kMkl, .name = name};
+  return {.types = {DType::kFloat32}, .backend = Backend::kMkl, .name = name, .takes_epilogue = true};
 }
 
 }  // namespace tfmini::mkl

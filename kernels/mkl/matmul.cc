@@ -112,7 +112,7 @@ class MatMul : public WeightedKernel {
 }  // namespace mkl
 
 void RegisterMklMatMul(KernelTable& kernels) {
-  for (const std::string& op : {std::string("MatMul"), std::string("BatchMatMulV2"), FusedOp("MatMul")}) {
+  for (const std::string_view op : {"MatMul", "BatchMatMulV2"}) {
     kernels.Add<mkl::MatMul>(op, mkl::Traits("matmul"));
   }
 }

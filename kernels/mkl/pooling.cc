@@ -1,3 +1,4 @@
+#include "ir/op_info.h"
 #include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/shaped_kernel.h"
@@ -10,9 +11,9 @@ namespace {
 class Pooling : public ShapedKernel<> {
  public:
   explicit Pooling(const NodeView& node)
-      : spec_(node.attrs, node.op.ends_with("3D") ? 3 : 2),
-        algorithm_(node.op.starts_with("Max") ? dnnl::algorithm::pooling_max
-                                              : dnnl::algorithm::pooling_avg_exclude_padding) {}
+      : spec_(node.attrs, node.op->spatial_rank),
+        algorithm_(!node.op->Has(kAverages) ? dnnl::algorithm::pooling_max
+                                            : dnnl::algorithm::pooling_avg_exclude_padding) {}
 
   void Run(KernelContext& context) override {
     Tensor& output = context.Allocate(0, setup().output);

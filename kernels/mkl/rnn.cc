@@ -7,8 +7,8 @@
 #include <optional>
 
 #include "core/fork.h"
-#include "core/shared_cache.h"
 #include "core/threads.h"
+#include "core/weight_store.h"
 #include "kernels/mkl/cuts.h"
 #include "kernels/mkl/register.h"
 #include "kernels/mkl/rnn_pass.h"
@@ -112,7 +112,7 @@ class PassRun {
 // It is no ShapedKernel, because of all the lengths only the greatest matters to a primitive.
 class Rnn : public Kernel {
  public:
-  Rnn(const NodeView& node, const CudnnRnnSpec& spec) : spec_(spec), cache_(*node.cache) {
+  Rnn(const NodeView& node, const CudnnRnnSpec& spec) : spec_(spec), store_(*node.store) {
     if (const Tensor* params = node.constants[CudnnRnnSpec::kParams]) constant_params_ = *params;
   }
 
@@ -201,7 +201,7 @@ class Rnn : public Kernel {
           fmt::format("rnn {} {} {} {} {} {} {}", static_cast<int>(layout.cell), layout.layers, layout.directions,
                       layout.units, layout.state, layout.input_size, MarksPadding(geometry_));
       plan.weights =
-          cache_.Get<AllWeights>(constant_params_, form, [&] { return ArrangeWeights(geometry_, constant_params_); });
+          store_.Get<AllWeights>(constant_params_, form, [&] { return ArrangeWeights(geometry_, constant_params_); });
     }
     const auto similar = std::ranges::find_if(plans_, [&](const Plan& other) {
       return other.key == Key{layout, other.key.steps, key.batch} && other.declined.empty();
@@ -213,7 +213,7 @@ class Rnn : public Kernel {
             similar != plans_.end() ? &similar->passes[i * similar->parts.size()] : nullptr;
         for (const Box& part : plan.parts) {
           before = &plan.passes.emplace_back(geometry_, i, part.size[0], plan.weights ? &(*plan.weights)[i] : nullptr,
-                                             before, cache_);
+                                             before, store_);
         }
       }
     } catch (const dnnl::error& error) {
@@ -240,7 +240,7 @@ class Rnn : public Kernel {
   }
 
   CudnnRnnSpec spec_;
-  SharedCache& cache_;
+  WeightStore& store_;
   Tensor constant_params_;
   std::optional<bool> are_params_moderate_;
   CudnnRnnGeometry geometry_;  // Of the last Prepare.

@@ -72,7 +72,7 @@ RnnPassWeights::RnnPassWeights(const CudnnRnnGeometry& geometry, int64_t index, 
 }
 
 RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, int64_t batch,
-                                   const RnnPassWeights* constant, const RnnPassPrimitive* similar, SharedCache& cache)
+                                   const RnnPassWeights* constant, const RnnPassPrimitive* similar, WeightStore& store)
     : is_lstm_(geometry.layout.cell == RnnCell::kLstm), matrices_(geometry.layout.projects() ? 3 : 2) {
   const CudnnRnnLayout& layout = geometry.layout;
   const int64_t features = layout.Pass(index).input_width + (MarksPadding(geometry) ? 1 : 0);
@@ -111,7 +111,7 @@ RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t ind
     arguments.push_back({kRoles[i], layouts_[i]});
     weights_[i] = similar != nullptr && similar->layouts_[i] == layouts_[i]
                       ? similar->weights_[i]
-                      : Weights(plain[i], layouts_[i], constant != nullptr ? &constant->matrices[i] : nullptr, cache);
+                      : Weights(plain[i], layouts_[i], constant != nullptr ? &constant->matrices[i] : nullptr, store);
   }
   primitive_ = Primitive(forward, arguments);
 }

@@ -42,7 +42,7 @@ class RnnPassPrimitive {
   // outlives this. Shares the packed weights of `similar`, the same pass at other shapes, where it can. Throws
   // dnnl::error.
   RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t index, int64_t batch, const RnnPassWeights* constant,
-                   const RnnPassPrimitive* similar, SharedCache& cache);
+                   const RnnPassPrimitive* similar, WeightStore& store);
 
   // Before each Run. `weights` and the result must live until that ends.
   Packed BindWeights(const RnnPassWeights& weights, Arena* arena);

@@ -4,10 +4,10 @@ namespace tfmini::mkl {
 
 WeightedKernel::WeightedKernel(const NodeView& node, int source_input)
     : source_input_(source_input),
-      bias_(Epilogue::Of(node.attrs).bias),
+      bias_(EpilogueOf(node).bias),
       steps_(node),
       constant_weights_(node.constants[1] != nullptr ? *node.constants[1] : Tensor()),
-      cache_(*node.cache) {}
+      store_(*node.store) {}
 
 Layout WeightedKernel::TakeBias(const Dims& dims, WeightedSetup& setup) const {
   setup.adds_bias = bias_ >= 0;
@@ -25,7 +25,7 @@ void WeightedKernel::AddPiece(const dnnl::primitive_desc_base& forward, const Of
 void WeightedKernel::PackWeights(const Layout& plain, const Layout& wanted, WeightedSetup& setup) const {
   const size_t place = std::ranges::find(setup.weights, wanted, &Weights::layout) - setup.weights.begin();
   if (place == setup.weights.size()) {
-    setup.weights.emplace_back(plain, wanted, has_constant_weights() ? &constant_weights_ : nullptr, cache_);
+    setup.weights.emplace_back(plain, wanted, has_constant_weights() ? &constant_weights_ : nullptr, store_);
   }
   setup.weights_of.push_back(place);
 }

@@ -47,7 +47,7 @@ class WeightedKernel : public ShapedKernel<WeightedSetup> {
   int bias_;
   EpilogueSteps steps_;
   Tensor constant_weights_;
-  SharedCache& cache_;
+  WeightStore& store_;
 };
 
 }  // namespace tfmini::mkl

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 import sys
 import warnings
 
@@ -38,13 +39,22 @@ def escaped(text: str, kept: str = "") -> str:
     return "".join(c if c.isprintable() or c in kept else ascii(c)[1:-1] for c in text)
 
 
+def _with_keywords(text: str) -> str:
+    """The library's messages advise the options of its C++ API. This names Python's in their place."""
+    text = re.sub(r"\bLoadOptions::(\w+)", r"Model's option \1", text)
+    text = re.sub(r"\bSessionOptions::(\w+)", r"Session's option \1", text)
+    text = re.sub(r"with Limits::(\w+)", r"with Model's option limits={'\1': VALUE}", text)
+    text = text.replace("the option timeout_seconds", "the option timeout")
+    return text.replace("Model::Inspect", "Model.inspect()").replace("a target of Session::Run", "a fetch of run()")
+
+
 def native_error(message: str, code: int) -> Error:
-    return Error(escaped(message), _CODES[code])
+    return Error(escaped(_with_keywords(message)), _CODES[code])
 
 
 def report(messages: list[tuple[bool, str]], stacklevel: int) -> None:
     for is_warning, text in messages:
         if is_warning:
-            warnings.warn(escaped(text), ModelWarning, stacklevel=stacklevel + 1)
+            warnings.warn(escaped(_with_keywords(text)), ModelWarning, stacklevel=stacklevel + 1)
         else:
             print(escaped(text, "\n\t"), end="" if text.endswith("\n") else "\n", file=sys.stderr)

@@ -27,7 +27,8 @@ const Adaptations& AllAdaptations() {
 }
 
 bool Is(const Node& node, std::string_view op) {
-  return node.op == op || (node.op.starts_with("Ref") && std::string_view(node.op).substr(3) == op);
+  const std::string_view name = node.op.name();
+  return name == op || (name.starts_with("Ref") && name.substr(3) == op);
 }
 
 // For each node in a loop, the Enter or the loop's Merge that its first inputs lead back to; -1 for the others.
@@ -62,15 +63,16 @@ std::string Listed(const std::vector<std::string_view>& ops) {
 
 void AdaptNode(RewriteScope& scope, NodeId id, NodeId anchor) {
   const Node& node = scope.graph[id];
+  if (node.op.is_plugin()) return;
   const OpRegistry& ops = scope.context.ops;
-  const auto found = scope.table.find(node.op);
-  const std::string op = node.op;
+  const std::string op(node.op.name());
+  const auto found = scope.table.find(op);
   try {
     if (found != scope.table.end()) {
       const Adaptation& adaptation = found->second;
       Rewrite rewrite(scope, id, anchor);
       adaptation.apply(rewrite);
-      if (node.op != op && !adaptation.targets.empty()) rewrite.Note("runs as " + Listed(adaptation.targets));
+      if (node.op.name() != op && !adaptation.targets.empty()) rewrite.Note("runs as " + Listed(adaptation.targets));
     } else if (ops.Variants(op).size() > 1 && ops.Match(op, node.attrs, scope.graph.InputTypes(node)).outdated) {
       Fail(ErrorCode::kUnsupported, "it has an old signature of the op that tfmini cannot adapt; feed its output");
     }
@@ -85,7 +87,7 @@ void CheckHandleReaders(const Graph& graph, const OpRegistry& ops) {
     const Node& node = graph[id];
     const std::vector<DType> types = graph.InputTypes(node);
     if (std::ranges::find(types, DType::kResource) == types.end()) continue;
-    const OpDef* def = ops.Find(node.op, node.attrs, types);
+    const OpDef* def = ops.Find(node.op.name(), node.attrs, types);
     if (def != nullptr && !Fits(*def, types, node.attrs)) {
       Fail(ErrorCode::kUnsupported, "{}: it reads the handle of a TensorArray or a Stack as a string", node.Label());
     }
@@ -99,7 +101,7 @@ void AdaptGraph(Graph& graph, const AdaptContext& context) {
   const std::vector<NodeId> anchors = LoopAnchors(graph);
   bool has_string_handles = false;
   for (NodeId id = 0; id < std::ssize(anchors); ++id) {
-    has_string_handles |= MakesStringHandle(graph[id].op);
+    has_string_handles |= MakesStringHandle(graph[id].op.name());
     AdaptNode(scope, id, anchors[id]);
   }
   graph.Prune();
@@ -122,7 +124,7 @@ std::vector<std::string_view> AdaptedOpNames() {
 PartialShape DeclaredShape(const NodeDef& placeholder, int producer) {
   const Attr* attr = placeholder.attrs.Find("shape");
   if (attr == nullptr || attr->is_list || attr->kind != Attr::Kind::kShape) return std::nullopt;
-  const bool loose = placeholder.op == "Placeholder" && producer <= kLastLoosePlaceholder;
+  const bool loose = placeholder.op == op::kPlaceholder.name && producer <= kLastLoosePlaceholder;
   return loose && attr->shapes[0] == Shape() ? std::nullopt : attr->shapes[0];
 }
 

@@ -180,7 +180,7 @@ void UnaryChain(Rewrite& r) {
   r.Finish(x);
 }
 
-void NamedActivation(Rewrite& r) { r.Finish(Activated(r, r.input(0), "op", r.node().op)); }
+void NamedActivation(Rewrite& r) { r.Finish(Activated(r, r.input(0), "op", r.op())); }
 
 void HashNumbers(Rewrite& r) { r.Become("StringToHashBucketFast", {r.Add("AsString", {r.input(0)})}, r.attrs()); }
 

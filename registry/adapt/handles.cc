@@ -2,6 +2,7 @@
 #include <algorithm>
 
 #include "registry/adapt/rewrite.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -38,7 +39,7 @@ void PassHandleOn(Rewrite& r) {
   if (node.types[0] != DType::kString || std::ranges::count(r.graph().InputTypes(node), DType::kResource) == 0) return;
   node.attrs.Set("T", Attr::Type(DType::kResource));
   for (DType& type : node.types) type = type == DType::kString ? DType::kResource : type;
-  if (node.op.starts_with("Ref")) node.op.erase(0, 3);
+  if (node.op.name().starts_with("Ref")) node.op = OpNamed(node.op.name().substr(3));
   r.Note("carries a resource in place of a string handle");
 }
 

@@ -5,6 +5,7 @@
 #include "core/tensors.h"
 #include "registry/adapt/channel_order.h"
 #include "registry/adapt/rewrite.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -61,7 +62,7 @@ constexpr Format kFormats[] = {{"NCHW", "NHWC", 4}, {"NCDHW", "NDHWC", 5}, {"CHA
 // The permutation of the Transpose that gives `value`, if it is constant.
 const Tensor* PermutationBehind(const Graph& graph, Edge value) {
   const Node& source = graph[value.node];
-  const Tensor* order = source.op == "Transpose" ? graph.ConstantAt(source.inputs[1]) : nullptr;
+  const Tensor* order = source.op == op::kTranspose ? graph.ConstantAt(source.inputs[1]) : nullptr;
   return order != nullptr && order->rank() == 1 ? order : nullptr;
 }
 
@@ -99,7 +100,7 @@ class Transposer {
  private:
   bool IsUnconditional(const Node& constant) {
     return std::ranges::all_of(constant.after, [this](Edge edge) {
-      return r_.graph()[edge.node].op == "Enter" || r_.graph()[edge.node].op == "Merge";
+      return r_.graph()[edge.node].op == op::kEnter || r_.graph()[edge.node].op == op::kMerge;
     });
   }
 
@@ -123,7 +124,7 @@ void PermuteAttrs(AttrMap& attrs, int rank) {
 
 // BiasAdd and its gradient say NCHW for any rank.
 int ImageRank(Rewrite& r, const Format& format, Edge image) {
-  if (!r.node().op.starts_with("BiasAdd")) return format.rank;
+  if (!r.op().starts_with("BiasAdd")) return format.rank;
   const Tensor* behind = PermutationBehind(r.graph(), image);
   return behind != nullptr && behind->size() >= 2 && behind->size() <= kMaxRank ? static_cast<int>(behind->size()) : 0;
 }

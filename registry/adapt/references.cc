@@ -4,7 +4,9 @@
 #include <map>
 
 #include "core/errors.h"
+#include "registry/adapt/rewrite.h"
 #include "registry/opdefs/check_node.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -71,7 +73,9 @@ const ReferenceOp* FindReferenceOp(std::string_view op) {
 
 // In TensorFlow these hand on a variable's own buffer, so what reads them later sees the updates made in between.
 // The first value of a loop variable is read before the loop, since the later ones are values.
-bool SharesBuffer(const Node& node) { return node.op == "Identity" || node.op == "Switch" || IsInvariantEnter(node); }
+bool SharesBuffer(const Node& node) {
+  return node.op == op::kIdentity || node.op == op::kSwitch || IsInvariantEnter(node);
+}
 
 class Rewriter {
  public:
@@ -81,7 +85,7 @@ class Rewriter {
     const std::vector<Edge> roots = UnconditionalRoots();
     const NodeId count = graph_.size();
     for (NodeId id = 0; id < count; ++id) {
-      const ReferenceOp* rule = FindReferenceOp(graph_[id].op);
+      const ReferenceOp* rule = FindReferenceOp(graph_[id].op.name());
       if (rule == nullptr && held_.empty()) continue;
       const std::string label = graph_[id].Label();
       try {
@@ -105,7 +109,7 @@ class Rewriter {
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
       const auto differs = [&](Edge input) { return IsReference(input) != IsReference({id, 0}); };
-      if (node.op == "Merge" && std::ranges::any_of(node.inputs, differs)) {
+      if (node.op == op::kMerge && std::ranges::any_of(node.inputs, differs)) {
         Fail(ErrorCode::kUnsupported, "{}: a loop variable cannot be a reference in some rounds and a value in others",
              node.Label());
       }
@@ -118,7 +122,7 @@ class Rewriter {
     const auto is_conditional = [&conditional](Edge edge) { return conditional[edge.node]; };
     for (NodeId id = 0; id < graph_.size(); ++id) {
       const Node& node = graph_[id];
-      conditional[id] = node.op.find("Switch") != std::string::npos ||
+      conditional[id] = node.op.name().find("Switch") != std::string::npos ||
                         std::ranges::any_of(node.inputs, is_conditional) ||
                         std::ranges::any_of(node.after, is_conditional);
     }
@@ -140,7 +144,7 @@ class Rewriter {
   // A variable is read when its reader is about to run, as in TensorFlow.
   void ReadInputs(Node& node, size_t first) {
     std::vector<Edge> after;
-    bool gathered = node.op == "Merge";
+    bool gathered = node.op == op::kMerge;
     for (size_t i = first; i < node.inputs.size(); ++i) {
       if (!IsReference(node.inputs[i])) continue;
       if (!std::exchange(gathered, true)) {
@@ -159,7 +163,7 @@ class Rewriter {
     if (const Attr* type = node.attrs.Find("T"); type != nullptr && !node.attrs.Has("dtype")) {
       node.attrs.Set("dtype", Attr(*type));
     }
-    node.op = op;
+    node.op = OpNamed(op);
     Notes unheard;
     CheckNode(node, graph_.InputTypes(node), context_.ops, unheard);
   }
@@ -167,7 +171,7 @@ class Rewriter {
   void Forward(NodeId id, std::string_view op) {
     Node& node = graph_[id];
     held_[id] = held_.at(node.inputs[0].node);
-    node.op = op;
+    node.op = OpNamed(op);
     node.attrs.Set("T", Attr::Type(DType::kResource));
     std::fill_n(node.types.begin(), op == "Switch" ? 2 : 1, DType::kResource);
   }
@@ -183,13 +187,13 @@ class Rewriter {
     if (rule == nullptr) {
       const bool forwards = has_reference && SharesBuffer(node);
       ReadInputs(node, forwards ? 1 : 0);
-      if (forwards) Forward(id, std::string(node.op));
+      if (forwards) Forward(id, std::string(node.op.name()));
       return;
     }
     const bool creates = rule->role == Role::kVariable || rule->role == Role::kTable;
     if (rule->role != Role::kForward) ReadInputs(node, creates ? 0 : 1);
     const bool on_value = !creates && !has_reference && rule->role != Role::kForward;
-    context_.notes.Adapted(node.op, node.name,
+    context_.notes.Adapted(node.op.name(), node.name,
                            on_value ? "its variable is frozen or fed, so it only computes a value"
                                     : fmt::format("runs as {}", rule->becomes));
     if (on_value) return RewriteOnValue(node, *rule);
@@ -203,8 +207,8 @@ class Rewriter {
         return Become(node, rule->becomes);
       case Role::kForward:
         if (rule->becomes == "Switch") ReadInputs(node, 1);
-        node.op = rule->becomes;
-        if (node.op == "Merge" && HasValueInput(id)) return ReadInputs(node, 0);
+        node.op = OpNamed(rule->becomes);
+        if (node.op == op::kMerge && HasValueInput(id)) return ReadInputs(node, 0);
         if (has_reference) Forward(id, rule->becomes);
         return;
       case Role::kUseState:
@@ -246,7 +250,7 @@ class Rewriter {
 
 void AdaptReferences(Graph& graph, const AdaptContext& context) {
   for (NodeId id = 0; id < graph.size(); ++id) {
-    if (FindReferenceOp(graph[id].op) != nullptr) return Rewriter(graph, context).Run();
+    if (FindReferenceOp(graph[id].op.name()) != nullptr) return Rewriter(graph, context).Run();
   }
 }
 

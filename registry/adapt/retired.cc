@@ -140,7 +140,7 @@ void GlobalBatchNorm(Rewrite& r) {
 // SpaceToBatch and BatchToSpace.
 void SquareBlocks(Rewrite& r) {
   const int64_t size = r.attrs().Int("block_size");
-  r.Become(r.node().op + "ND", {r.input(0), r.Const(Tensor::From<int64_t>({2}, {size, size})), r.input(1)});
+  r.Become(r.op() + "ND", {r.input(0), r.Const(Tensor::From<int64_t>({2}, {size, size})), r.input(1)});
 }
 
 void Concat(Rewrite& r) {

@@ -2,14 +2,27 @@
 
 #include "core/errors.h"
 #include "registry/opdefs/check_node.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 
+NodeId AddCheckedNode(Graph& graph, const OpRegistry& ops, std::string name, std::string_view op,
+                      std::vector<Edge> inputs, AttrMap attrs, std::vector<Edge> after) {
+  Node node{std::move(name), OpNamed(op), std::move(inputs), std::move(after), std::move(attrs)};
+  CheckOwnNode(node, graph.InputTypes(node), ops);
+  return graph.Add(std::move(node));
+}
+
 Rewrite::Rewrite(RewriteScope& scope, NodeId id, NodeId anchor)
-    : scope_(scope), id_(id), anchor_(anchor), origin_(id), origin_op_(node().op), first_added_(graph().size()) {}
+    : scope_(scope),
+      id_(id),
+      anchor_(anchor),
+      origin_(id),
+      origin_op_(node().op.name()),
+      first_added_(graph().size()) {}
 
 void Rewrite::Run() {
-  if (const auto found = scope_.table.find(node().op); found != scope_.table.end()) found->second.apply(*this);
+  if (const auto found = scope_.table.find(node().op.name()); found != scope_.table.end()) found->second.apply(*this);
 }
 
 std::string Rewrite::FreshName(std::string_view last_part) {
@@ -55,8 +68,8 @@ Edge Rewrite::Cast(Edge value, DType dtype) {
 
 void Rewrite::Become(const std::string& op, std::vector<Edge> inputs, AttrMap attrs) {
   Node& changed = node();
-  const bool same_op = changed.op == op;
-  changed.op = op;
+  const bool same_op = changed.op.name() == op;
+  changed.op = OpNamed(op);
   changed.inputs = std::move(inputs);
   changed.attrs = std::move(attrs);
   CheckOwnNode(changed, graph().InputTypes(changed), scope_.context.ops);

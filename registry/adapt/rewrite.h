@@ -43,6 +43,7 @@ class Rewrite {
 
   Graph& graph() { return scope_.graph; }
   Node& node() { return graph()[id_]; }
+  std::string op() { return std::string(node().op.name()); }
   AttrMap& attrs() { return node().attrs; }
   Edge input(size_t index) { return graph().Resolve(node().inputs.at(index)); }
   std::vector<Edge> inputs(size_t first, size_t last);
@@ -84,6 +85,10 @@ class Rewrite {
   std::string origin_op_;
   NodeId first_added_;
 };
+
+// Adds a node in the op's current form, checked and completed like any other. Its inputs must have been checked.
+NodeId AddCheckedNode(Graph& graph, const OpRegistry& ops, std::string name, std::string_view op,
+                      std::vector<Edge> inputs, AttrMap attrs = {}, std::vector<Edge> after = {});
 
 // Inference-mode batch normalisation of any floating type.
 struct BatchNormInputs {

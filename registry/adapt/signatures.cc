@@ -21,7 +21,7 @@ constexpr AppendedInput kAppendedInputs[] = {
 void AppendInput(Rewrite& r, std::string_view name, Edge value) {
   std::vector<Edge> inputs = r.node().inputs;
   inputs.push_back(value);
-  r.Become(r.node().op, inputs, r.attrs());
+  r.Become(r.op(), inputs, r.attrs());
   r.Note(fmt::format("gains the input '{}'", name));
 }
 

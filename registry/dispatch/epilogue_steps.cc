@@ -1,5 +1,7 @@
 #include "registry/dispatch/epilogue_steps.h"
 
+#include "registry/ops/ids.h"
+
 namespace tfmini {
 namespace {
 
@@ -15,12 +17,13 @@ Tensor RunInPlace(KernelChoice& kernel, const KernelContext& outer, Tensor value
 
 }  // namespace
 
-EpilogueSteps::EpilogueSteps(const NodeView& node) : epilogue_(Epilogue::Of(node.attrs)) {
+EpilogueSteps::EpilogueSteps(const NodeView& node) : epilogue_(EpilogueOf(node)) {
   const DType dtype = node.output_types[0];
   const AttrMap attrs = {{"T", Attr::Type(dtype)}, {"alpha", Attr::Float(epilogue_.alpha)}};
   if (epilogue_.bias >= 0 || epilogue_.residual >= 0)
-    add_ = NestedKernel(node, "AddV2", attrs, {dtype, dtype}, {dtype});
-  if (!epilogue_.activation.empty()) activation_ = NestedKernel(node, epilogue_.activation, attrs, {dtype}, {dtype});
+    add_ = NestedKernel(node, op::kAddV2, attrs, {dtype, dtype}, {dtype});
+  if (epilogue_.kind() != Activation::kNone)
+    activation_ = NestedKernel(node, OpId(epilogue_.activation.name()), attrs, {dtype}, {dtype});
 }
 
 Tensor EpilogueSteps::AddBias(const KernelContext& context, Tensor result) {

@@ -2,8 +2,11 @@
 
 #include <algorithm>
 
+#include "ir/op_info.h"
+#include "registry/dispatch/body_kernel.h"
 #include "registry/dispatch/final_kernel.h"
 #include "registry/ops/epilogue.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 
@@ -15,18 +18,19 @@ bool IsFinal(const KernelChoice::Candidate& candidate) {
 
 std::vector<KernelChoice::Candidate> HostCandidates(const NodeView& node, HostBackends backends) {
   std::vector<KernelChoice::Candidate> candidates;
-  const bool has_scale = BaseOp(node.op) != node.op && !Epilogue::Of(node.attrs).scale.empty();
+  const bool has_scale = !EpilogueOf(node).scale.empty();
   for (const KernelTable::Entry& entry : node.kernels.Find(node.op)) {
     const KernelTraits& traits = entry.traits;
-    if (traits.on_device || !backends.Allow(traits.backend)) continue;
+    if (traits.on_device || !backends.Allow(traits.backend) || (HasEpilogue(node) && !traits.takes_epilogue)) continue;
     Prepared prepared =
         has_scale && traits.backend != Backend::kTuned ? Decline("the weights are not scaled yet") : entry.Make(node);
     candidates.push_back({&traits, std::move(prepared.kernel), std::move(prepared.declined)});
-    if (IsFinal(candidates.back())) break;
+    if (IsFinal(candidates.back())) return candidates;
   }
+  if (node.body || node.op->Has(kStandsForLoop)) candidates.push_back(BodyCandidate(node, backends));
   if (candidates.empty()) {
-    Fail(ErrorCode::kUnsupported, "tfmini has no kernel for op {}; feed the node's output, or give one (--plugin)",
-         node.op);
+    Fail(ErrorCode::kUnsupported,
+         "tfmini has no kernel for op {}; feed the node's output, or give one (LoadOptions::plugins)", node.op);
   }
   return candidates;
 }
@@ -90,11 +94,11 @@ void KernelChoice::Describe(StepInfo& info) const {
   for (size_t i = 0; i < chosen_; ++i) info.declined.push_back(Reason(candidates_[i]));
 }
 
-KernelChoice NestedKernel(const NodeView& outer, const std::string& op, const AttrMap& attrs,
-                          std::vector<DType> input_types, std::vector<DType> output_types, HostBackends backends) {
+KernelChoice NestedKernel(const NodeView& outer, OpId op, const AttrMap& attrs, std::vector<DType> input_types,
+                          std::vector<DType> output_types, HostBackends backends) {
   std::vector<const Tensor*> constants(input_types.size());
-  return KernelChoice({outer.name, op, attrs, std::move(input_types), std::move(output_types), std::move(constants),
-                       outer.kernels, outer.cache},
+  return KernelChoice({outer.name, OpOf(op), attrs, std::move(input_types), std::move(output_types),
+                       std::move(constants), outer.kernels, outer.store},
                       backends);
 }
 

@@ -45,7 +45,7 @@ class KernelChoice {
 };
 
 // The kernels of another op, for use inside the one that is being made for `outer`. `attrs` must be complete.
-KernelChoice NestedKernel(const NodeView& outer, const std::string& op, const AttrMap& attrs,
-                          std::vector<DType> input_types, std::vector<DType> output_types, HostBackends backends = {});
+KernelChoice NestedKernel(const NodeView& outer, OpId op, const AttrMap& attrs, std::vector<DType> input_types,
+                          std::vector<DType> output_types, HostBackends backends = {});
 
 }  // namespace tfmini

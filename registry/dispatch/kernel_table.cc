@@ -79,8 +79,8 @@ Prepared MakeWidened(const KernelTable::Entry& entry, const NodeView& node) {
     if (attr.kind != Attr::Kind::kType) continue;
     for (int64_t& type : attr.ints) type = static_cast<int64_t>(Widened(static_cast<DType>(type), widen));
   }
-  NodeView wide{node.name,         node.op,        attrs,        node.input_types,
-                node.output_types, node.constants, node.kernels, node.cache};
+  NodeView wide = {node.name,      node.op,      attrs,      node.input_types, node.output_types,
+                   node.constants, node.kernels, node.store, node.params,      node.body};
   for (DType& type : wide.input_types) type = Widened(type, widen);
   for (DType& type : wide.output_types) type = Widened(type, widen);
   std::vector<Tensor> constants(wide.constants.size());
@@ -122,31 +122,36 @@ Prepared KernelTable::Entry::Make(const NodeView& node) const {
 }
 
 void KernelTable::Add(std::string_view op, KernelFunction function, const KernelTraits& traits) {
-  Insert(op, {traits, function, nullptr});
+  Insert(Op::Owner::kBuiltIn, op, {traits, function, nullptr});
 }
 
 void KernelTable::Add(std::string_view op, KernelFactory factory, const KernelTraits& traits) {
-  Insert(op, {traits, nullptr, factory});
+  Insert(Op::Owner::kBuiltIn, op, {traits, nullptr, factory});
 }
 
-void KernelTable::Add(std::string_view op, std::shared_ptr<const KernelMaker> maker, const KernelTraits& traits) {
-  Insert(op, {traits, nullptr, nullptr, std::move(maker)});
+void KernelTable::AddOfPlugin(std::string_view op, std::shared_ptr<const KernelMaker> maker,
+                              const KernelTraits& traits) {
+  const Entry entry = {traits, nullptr, nullptr, std::move(maker)};
+  Insert(Op::Owner::kPlugin, op, entry);
+  if (traits.on_device) Insert(Op::Owner::kGpuPlugin, op, entry);
 }
 
-void KernelTable::Insert(std::string_view op, const Entry& entry) {
-  std::vector<Entry>& entries = entries_[std::string(op)];
+void KernelTable::Insert(Op::Owner owner, std::string_view op, const Entry& entry) {
+  std::vector<Entry>& entries = entries_[owner][std::string(op)];
   const auto is_slower = [&entry](const Entry& other) { return other.traits.backend > entry.traits.backend; };
   entries.insert(std::ranges::find_if(entries, is_slower), entry);
 }
 
-std::span<const KernelTable::Entry> KernelTable::Find(std::string_view op) const {
-  const auto found = entries_.find(op);
-  return found == entries_.end() ? std::span<const Entry>() : found->second;
+std::span<const KernelTable::Entry> KernelTable::Find(const Op& op) const {
+  const auto owned = entries_.find(op.owner());
+  if (owned == entries_.end()) return {};
+  const auto found = owned->second.find(op.name());
+  return found == owned->second.end() ? std::span<const Entry>() : found->second;
 }
 
 std::vector<std::string> KernelTable::Ops() const {
   std::vector<std::string> ops;
-  for (const auto& [op, entries] : entries_) ops.push_back(op);
+  for (const auto& [op, entries] : entries_.at(Op::Owner::kBuiltIn)) ops.push_back(op);
   return ops;
 }
 

@@ -43,12 +43,13 @@ struct KernelTraits {
   Backend backend = Backend::kCpu;   //
   std::string_view name = "plain";   // For --explain.
   std::string_view limits = {};      // What falls short of TensorFlow, for docs/ops.md.
+  bool takes_epilogue = false;       // Otherwise it is passed over for a node that has one.
 
   // A kernel on a device finds its inputs there, but for these; bit i stands for input i. Its outputs are all there.
   bool on_device = false;
   uint64_t host_inputs = 0;      // Shapes, axes and the like.
   bool host_last_input = false;  // The same for an op whose number of inputs varies.
-  uint64_t packed_inputs = 0;  // Left on the host if constant: the kernel uploads its own form through NodeView::cache.
+  uint64_t packed_inputs = 0;  // Left on the host if constant: the kernel uploads its own form through NodeView::store.
 };
 
 // A kernel, or the reason why there is none for this node.
@@ -92,19 +93,24 @@ class KernelTable {
 
   void Add(std::string_view op, KernelFunction function, const KernelTraits& traits = {});
   void Add(std::string_view op, KernelFactory factory, const KernelTraits& traits = {});
-  void Add(std::string_view op, std::shared_ptr<const KernelMaker> maker, const KernelTraits& traits);
+  // For the nodes that a plug-in owns.
+  void AddOfPlugin(std::string_view op, std::shared_ptr<const KernelMaker> maker, const KernelTraits& traits);
   template <class K>
   void Add(std::string_view op, const KernelTraits& traits = {}) {
     Add(op, KernelFactory([](const NodeView& node) { return Prepared(std::unique_ptr<Kernel>(new K(node))); }), traits);
   }
 
   // Fastest back end first; within one, in the order of registration.
-  std::span<const Entry> Find(std::string_view op) const;
+  std::span<const Entry> Find(const Op& op) const;
+  // The built-in ops that have a kernel.
   std::vector<std::string> Ops() const;
 
  private:
-  void Insert(std::string_view op, const Entry& entry);
-  std::map<std::string, std::vector<Entry>, std::less<>> entries_;
+  using Entries = std::map<std::string, std::vector<Entry>, std::less<>>;
+
+  void Insert(Op::Owner owner, std::string_view op, const Entry& entry);
+
+  std::map<Op::Owner, Entries> entries_;
 };
 
 }  // namespace tfmini

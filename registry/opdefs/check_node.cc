@@ -34,9 +34,11 @@ void WarnOfIgnoredAttr(const Node& node, const AttrMap::Entry& entry, const OpMa
   const auto& [name, value] = entry;
   const AttrDef* listed = match.merged->FindAttr(name);
   if (listed == nullptr) {
-    if (!name.starts_with('_')) notes.Warn(node.op, node.name, fmt::format("unknown attr '{}' is ignored", name));
+    if (!name.starts_with('_'))
+      notes.Warn(node.op.name(), node.name, fmt::format("unknown attr '{}' is ignored", name));
   } else if (!TypesAnArgument(*match.merged, name) && listed->default_value != value) {
-    notes.Warn(node.op, node.name, fmt::format("attr '{}' is ignored: an op list has it, but no kernel does", name));
+    notes.Warn(node.op.name(), node.name,
+               fmt::format("attr '{}' is ignored: an op list has it, but no kernel does", name));
   }
 }
 
@@ -55,7 +57,7 @@ void DropOtherAttrs(const OpDef& def, AttrMap& attrs, const Notice& notice) {
 }
 
 void Complete(Node& node, const OpDef& def, const std::vector<DType>& input_types) {
-  const bool is_const = node.op == "Const";
+  const bool is_const = node.op == op::kConst;
   if (is_const && !node.attrs.Has("dtype")) node.attrs.Set("dtype", Attr::Type(node.attrs.GetTensor("value").dtype));
   CompleteAttrs(def, input_types, node.attrs);
   node.types = ArgTypes(def.outputs, node.attrs);
@@ -74,10 +76,11 @@ void Complete(Node& node, const OpDef& def, const std::vector<DType>& input_type
 }  // namespace
 
 void CheckNode(Node& node, const std::vector<DType>& input_types, const OpRegistry& ops, Notes& notes) {
-  const OpMatch match = ops.Match(node.op, node.attrs, input_types);
+  const OpMatch match = ops.Match(node.op.name(), node.attrs, input_types);
   if (match.merged == nullptr) {
     Fail(ErrorCode::kUnsupported,
-         "op {} is unknown; feed the node's output, or give the op's OpDef (--op-list) and its kernel (--plugin)",
+         "op {} is unknown; feed the node's output, or give the op's OpDef (LoadOptions::op_lists) and "
+         "its kernel (LoadOptions::plugins)",
          node.op);
   }
   if (match.served == nullptr) {
@@ -91,18 +94,11 @@ void CheckNode(Node& node, const std::vector<DType>& input_types, const OpRegist
 }
 
 void CheckOwnNode(Node& node, const std::vector<DType>& input_types, const OpRegistry& ops) {
-  const OpDef* def = ops.BuiltIn(node.op);
-  if (def == nullptr) def = ops.Find(node.op, node.attrs, input_types);
+  const OpDef* def = ops.BuiltIn(node.op.name());
+  if (def == nullptr) def = ops.Find(node.op.name(), node.attrs, input_types);
   if (def == nullptr) Fail(ErrorCode::kInternal, "op {} has no OpDef", node.op);
   DropOtherAttrs(*def, node.attrs, [](const AttrMap::Entry& /*entry*/) {});
   Complete(node, *def, input_types);
-}
-
-NodeId AddCheckedNode(Graph& graph, const OpRegistry& ops, std::string name, std::string op, std::vector<Edge> inputs,
-                      AttrMap attrs, std::vector<Edge> after) {
-  Node node{std::move(name), std::move(op), std::move(inputs), std::move(after), std::move(attrs)};
-  CheckOwnNode(node, graph.InputTypes(node), ops);
-  return graph.Add(std::move(node));
 }
 
 }  // namespace tfmini

@@ -18,8 +18,4 @@ void CheckNode(Node& node, const std::vector<DType>& input_types, const OpRegist
 // built-in default, whatever the model's OpDefs say. Attrs that the op does not have are dropped.
 void CheckOwnNode(Node& node, const std::vector<DType>& input_types, const OpRegistry& ops);
 
-// Adds a node in the op's current form, checked and completed like any other. Its inputs must have been checked.
-NodeId AddCheckedNode(Graph& graph, const OpRegistry& ops, std::string name, std::string op, std::vector<Edge> inputs,
-                      AttrMap attrs = {}, std::vector<Edge> after = {});
-
 }  // namespace tfmini

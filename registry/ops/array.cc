@@ -1,332 +1,317 @@
-// The ops that make, move and pick elements. They carry along the values of small integer tensors.
+// The ops that make, join, cut and rearrange tensors. They carry along the values of small integer ones.
 #include <algorithm>
 
-#include "core/tensors.h"
-#include "ir/facts.h"
 #include "registry/ops/array_spec.h"
+#include "registry/ops/rules.h"
 
 namespace tfmini {
 namespace {
 
-int64_t DimTimes(int64_t a, int64_t b) { return ElementCount(Shape{a, b}); }
-int64_t DimOver(int64_t a, int64_t b) { return a >= 0 && b > 0 && a % b == 0 ? a / b : kUnknown; }
-
-// The elements of the first `count` inputs in a row, if some are known.
-MaybeInts Joined(const RuleContext& context, int count) {
-  MaybeInts joined;
-  bool some_known = false;
-  for (int i = 0; i < count; ++i) some_known |= !context.input(i).values.empty();
-  for (int i = 0; some_known && i < count; ++i) {
-    const MaybeInts part = context.Values(i);
-    joined.insert(joined.end(), part.begin(), part.end());
-  }
-  return joined;
-}
-
 void ShapesOf(RuleContext& context) {
   for (int i = 0; i < context.num_outputs(); ++i) {
-    const PartialShape& shape = context.ShapeOf(i);
-    context.Set(i, Shape{shape ? shape->rank() : kUnknown}, shape ? ValuesOfDims(*shape) : MaybeInts());
+    const MaybeDims& shape = context.ShapeOf(i);
+    context.Set(i, Dims{shape ? Dim(RankOf(*shape)) : Dim()}, shape.value_or(Dims()));
   }
 }
 
 void Rank(RuleContext& context) {
-  context.Set(0, Shape());
-  context.Set(0, Shape(), {context.Dims(0).rank()});
+  context.Set(0, Dims());
+  context.Set(0, Dims(), {RankOf(context.DimsOf(0))});
 }
 
 void Fill(RuleContext& context) {
-  const Shape shape = context.ValuesAsDims(0);
-  const bool is_short = shape.rank() == 1 && shape[0] >= 0 && shape[0] <= 16;
-  context.Set(0, shape, MaybeInts(is_short ? shape[0] : 0, context.Value(1)));
+  constexpr int64_t kMostListed = 16;
+  const Dims shape = context.Sizes(0);
+  const int64_t count = shape.size() == 1 ? shape[0].number().value_or(0) : 0;
+  context.Set(0, shape, Dims(count <= kMostListed ? count : 0, context.Value(1)));
 }
 
-void Reshape(RuleContext& context) {
-  Shape shape = context.ValuesAsDims(1);
-  if (std::ranges::count(shape, kUnknown) == 1) {
-    const auto open = static_cast<int>(std::ranges::find(shape, kUnknown) - shape.begin());
-    shape[open] = DimOver(ElementCount(context.ShapeOf(0)), ElementCount(WithAxisRemoved(shape, open)));
+// What -1 stands for among the sizes of a Reshape. Where a size is 0, TensorFlow leaves it out of the division. So a
+// symbol cancels only against an input dimension that it equals, and only if no symbol is left over.
+Dim OpenSize(Dims input, const Dims& others) {
+  Dim divisor = 1;
+  bool has_symbols = false;
+  for (const Dim& size : others) {
+    if (size.number()) {
+      divisor = divisor * size;
+      continue;
+    }
+    const auto same = std::ranges::find_if(input, [&](const Dim& dim) { return AreSame(dim, size); });
+    if (same == input.end()) return {};
+    input.erase(same);
+    has_symbols = true;
   }
-  context.Set(0, shape, context.input(0).values);
+  const Dim open = Product(input) / divisor;
+  return has_symbols && open.number().value_or(0) == 0 ? Dim() : open;
 }
 
 void ExpandDims(RuleContext& context) {
-  const Shape& shape = context.Dims(0);
-  context.Set(0, WithAxisInserted(shape, NormalizeAxis(context.Int(1), shape.rank() + 1), 1), context.input(0).values);
+  const Dims& shape = context.DimsOf(0);
+  context.Set(0, With(shape, AxisAmong(context.Int(1), RankOf(shape) + 1), 1), context.input(0).values);
 }
 
 void Squeeze(RuleContext& context) {
-  const Shape& input = context.Dims(0);
+  const Dims& input = context.DimsOf(0);
   const std::vector<int64_t>& axes = context.attrs.Ints("squeeze_dims");
-  if (axes.empty() && !IsFullyKnown(input)) return;
-  Shape shape;
-  for (int axis = 0; axis < input.rank(); ++axis) {
-    const auto is_this = [&](int64_t named) { return NormalizeAxis(named, input.rank()) == axis; };
+  if (axes.empty() && !IsFullyKnown(NumbersOf(input))) return;
+  Dims shape;
+  for (int axis = 0; axis < RankOf(input); ++axis) {
+    const auto is_this = [&](int64_t named) { return AxisAmong(named, RankOf(input)) == axis; };
     if (axes.empty() ? input[axis] != 1 : std::ranges::none_of(axes, is_this)) shape.push_back(input[axis]);
   }
   context.Set(0, shape, context.input(0).values);
 }
 
 void Transpose(RuleContext& context) {
-  const MaybeInts order = context.Values(1);
-  const Shape input = context.Dims(0, static_cast<int>(order.size()));
-  Shape shape;
-  for (const MaybeInt axis : order) shape.push_back(axis ? input[NormalizeAxis(*axis, input.rank())] : kUnknown);
+  const Dims order = context.Values(1);
+  const Dims input = context.DimsOf(0, RankOf(order));
+  Dims shape;
+  for (const Dim& place : order) {
+    const std::optional<int64_t> axis = place.number();
+    shape.push_back(axis ? input[AxisAmong(*axis, RankOf(input))] : Dim());
+  }
   context.Set(0, shape);
 }
 
 void Pack(RuleContext& context) {
-  PartialShape element;
+  MaybeDims element;
   for (int i = 0; i < context.num_inputs(); ++i) element = Both(element, context.ShapeOf(i));
   if (!element) return;
-  const int axis = NormalizeAxis(context.attrs.Int("axis"), element->rank() + 1);
-  context.Set(0, WithAxisInserted(*element, axis, context.num_inputs()));
-  for (int i = 0; element->rank() == 0 && i < context.num_inputs(); ++i) {
+  context.Set(0, With(*element, AxisAmong(context.attrs.Int("axis"), RankOf(*element) + 1), context.num_inputs()));
+  for (int i = 0; element->empty() && i < context.num_inputs(); ++i)
     context.output(0).values.push_back(context.Value(i));
-  }
 }
 
 void Unpack(RuleContext& context) {
-  const Shape& shape = context.Dims(0);
-  context.SetAll(WithAxisRemoved(shape, NormalizeAxis(context.attrs.Int("axis"), shape.rank())));
-  const MaybeInts& values = context.input(0).values;
-  for (int i = 0; shape.rank() == 1 && i < std::ssize(values); ++i) context.output(i).values = {values[i]};
+  const Dims& shape = context.DimsOf(0);
+  context.SetAll(Without(shape, AxisAmong(context.attrs.Int("axis"), RankOf(shape))));
+  const Dims& values = context.input(0).values;
+  for (int i = 0; shape.size() == 1 && i < RankOf(values); ++i) context.output(i).values = {values[i]};
+}
+
+// Of inputs [first, first + count).
+void Concatenate(RuleContext& context, int first, int count, int64_t named_axis) {
+  int rank = 0;
+  for (int i = first; i < first + count; ++i) rank = std::max(rank, context.input(i).rank());
+  const int axis = AxisAmong(named_axis, rank);
+  MaybeDims across;
+  Dim length = 0;
+  bool has_values = false;
+  for (int i = first; i < first + count; ++i) {
+    const Dims part = context.DimsOf(i, rank);
+    length = length + part[axis];
+    across = Both(across, Without(part, axis));
+    has_values |= !context.input(i).values.empty();
+  }
+  if (across) context.Set(0, With(*across, axis, length));
+  Dims values;
+  for (int i = first; axis == 0 && has_values && i < first + count; ++i)
+    values = Joined(std::move(values), context.Values(i));
+  context.output(0).values = std::move(values);
 }
 
 void Concat(RuleContext& context) {
   const int count = context.num_inputs() - 1;
-  int rank = 0;
-  for (int i = 0; i < count; ++i) rank = std::max(rank, context.ShapeOf(i).value_or(Shape()).rank());
-  const int axis = NormalizeAxis(context.Int(count), rank);
-  PartialShape across;
-  int64_t length = 0;
-  for (int i = 0; i < count; ++i) {
-    const Shape part = context.Dims(i, rank);
-    length = DimSum(length, part[axis]);
-    across = Both(across, WithAxisRemoved(part, axis));
-  }
-  if (across) context.Set(0, WithAxisInserted(*across, axis, length));
-  if (axis == 0) context.output(0).values = Joined(context, count);
+  Concatenate(context, 0, count, context.Int(count));
 }
 
+void QuantizedConcat(RuleContext& context) { Concatenate(context, 1, (context.num_inputs() - 1) / 3, context.Int(0)); }
+
 void Split(RuleContext& context) {
-  Shape shape = context.Dims(1);
-  int64_t& dim = shape[NormalizeAxis(context.Int(0), shape.rank())];
-  dim = DimOver(dim, context.num_outputs());
+  Dims shape = context.DimsOf(1);
+  Dim& dim = shape[AxisAmong(context.Int(0), RankOf(shape))];
+  dim = dim / context.num_outputs();
   context.SetAll(shape);
 }
 
-void Partwise(RuleContext& context) {
-  for (int i = 2; i < context.num_inputs(); ++i) {
-    if (context.ShapeOf(i) != Shape()) return;
-  }
-  context.Set(0, context.ShapeOf(1));
-}
-
 void SplitV(RuleContext& context) {
-  Shape shape = context.Dims(0);
-  const int axis = NormalizeAxis(context.Int(2), shape.rank());
-  const Shape sizes = context.ValuesAsDims(1);
-  int64_t rest = std::ranges::count(sizes, kUnknown) == 1 ? shape[axis] : kUnknown;
-  for (const int64_t size : sizes) rest -= rest >= 0 && size > 0 ? size : 0;
-  for (int i = 0; i < sizes.rank(); ++i) {
-    shape[axis] = sizes[i] < 0 ? rest : sizes[i];
+  Dims shape = context.DimsOf(0);
+  const int axis = AxisAmong(context.Int(2), RankOf(shape));
+  const Dims sizes = context.Values(1);
+  Dim rest = shape[axis];
+  for (const Dim& size : sizes) rest = size == -1 ? rest : rest - size.AsSize();
+  for (int i = 0; i < RankOf(sizes); ++i) {
+    shape[axis] = sizes[i] == -1 ? rest : sizes[i];
     context.Set(i, shape);
   }
 }
 
 // Elements of a vector whose values are known.
-MaybeInts Picked(const Fact& vector, int64_t begin, int64_t step, int64_t count) {
-  MaybeInts picked;
+Dims Picked(const Fact& vector, int64_t begin, int64_t step, int64_t count) {
+  Dims picked;
   for (int64_t i = 0; !vector.values.empty() && i < count; ++i) picked.push_back(vector.values.at(begin + i * step));
   return picked;
 }
 
 void Slice(RuleContext& context) {
-  const MaybeInts sizes = context.Values(2);
-  Shape shape = context.Dims(0, static_cast<int>(sizes.size()));
-  MaybeInts begin = context.input(1).values;
+  const Dims sizes = context.Values(2);
+  Dims shape = context.DimsOf(0, RankOf(sizes));
+  Dims begin = context.input(1).values;
   begin.resize(sizes.size());
-  for (int axis = 0; axis < shape.rank(); ++axis) {
-    const int64_t first = begin[axis].value_or(kUnknown);
-    const bool to_end = sizes[axis] == -1 && first >= 0 && shape[axis] >= first;
-    shape[axis] = to_end ? shape[axis] - first : sizes[axis].value_or(kUnknown);
-  }
+  for (size_t axis = 0; axis < shape.size(); ++axis)
+    shape[axis] = sizes[axis] == -1 ? shape[axis] - begin[axis] : sizes[axis];
   context.Set(0, shape);
-  if (shape.rank() != 1) return;
-  if (const MaybeInt first = begin[0]) context.output(0).values = Picked(context.input(0), *first, 1, shape[0]);
+  if (shape.size() != 1) return;
+  if (const std::optional<int64_t> first = begin[0].number()) {
+    context.output(0).values = Picked(context.input(0), *first, 1, shape[0].number().value_or(0));
+  }
 }
 
-Tensor WithStandIns(const MaybeInts& values, int64_t stand_in) {
+Tensor WithStandIns(const Dims& values, int64_t stand_in) {
   Tensor tensor(DType::kInt64, {std::ssize(values)});
-  std::ranges::transform(values, tensor.data<int64_t>(), [&](MaybeInt value) { return value.value_or(stand_in); });
+  std::ranges::transform(values, tensor.data<int64_t>(),
+                         [&](const Dim& value) { return value.number().value_or(stand_in); });
   return tensor;
 }
 
-// Resolves the slice with stand-ins for what is unknown, then forgets the dimensions that they decided.
+// Resolves the slice with stand-ins for what is no number, then forgets the dimensions that they decided.
 void StridedSlice(RuleContext& context) {
-  const Shape& input = context.Dims(0);
-  const MaybeInts begin = context.Values(1);
-  const MaybeInts end = context.Values(2);
-  const MaybeInts strides = context.Values(3);
+  const Dims& input = context.DimsOf(0);
+  const Dims begin = context.Values(1);
+  const Dims end = context.Values(2);
+  const Dims strides = context.Values(3);
   const SliceMasks masks(context.attrs);
-  Shape stand_in = input;
-  std::ranges::replace(stand_in, kUnknown, int64_t{1} << 40);
   const SliceSpec spec =
-      ResolveStridedSlice(stand_in, WithStandIns(begin, 0), WithStandIns(end, 0), WithStandIns(strides, 1), masks);
-
+      ResolveStridedSlice(Shape(WithStandIns(input, int64_t{1} << 40).ToVector<int64_t>()), WithStandIns(begin, 0),
+                          WithStandIns(end, 0), WithStandIns(strides, 1), masks);
   const auto has = [](uint32_t mask, size_t i) { return ((mask >> i) & 1) != 0; };
-  int spare = input.rank();
+  int spare = RankOf(input);
   for (size_t i = 0; i < begin.size(); ++i) spare -= has(masks.ellipsis | masks.new_axis, i) ? 0 : 1;
-  Shape shape;
+  Dims shape;
   int axis = 0;
   bool exact = true;
   for (size_t i = 0; i < begin.size(); ++i) {
     if (has(masks.ellipsis, i)) {
-      shape = Concatenated(shape, SubShape(input, axis, axis + spare));
+      shape = Joined(shape, Part(input, axis, axis + spare));
       axis += spare;
     } else if (has(masks.new_axis, i)) {
-      shape.push_back(1);
+      shape.emplace_back(1);
     } else if (has(masks.shrink_axis, i)) {
-      exact &= begin[i].has_value();
+      exact &= begin[i].number().has_value();
       ++axis;
     } else {
-      const bool known =
-          input[axis++] >= 0 && strides[i] && (begin[i] || has(masks.begin, i)) && (end[i] || has(masks.end, i));
+      const Dim& size = input[axis++];
+      const bool is_whole =
+          strides[i] == 1 && (has(masks.begin, i) || begin[i] == 0) && (has(masks.end, i) || AreSame(end[i], size));
+      const bool known = size.number() && strides[i].number() && (begin[i].number() || has(masks.begin, i)) &&
+                         (end[i].number() || has(masks.end, i));
       exact &= known;
-      shape.push_back(known ? spec.shape[shape.rank()] : kUnknown);
+      shape.push_back(known ? Dim(spec.shape[RankOf(shape)]) : is_whole ? size : Dim());
     }
   }
-  context.Set(0, Concatenated(shape, SubShape(input, axis, input.rank())));
-  if (exact && input.rank() == 1) {
+  context.Set(0, Joined(shape, Part(input, axis, RankOf(input))));
+  if (exact && input.size() == 1) {
     context.output(0).values = Picked(context.input(0), spec.begin[0], spec.step[0], spec.extent[0]);
   }
 }
 
-void Gather(RuleContext& context) {
-  const Shape& params = context.Dims(0);
-  const Shape& indices = context.Dims(1);
-  const int64_t given = context.attrs.Int("batch_dims");
-  const int batch = NormalizeAxis(given < 0 ? given + indices.rank() : given, indices.rank() + 1);
-  const int axis = NormalizeAxis(context.Int(2), params.rank());
-  if (axis < batch) return;
-  context.Set(0, Concatenated(Concatenated(SubShape(params, 0, axis), SubShape(indices, batch, indices.rank())),
-                              SubShape(params, axis + 1, params.rank())));
-  if (params.rank() != 1 || context.input(0).values.empty()) return;
-  MaybeInts picked;
-  for (const int64_t index : context.Ints(1)) picked.push_back(context.input(0).values.at(index));
-  context.output(0).values = picked;
-}
-
-void GatherNd(RuleContext& context) {
-  const Shape& params = context.Dims(0);
-  const Shape& indices = context.Dims(1);
-  const int last = NormalizeAxis(-1, indices.rank());
-  if (indices[last] < 0 || indices[last] > params.rank()) return;
-  const Shape cell = SubShape(params, static_cast<int>(indices[last]), params.rank());
-  context.Set(0, Concatenated(SubShape(indices, 0, last), cell));
-}
-
 // Both of an axis's margins, from a matrix of two columns.
-int64_t Margins(const MaybeInts& margins, size_t axis) {
-  return DimSum(margins.at(2 * axis).value_or(kUnknown), margins.at(2 * axis + 1).value_or(kUnknown));
-}
+Dim Margins(const Dims& margins, size_t axis) { return margins.at(2 * axis) + margins.at(2 * axis + 1); }
 
+template <int kSign>
 void Pad(RuleContext& context) {
-  const MaybeInts margins = context.Values(1);
-  Shape shape = context.Dims(0, static_cast<int>(margins.size() / 2));
-  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = DimSum(shape[axis], Margins(margins, axis));
+  const Dims margins = context.Values(1);
+  Dims shape = context.DimsOf(0, RankOf(margins) / 2);
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = shape[axis] + Margins(margins, axis) * kSign;
   context.Set(0, shape);
 }
 
 void Tile(RuleContext& context) {
-  const Shape times = context.ValuesAsDims(1);
-  Shape shape = context.Dims(0, times.rank());
-  for (int axis = 0; axis < shape.rank(); ++axis) shape[axis] = DimTimes(shape[axis], times[axis]);
+  const Dims times = context.Sizes(1);
+  Dims shape = context.DimsOf(0, RankOf(times));
+  for (size_t axis = 0; axis < shape.size(); ++axis) shape[axis] = shape[axis] * times[axis];
   context.Set(0, shape);
 }
 
-void OneHot(RuleContext& context) {
-  const Shape& indices = context.Dims(0);
-  const int axis = NormalizeAxis(context.attrs.Int("axis"), indices.rank() + 1);
-  context.Set(0, WithAxisInserted(indices, axis, context.Value(1).value_or(kUnknown)));
-}
-
+template <bool kToBatch>
 void BatchAndSpace(RuleContext& context) {
-  Shape shape = context.Dims(0);
-  const Shape block = context.ValuesAsDims(1);
-  const MaybeInts margins = context.Values(2);
-  if (shape.rank() <= block.rank()) return;
-  const bool to_batch = context.node.op == "SpaceToBatchND";
-  shape[0] = (to_batch ? DimTimes : DimOver)(shape[0], ElementCount(block));
-  for (int i = 0; i < block.rank(); ++i) {
-    int64_t& dim = shape[i + 1];
-    const int64_t margin = Margins(margins, i);
-    if (margin < 0 || dim < 0 || block[i] < 0) {
-      dim = kUnknown;
-    } else {
-      dim = to_batch ? DimOver(DimSum(dim, margin), block[i]) : DimTimes(dim, block[i]) - margin;
-    }
+  Dims shape = context.DimsOf(0);
+  const Dims block = context.Sizes(1);
+  const Dims margins = context.Values(2);
+  if (shape.size() <= block.size()) return;
+  shape[0] = kToBatch ? shape[0] * Product(block) : shape[0] / Product(block);
+  for (size_t i = 0; i < block.size(); ++i) {
+    Dim& dim = shape[i + 1];
+    dim = kToBatch ? (dim + Margins(margins, i)) / block[i] : dim * block[i] - Margins(margins, i);
   }
   context.Set(0, shape);
 }
 
+template <bool kToSpace>
 void DepthAndSpace(RuleContext& context) {
   context.attrs.Choice("data_format", {"NHWC"});
-  const Shape shape = context.Dims(0, 4);
-  const int64_t block = context.attrs.Int("block_size");
-  const bool to_space = context.node.op == "DepthToSpace";
-  const auto spatial = to_space ? DimTimes : DimOver;
-  const auto depth = to_space ? DimOver : DimTimes;
-  context.Set(
-      0, Shape{shape[0], spatial(shape[1], block), spatial(shape[2], block), depth(shape[3], DimTimes(block, block))});
+  const Dims in = context.DimsOf(0, 4);
+  const Dim block = context.attrs.Int("block_size");
+  context.Set(0, kToSpace ? Dims{in[0], in[1] * block, in[2] * block, in[3] / (block * block)}
+                          : Dims{in[0], in[1] / block, in[2] / block, in[3] * block * block});
 }
 
-void Where(RuleContext& context) {
-  const PartialShape& shape = context.ShapeOf(0);
-  context.Set(0, Shape{kUnknown, shape ? shape->rank() : kUnknown});
+void Bitcast(RuleContext& context) {
+  const auto from = static_cast<int64_t>(DTypeSize(context.attrs.Type("T")));
+  const auto to = static_cast<int64_t>(DTypeSize(context.attrs.Type("type")));
+  context.Set(0, from == to  ? context.DimsOf(0)
+                 : from > to ? WithTail(context, 0, 0, {Dim(from) / to})
+                             : WithTail(context, 0, 1, {}));
+}
+
+void EnsureShape(RuleContext& context) {
+  context.Set(0, Both(context.ShapeOf(0), DimsOf(context.attrs.GetShape("shape"))), context.input(0).values);
+}
+
+void Reshape(RuleContext& context) {
+  const Dims values = context.Values(1);
+  Dims shape = context.Sizes(1);
+  const auto open = std::ranges::find(values, Dim(-1));
+  if (open != values.end() && context.ShapeOf(0)) {
+    const auto axis = static_cast<int>(open - values.begin());
+    shape[axis] = OpenSize(context.DimsOf(0), Without(shape, axis));
+  }
+  context.Set(0, shape, context.input(0).values);
 }
 
 }  // namespace
 
-void AddArrayRules(ShapeRules& rules) {
-  rules.Add("Shape ShapeN", ShapesOf);
-  rules.Add("Rank", Rank);
-  rules.Add("Size",
-            [](RuleContext& context) { context.Set(0, Shape(), ValuesOfDims({ElementCount(context.ShapeOf(0))})); });
-  rules.Add("Fill", Fill);
-  rules.Add(
-      "RandomUniform RandomUniformInt RandomStandardNormal TruncatedNormal StatelessRandomUniform "
-      "StatelessRandomUniformV2 StatelessRandomNormal StatelessRandomNormalV2 StatelessTruncatedNormalV2 Empty "
-      "StridedSliceGrad AvgPoolGrad Conv3DBackpropInputV2 DepthwiseConv2dNativeBackpropInput",
-      [](RuleContext& context) { context.Set(0, context.ValuesAsDims(0)); });
-  rules.Add("BroadcastTo SparseToDense Conv2DBackpropFilter",
-            [](RuleContext& context) { context.Set(0, context.ValuesAsDims(1)); });
-  rules.Add("ScatterNd", [](RuleContext& context) { context.Set(0, context.ValuesAsDims(2)); });
-  rules.Add("Reshape", Reshape);
-  rules.Add("ExpandDims", ExpandDims);
-  rules.Add("Squeeze", Squeeze);
-  rules.Add("Transpose ConjugateTranspose", Transpose);
-  rules.Add("Pack", Pack);
-  rules.Add("Unpack", Unpack);
-  rules.Add("ConcatV2", Concat);
-  rules.Add("Split", Split);
-  rules.Add("SplitV", SplitV);
-  rules.Add("_Partwise", Partwise);
-  rules.Add("Slice", Slice);
-  rules.Add("StridedSlice", StridedSlice);
-  rules.Add("GatherV2", Gather);
-  rules.Add("GatherNd", GatherNd);
-  rules.Add("PadV2 MirrorPad", Pad);
-  rules.Add("Tile", Tile);
-  rules.Add("OneHot", OneHot);
-  rules.Add("SpaceToBatchND BatchToSpaceND", BatchAndSpace);
-  rules.Add("SpaceToDepth DepthToSpace", DepthAndSpace);
-  rules.Add("Where", Where);
-  rules.Add("Unique", [](RuleContext& context) {
-    context.Set(0, Shape{kUnknown});
-    context.Set(1, context.Dims(0, 1));
-  });
+void AddArrayOps(OpRecords& ops) {
+  ops.Add("Shape", {ShapesOf, kReadsShapes, "x"});
+  ops.Add("ShapeN", {ShapesOf, kReadsShapes});
+  ops.Add("Rank", {Rank, kReadsShapes});
+  ops.Add("Size", {[](RuleContext& c) { c.Set(0, Dims(), {Product(c.ShapeOf(0))}); }, kReadsShapes});
+  ops.Add("BroadcastArgs BroadcastGradientArgs ConcatOffset", {Ranks<1>});
+
+  ops.Add("Fill", {Fill, kExpands});
+  ops.Add("Tile", {Tile, kExpands});
+  ops.Add("BroadcastTo", {SizedBy<1>, kExpands});
+  ops.Add("Empty StridedSliceGrad", {SizedBy<0>});
+  ops.Add("FakeParam", {});
+
+  ops.Add("Reshape", {Reshape, kView});
+  ops.Add("QuantizedReshape", {Quantized<Reshape>});
+  ops.Add("ExpandDims", {ExpandDims, kView});
+  ops.Add("Squeeze", {Squeeze, kView});
+  ops.Add("EnsureShape", {EnsureShape, kView});
+  ops.Add("GuaranteeConst Print", {Forward});
+  ops.Add("Bitcast", {Bitcast});
+
+  ops.Add("Transpose", {Transpose, 0, "x-"});
+  ops.Add("ConjugateTranspose", {Transpose});
+  ops.Add("DataFormatVecPermute InvertPermutation ReverseSequence ReverseV2 Roll", {Like<0>});
+  ops.Add("SpaceToBatchND", {BatchAndSpace<true>});
+  ops.Add("BatchToSpaceND", {BatchAndSpace<false>});
+  ops.Add("DepthToSpace", {DepthAndSpace<true>});
+  ops.Add("SpaceToDepth", {DepthAndSpace<false>});
+
+  ops.Add("Pack", {Pack});
+  ops.Add("Unpack", {Unpack});
+  ops.Add("ConcatV2", {Concat, 0, "xa"});
+  ops.Add("QuantizedConcat", {Quantized<QuantizedConcat>});
+  ops.Add("ParallelConcat", {[](RuleContext& c) { c.Set(0, WithHead({Dim()}, c, 0, 1)); }});
+  ops.Add("Split", {Split, 0, "ax"});
+  ops.Add("SplitV", {SplitV, 0, "x-a"});
+  ops.Add("Slice", {Slice, 0, "xrr"});
+  ops.Add("StridedSlice", {StridedSlice});
+  ops.Add("PadV2", {Pad<1>, 0, "xr-"});
+  ops.Add("MirrorPad", {Pad<1>, 0, "xr"});
+  ops.Add("MirrorPadGrad", {Pad<-1>});
 }
 
 }  // namespace tfmini

@@ -4,6 +4,7 @@
 #include <array>
 
 #include "ir/body.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -26,7 +27,7 @@ struct Labels {
 
 Labels LabelsOf(const Node& product, int rank_a, int rank_b) {
   Labels labels;
-  if (product.op == "Einsum") {
+  if (product.op == op::kEinsum) {
     Shape* term = &labels.operands[0];
     for (const char c : product.attrs.String("equation")) {
       if (c == ',') term = &labels.operands[1];
@@ -56,8 +57,8 @@ class AttentionSpec::Tracer {
 
   void Run() {
     layout_ = {.score_scale = 1, .output_scale = 1};
-    for (size_t i = 0; i < spec_.parts_.size(); ++i) {
-      const Node& part = spec_.parts_[i];
+    for (size_t i = 0; i < spec_.body_->nodes.size(); ++i) {
+      const Node& part = spec_.body_->nodes[i];
       if (part.is_const()) continue;
       spec_.views_[i].empty() ? Advance(part) : Rearrange(part, spec_.views_[i]);
     }
@@ -67,7 +68,7 @@ class AttentionSpec::Tracer {
  private:
   static constexpr int kNone = 0;  // An axis of size 1.
 
-  const Tensor* Constant(Edge edge) const { return ConstantPart(spec_.parts_, edge); }
+  const Tensor* Constant(Edge edge) const { return spec_.body_->ConstantAt(edge); }
   const Tensor& Given(Edge edge) const {
     return edge.node == kOuterInput ? context_.input(edge.port) : *Constant(edge);
   }
@@ -89,17 +90,17 @@ class AttentionSpec::Tracer {
   float Factor(const Node& part, int input) const {
     const Tensor* constant = Constant(part.inputs[input]);
     if (constant == nullptr) Fail("a factor is no constant");
-    return part.op == "Mul" ? *constant->data<float>() : 1 / *constant->data<float>();
+    return part.op == op::kMul ? *constant->data<float>() : 1 / *constant->data<float>();
   }
 
   void Rearrange(const Node& part, std::vector<StridedView>& views) const {
     const std::vector<Edge>& in = part.inputs;
-    if (part.op == "Reshape") {
+    if (part.op == op::kReshape) {
       views[0] = View(in[0]).Reshaped(Ints(in[1]));
-    } else if (part.op == "Transpose") {
+    } else if (part.op == op::kTranspose) {
       views[0] = View(in[0]).Transposed(Ints(in[1]));
-    } else if (part.op == "Split" || part.op == "Unpack") {
-      const bool splits = part.op == "Split";
+    } else if (part.op == op::kSplit || part.op == op::kUnpack) {
+      const bool splits = part.op == op::kSplit;
       const int64_t axis = splits ? ScalarInt(Given(in[0]), "the axis") : part.attrs.Int("axis");
       for (int64_t i = 0; i < std::ssize(views); ++i)
         views[i] = View(in.back()).Piece(axis, i, std::ssize(views), splits);
@@ -111,14 +112,14 @@ class AttentionSpec::Tracer {
   }
 
   void Advance(const Node& part) {
-    if (part.op == "Transpose") {
+    if (part.op == op::kTranspose) {
       order_ = Permuted(order_, Ints(part.inputs[1]));
-    } else if (part.op == "Softmax") {
+    } else if (part.op == op::kSoftmax) {
       if (order_.rank() == 0) Fail("the scores are a scalar");
       keys_ = order_.end()[-1];
       layout_.keys = axes_[keys_].size;
       layout_.score_masks = layout_.mask_count;
-    } else if (part.op == "Einsum" || part.op.starts_with("BatchMatMul")) {
+    } else if (part.op->Has(kBatchedProduct)) {
       keys_ == kNone ? Score(part) : Mix(part);
     } else {
       Mask(part);
@@ -186,7 +187,7 @@ class AttentionSpec::Tracer {
   }
 
   void Mask(const Node& part) {
-    const bool selects = part.op == "SelectV2";
+    const bool selects = part.op == op::kSelectV2;
     const int first = selects ? 1 : 0;
     const bool comes_first = IsScores(part.inputs[first]);
     const int other = first + (comes_first ? 1 : 0);
@@ -199,11 +200,11 @@ class AttentionSpec::Tracer {
     if (layout_.mask_count == AttentionLayout::kMostMasks) Fail("there are too many masks");
     const int role = kFirstMask + layout_.mask_count;
     AttentionLayout::Mask& mask = layout_.masks[layout_.mask_count++];
-    mask.masking = selects              ? (comes_first ? Masking::kKeep : Masking::kDrop)
-                   : part.op == "AddV2" ? Masking::kAdd
-                   : part.op == "Sub"   ? Masking::kSubtract
-                   : part.op == "Mul"   ? Masking::kMultiply
-                                        : Masking::kDivide;
+    mask.masking = selects                 ? (comes_first ? Masking::kKeep : Masking::kDrop)
+                   : part.op == op::kAddV2 ? Masking::kAdd
+                   : part.op == op::kSub   ? Masking::kSubtract
+                   : part.op == op::kMul   ? Masking::kMultiply
+                                           : Masking::kDivide;
     if (selects) mask.otherwise = *Given(part.inputs[other]).data<float>();
     while (order_.rank() < view.dims.rank()) order_ = WithAxisInserted(order_, 0, NewAxis());
     const int skipped = order_.rank() - view.dims.rank();
@@ -272,14 +273,13 @@ class AttentionSpec::Tracer {
   int64_t width_ = kNone;
 };
 
-AttentionSpec::AttentionSpec(const NodeView& node)
-    : parts_(UnpackParts(node.attrs.Functions(kPartsAttr))), views_(parts_.size()) {
+AttentionSpec::AttentionSpec(const NodeView& node) : body_(node.body), views_(body_->nodes.size()) {
   const auto is_scores = [this](Edge edge) {
-    return edge.node != kOuterInput && !parts_[edge.node].is_const() && views_[edge.node].empty();
+    return edge.node != kOuterInput && !body_->nodes[edge.node].is_const() && views_[edge.node].empty();
   };
-  for (size_t i = 0; i < parts_.size(); ++i) {
-    const Node& part = parts_[i];
-    const bool multiplies = part.op == "Einsum" || part.op.starts_with("BatchMatMul");
+  for (size_t i = 0; i < body_->nodes.size(); ++i) {
+    const Node& part = body_->nodes[i];
+    const bool multiplies = part.op->Has(kBatchedProduct);
     if (!part.is_const() && !multiplies && std::ranges::none_of(part.inputs, is_scores))
       views_[i].resize(part.types.size());
   }

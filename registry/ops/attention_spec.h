@@ -1,5 +1,5 @@
 // The op that softmax(scale * Q K^T, masked) V becomes, with the reshapes, splits and transposes around it. It is
-// defined by its parts; see ir/body.h.
+// defined by its body.
 #pragma once
 
 #include <vector>
@@ -11,7 +11,6 @@
 
 namespace tfmini {
 
-inline constexpr char kAttentionOp[] = "_Attention";
 // So many inputs hold tensors, with repeats to make up the number. Any others hold shapes.
 inline constexpr int kAttentionTensors = 3 + AttentionLayout::kMostMasks;
 
@@ -29,7 +28,7 @@ class AttentionSpec {
  private:
   class Tracer;
 
-  std::vector<Node> parts_;
+  std::shared_ptr<const Body> body_;
   std::vector<std::vector<StridedView>> views_;  // By part and output; none for the scores and what follows from them.
   AttentionLayout layout_{};
   Shape output_;

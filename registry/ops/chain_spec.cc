@@ -4,19 +4,13 @@
 
 #include "ir/body.h"
 #include "registry/ops/epilogue.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 
-bool IsChainOp(std::string_view op) {
-  constexpr std::string_view kOps[] = {
-      "AddV2", "BiasAdd", "Sub",  "Mul",      "RealDiv", "Div", "Minimum", "Maximum", "SquaredDifference",
-      "Abs",   "Erf",     "Erfc", "Exp",      "Floor",   "Log", "Log1p",   "Neg",     "Reciprocal",
-      "Rsqrt", "Selu",    "Sqrt", "Softplus", "Square"};
-  return std::ranges::count(kOps, op) > 0 || ActivationOf(op) != Activation::kNone;
-}
-
 ChainSpec::ChainSpec(const NodeView& node) : inputs_(static_cast<int>(node.input_types.size())) {
-  const std::vector<Node> parts = UnpackParts(node.attrs.Functions(kPartsAttr));
+  const std::vector<Node>& parts = node.body->nodes;
   std::vector<Operand> results;
   const auto operand = [&](Edge edge) { return edge.node == kOuterInput ? Operand{edge.port} : results[edge.node]; };
   for (const Node& part : parts) {
@@ -24,9 +18,10 @@ ChainSpec::ChainSpec(const NodeView& node) : inputs_(static_cast<int>(node.input
       results.push_back({.constant = *part.value.data<float>()});
       continue;
     }
-    const bool adds_bias = part.op == "BiasAdd";
-    Step step{adds_bias ? "AddV2" : part.op, operand(part.inputs.front()), operand(part.inputs.back()), adds_bias};
-    if (part.op == "LeakyRelu") step.b = {.constant = part.attrs.Float("alpha")};
+    const bool adds_bias = part.op == op::kBiasAdd;
+    Step step{adds_bias ? OpOf(op::kAddV2) : part.op, operand(part.inputs.front()), operand(part.inputs.back()),
+              adds_bias};
+    if (part.op == op::kLeakyRelu) step.b = {.constant = part.attrs.Float("alpha")};
     results.push_back({inputs_ + static_cast<int>(steps_.size())});
     steps_.push_back(std::move(step));
   }

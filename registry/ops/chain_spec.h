@@ -1,4 +1,4 @@
-// The op that connected element-wise float32 ops become. It is defined by its parts; see ir/body.h.
+// The op that connected element-wise float32 ops become. It is defined by its body.
 #pragma once
 
 #include <string>
@@ -10,11 +10,7 @@
 
 namespace tfmini {
 
-inline constexpr char kChainOp[] = "_Chain";
-
-bool IsChainOp(std::string_view op);
-
-// The parts as a program over numbered values: the node's inputs, then the result of each step.
+// The body as a program over numbered values: the node's inputs, then the result of each step.
 class ChainSpec {
  public:
   static constexpr int kConstant = -1;
@@ -25,7 +21,7 @@ class ChainSpec {
   };
   // LeakyRelu has its slope as a second operand. Any other unary op has its operand twice.
   struct Step {
-    std::string op;
+    Op op;
     Operand a;
     Operand b;
     bool adds_bias;  // Then `op` is AddV2, with the stricter shapes of BiasAdd.

@@ -1,95 +1,129 @@
-// Feeds, control flow, and the containers that loops fill.
-#include <algorithm>
-
-#include "ir/facts.h"
-#include "ir/infer.h"
+// TensorArrays, TensorLists, stacks and optionals.
+#include "registry/ops/rules.h"
 
 namespace tfmini {
 namespace {
 
-void Forward(RuleContext& context) {
-  for (int i = 0; i < context.num_outputs(); ++i) context.output(i) = context.input(0);
+MaybeDims Stacked(Dim count, const MaybeDims& element) {
+  return element ? MaybeDims(Joined({count}, *element)) : std::nullopt;
 }
 
-PartialShape Stacked(int64_t count, const PartialShape& element) {
-  return element ? PartialShape(Concatenated({count}, *element)) : std::nullopt;
-}
-
-void SetContainer(RuleContext& context, PartialShape element, int64_t length) {
-  context.output(0) = {Shape(), {}, std::move(element), std::max(length, kUnknown)};
+void SetContainer(RuleContext& context, MaybeDims element, Dim length) {
+  context.output(0) = {Dims(), {}, std::move(element), length.AsSize()};
 }
 
 void NewArray(RuleContext& context) {
-  context.Set(1, Shape());
-  const bool grows = context.attrs.Bool("dynamic_size");
-  SetContainer(context, context.attrs.GetShape("element_shape"),
-               grows ? kUnknown : context.Value(0).value_or(kUnknown));
+  context.Set(1, Dims());
+  SetContainer(context, DimsOf(context.attrs.GetShape("element_shape")),
+               context.attrs.Bool("dynamic_size") ? Dim() : context.Value(0));
+  context.output(0).array = &context.node;
+}
+
+// No element can be written twice, so a scatter of as many as the array has settles them all.
+void ScatterArray(RuleContext& context) {
+  Like<3>(context);
+  const Fact& array = context.input(0);
+  if (array.array == nullptr || !AreSame(array.length, context.DimsOf(1, 1)[0])) return;
+  context.output(0) = {context.ShapeOf(3), {}, WithHead({}, context, 2, 1), {}, array.array};
+}
+
+void ReadArray(RuleContext& context) {
+  const Fact& array = context.input(0);
+  const Fact& flow = context.input(2);
+  context.Set(0,
+              array.array != nullptr && array.array == flow.array ? Both(array.element, flow.element) : array.element);
 }
 
 void GatherArray(RuleContext& context) {
-  const PartialShape element = Both(context.input(0).element, context.attrs.GetShape("element_shape"));
-  context.Set(0, Stacked(context.Dims(1, 1)[0], element));
+  const MaybeDims element = Both(context.input(0).element, DimsOf(context.attrs.GetShape("element_shape")));
+  context.Set(0, Stacked(context.DimsOf(1, 1)[0], element));
+}
+
+void Element(RuleContext& context) { context.Set(0, context.input(0).element); }
+
+void Length(RuleContext& context) { context.Set(0, Dims(), {context.input(0).length}); }
+
+// The elements end to end, and their lengths.
+void ConcatElements(RuleContext& context) {
+  context.Set(1, Dims(1));
+  const MaybeDims& element = context.input(0).element;
+  if (element && !element->empty()) context.Set(0, Dims(element->size()));
 }
 
 // A scalar stands for an unknown rank.
-PartialShape ElementShapeInput(const RuleContext& context, int i) {
-  const PartialShape& shape = context.ShapeOf(i);
-  if (!shape || shape->rank() != 1 || (*shape)[0] < 0) return std::nullopt;
-  return context.ValuesAsDims(i);
-}
-
-void NewList(RuleContext& context) {
-  const int64_t length = context.node.op == "EmptyTensorList" ? 0 : context.Value(1).value_or(kUnknown);
-  SetContainer(context, ElementShapeInput(context, 0), length);
+MaybeDims ElementShapeInput(const RuleContext& context, int i) {
+  const MaybeDims& shape = context.ShapeOf(i);
+  return shape && shape->size() == 1 && shape->front().number() ? MaybeDims(context.Sizes(i)) : std::nullopt;
 }
 
 void ListFromTensor(RuleContext& context) {
-  const PartialShape& shape = context.ShapeOf(0);
-  SetContainer(context, ElementShapeInput(context, 1), shape && shape->rank() > 0 ? (*shape)[0] : kUnknown);
+  SetContainer(context, ElementShapeInput(context, 1), context.input(0).rank() > 0 ? DimAt(context, 0, 0) : Dim());
 }
 
+template <int kElementShape>
+void NewList(RuleContext& context) {
+  SetContainer(context, ElementShapeInput(context, kElementShape), Dim());
+}
+
+void GrowList(RuleContext& context) { SetContainer(context, context.input(0).element, Dim()); }
+
 void SetListItem(RuleContext& context) {
-  const bool grows = context.node.op == "TensorListPushBack" || context.attrs.Bool("resize_if_index_out_of_bounds");
-  context.output(0) = context.input(0);
-  if (grows) context.output(0).length = kUnknown;
+  context.attrs.Bool("resize_if_index_out_of_bounds") ? GrowList(context) : Forward(context);
+}
+
+void PopList(RuleContext& context) {
+  GrowList(context);
+  context.Set(1, context.input(0).element);
 }
 
 void StackList(RuleContext& context) {
   const Fact& list = context.input(0);
-  const int64_t count = std::max(list.length, context.attrs.Int("num_elements"));
-  context.Set(0, Stacked(count, Both(list.element, ElementShapeInput(context, 1))));
+  const int64_t declared = context.attrs.Int("num_elements");
+  context.Set(0,
+              Stacked(declared >= 0 ? Dim(declared) : list.length, Both(list.element, ElementShapeInput(context, 1))));
 }
 
-void GatherList(RuleContext& context) {
-  context.Set(0, Stacked(ElementCount(context.ShapeOf(1)), context.input(0).element));
+using Rule = void (*)(RuleContext&);
+constexpr OpInfo Uses(Rule rule) { return {rule, kUsesContainer}; }
+constexpr OpInfo Moves(Rule rule, int input = -1, int output = -1) {
+  return {.rule = rule, .traits = kUsesContainer | kMovesElements, .value_input = input, .value_output = output};
 }
+constexpr OpInfo Writes(int input, Rule rule) { return Moves(rule, input); }
+constexpr OpInfo Reads(int output, Rule rule) { return Moves(rule, -1, output); }
 
 }  // namespace
 
-void AddFlowRules(ShapeRules& rules) {
-  rules.Add(kFeedOp, [](RuleContext& context) { context.Set(0, context.attrs.GetShape("shape")); });
-  rules.Add("PlaceholderWithDefault",
-            [](RuleContext& context) { context.Set(0, Either(context.attrs.GetShape("shape"), context.ShapeOf(0))); });
-  rules.Add("Identity Switch _SwitchN Enter Exit NextIteration LoopCond Print GuaranteeConst", Forward);
-  rules.Add("EnsureShape", [](RuleContext& context) {
-    context.Set(0, Both(context.ShapeOf(0), context.attrs.GetShape("shape")), context.input(0).values);
-  });
-  rules.Add("VarHandleOp", [](RuleContext& context) {
-    if (context.attrs.Has(kKeepsShapeAttr)) SetContainer(context, context.attrs.GetShape("shape"), kUnknown);
-  });
-  rules.Add("TensorArrayV3", NewArray);
-  rules.Add("TensorArrayGatherV3", GatherArray);
-  rules.Add("TensorArrayWriteV3 TensorArrayScatterV3 TensorArraySplitV3",
-            [](RuleContext& context) { context.Set(0, context.ShapeOf(3)); });
-  rules.Add("TensorArrayReadV3 TensorListGetItem ReadVariableOp",
-            [](RuleContext& context) { context.Set(0, context.input(0).element); });
-  rules.Add("TensorArraySizeV3 TensorListLength",
-            [](RuleContext& context) { context.Set(0, Shape(), ValuesOfDims({context.input(0).length})); });
-  rules.Add("EmptyTensorList TensorListReserve", NewList);
-  rules.Add("TensorListFromTensor", ListFromTensor);
-  rules.Add("TensorListSetItem TensorListPushBack", SetListItem);
-  rules.Add("TensorListStack", StackList);
-  rules.Add("TensorListGather", GatherList);
+void AddContainerOps(OpRecords& ops) {
+  ops.Add("TensorArrayV3", Uses(NewArray));
+  ops.Add("TensorArrayWriteV3", Writes(2, Like<3>));
+  ops.Add("TensorArrayScatterV3", Writes(2, ScatterArray));
+  ops.Add("TensorArraySplitV3", Writes(1, Like<3>));
+  ops.Add("TensorArrayReadV3", Reads(0, ReadArray));
+  ops.Add("TensorArrayGatherV3", Reads(0, GatherArray));
+  ops.Add("TensorArrayConcatV3 TensorListConcat TensorListConcatV2", Reads(0, ConcatElements));
+  ops.Add("TensorArraySizeV3", Uses(Length));
+  ops.Add("TensorArrayCloseV3 TensorArrayGradV3 TensorArrayGradWithShape", Uses(Scalars));
+
+  ops.Add("EmptyTensorList", Uses([](RuleContext& c) { SetContainer(c, ElementShapeInput(c, 0), 0); }));
+  ops.Add("TensorListReserve", Uses([](RuleContext& c) { SetContainer(c, ElementShapeInput(c, 0), c.Value(1)); }));
+  ops.Add("TensorListFromTensor", Writes(0, ListFromTensor));
+  ops.Add("TensorListScatter TensorListScatterV2", Writes(0, NewList<2>));
+  ops.Add("TensorListSplit", Writes(0, Scalars));
+  ops.Add("TensorListGetItem", Reads(0, Element));
+  ops.Add("TensorListSetItem", Writes(2, SetListItem));
+  ops.Add("TensorListPushBack TensorListScatterIntoExistingList", Writes(1, GrowList));
+  ops.Add("TensorListResize", Moves([](RuleContext& c) { SetContainer(c, c.input(0).element, c.Value(1)); }));
+  ops.Add("TensorListPopBack", Reads(1, PopList));
+  ops.Add("TensorListStack", Reads(0, StackList));
+  ops.Add("TensorListGather",
+          Reads(0, [](RuleContext& c) { c.Set(0, Stacked(Product(c.ShapeOf(1)), c.input(0).element)); }));
+  ops.Add("TensorListLength", Moves(Length));
+  ops.Add("TensorListElementShape", Moves(nullptr));
+  ops.Add("TensorListConcatLists TensorListPushBackBatch", Uses(Like<0>));
+
+  ops.Add("StackCloseV2 StackV2 OptionalFromValue OptionalHasValue OptionalNone", {Scalars});
+  ops.Add("StackPushV2", {Like<1>});
+  ops.Add("OptionalGetValue StackPopV2", {});
 }
 
 }  // namespace tfmini

@@ -1,61 +1,62 @@
-// The ops that fusion makes: a convolution or a matmul, followed by a bias, a residual and an activation, each
+// What a convolution or a matmul can take in from the nodes after it: a bias, a residual and an activation, each
 // optional.
 //
-// Such a node has the base op's inputs and attrs, then the bias and the residual as further inputs. The bias is a
-// constant vector with one value for each output channel. The residual broadcasts, like any operand of an addition.
+// Such a node has its op's inputs, then the bias and the residual. The bias is a constant vector with one value for
+// each output channel. The residual broadcasts, like any operand of an addition.
 #pragma once
 
-#include <string>
-#include <string_view>
+#include <optional>
 #include <vector>
 
-#include "ir/attr.h"
+#include "ir/op.h"
+#include "ir/op_info.h"
 #include "registry/ops/activation.h"
 
 namespace tfmini {
 
-inline constexpr std::string_view kEpilogueBases[] = {"Conv2D", "DepthwiseConv2dNative", "Conv2DBackpropInput",
-                                                      "Conv3D", "MatMul"};
-// In the order of Activation, from its second value on.
-inline constexpr std::string_view kEpilogueActivations[] = {"Relu", "Relu6",     "LeakyRelu", "Elu",    "Sigmoid",
-                                                            "Tanh", "_GeluTanh", "_GeluErf",  "_Swish", "_HardSwish"};
-
-// kNone for any other op.
-inline Activation ActivationOf(std::string_view op) {
-  for (size_t i = 0; i < std::size(kEpilogueActivations); ++i) {
-    if (kEpilogueActivations[i] == op) return static_cast<Activation>(i + 1);
-  }
-  return Activation::kNone;
-}
-
-inline std::string FusedOp(std::string_view base) { return std::string(base) + "+Epilogue"; }
-// Any other op is its own base.
-inline std::string_view BaseOp(std::string_view op) { return op.substr(0, op.find("+Epilogue")); }
+struct Node;
 
 struct Epilogue {
   int bias = -1;  // Input numbers, or -1.
   int residual = -1;
-  std::string activation;  // An op's name, or empty.
-  float alpha = 0;         // Of LeakyRelu.
+  Op activation;    // One whose record names an Activation, or none.
+  float alpha = 0;  // Of LeakyRelu.
 
   // A factor for each output channel that the weights are still to be multiplied by, or none. Only the nodes that
   // tuned kernels serve keep one, since those apply it as they pack.
   std::vector<float> scale;
 
-  // Empty for a node that is not fused.
-  static Epilogue Of(const AttrMap& attrs) {
-    if (!attrs.Has("+activation")) return {};
-    return {static_cast<int>(attrs.Int("+bias")), static_cast<int>(attrs.Int("+residual")), attrs.String("+activation"),
-            attrs.Float("+alpha"), attrs.Floats("+scale")};
-  }
-
-  void WriteTo(AttrMap& attrs) const {
-    attrs.Set("+bias", Attr::Int(bias));
-    attrs.Set("+residual", Attr::Int(residual));
-    attrs.Set("+activation", Attr::String(activation));
-    attrs.Set("+alpha", Attr::Float(alpha));
-    attrs.Set("+scale", Attr::Floats(scale));
-  }
+  Activation kind() const { return activation->activation; }
 };
+
+// Of the ops with kTakesEpilogue.
+struct ProductParams final : Params {
+  std::string ToString() const override;
+
+  // On a MatMul that does not transpose a: all the axes of a but the last count as rows, and stay as they are.
+  bool any_rank = false;
+  std::optional<Epilogue> epilogue;
+};
+
+// These take a Node or a NodeView.
+template <class N>
+bool IsAnyRank(const N& node) {
+  const auto* params = node.template As<ProductParams>();
+  return params != nullptr && params->any_rank;
+}
+template <class N>
+bool HasEpilogue(const N& node) {
+  const auto* params = node.template As<ProductParams>();
+  return params != nullptr && params->epilogue;
+}
+// One that does nothing, if the node has none.
+template <class N>
+Epilogue EpilogueOf(const N& node) {
+  const auto* params = node.template As<ProductParams>();
+  return params != nullptr ? params->epilogue.value_or(Epilogue()) : Epilogue();
+}
+
+// Gives the node the epilogue, and the body that spells it out. The node must have the further inputs already.
+void SetEpilogue(Node& node, Epilogue epilogue);
 
 }  // namespace tfmini

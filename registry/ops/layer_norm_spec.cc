@@ -6,17 +6,9 @@
 
 namespace tfmini {
 
-LayerNormSpec LayerNormSpec::Of(const AttrMap& attrs) {
-  return {static_cast<int>(attrs.Int("axes")), attrs.Float("epsilon"), attrs.Bool("centered"), attrs.Bool("has_gain"),
-          attrs.Bool("has_offset")};
-}
-
-void LayerNormSpec::WriteTo(AttrMap& attrs) const {
-  attrs.Set("axes", Attr::Int(axes));
-  attrs.Set("epsilon", Attr::Float(epsilon));
-  attrs.Set("centered", Attr::Bool(centered));
-  attrs.Set("has_gain", Attr::Bool(has_gain));
-  attrs.Set("has_offset", Attr::Bool(has_offset));
+std::string LayerNormSpec::ToString() const {
+  return fmt::format("axes={} epsilon={}{}{}{}", axes, epsilon, centered ? " centered" : "", has_gain ? " gain" : "",
+                     has_offset ? " offset" : "");
 }
 
 std::optional<LayerNormDims> LayerNormSpec::Dims(const Shape& x, const Shape& gain, const Shape& offset) const {

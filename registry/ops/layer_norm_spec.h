@@ -1,14 +1,12 @@
 // The op that layer and RMS normalisations become: (x - mean) / sqrt(variance + epsilon) * gain + offset, with the
-// moments taken over the last axes. It carries its parts; see ir/body.h.
+// moments taken over the last axes. It has a body.
 #pragma once
 
 #include <optional>
 
-#include "ir/attr.h"
+#include "ir/op.h"
 
 namespace tfmini {
-
-inline constexpr char kLayerNormOp[] = "_LayerNorm";
 
 // x as a matrix. The gain and the offset repeat along a row after `period` elements.
 struct LayerNormDims {
@@ -17,12 +15,11 @@ struct LayerNormDims {
   int64_t period;
 };
 
-struct LayerNormSpec {
+struct LayerNormSpec final : Params {
   // x stands in for a gain or an offset that is absent.
   enum Input { kX, kGain, kOffset };
 
-  static LayerNormSpec Of(const AttrMap& attrs);
-  void WriteTo(AttrMap& attrs) const;
+  std::string ToString() const override;
 
   // Nothing if x is empty, or unless the gain and the offset both have the shape of its last few normalised axes.
   std::optional<LayerNormDims> Dims(const Shape& x, const Shape& gain, const Shape& offset) const;

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "registry/ops/epilogue.h"
+
 namespace tfmini {
 namespace {
 
@@ -28,8 +30,7 @@ int64_t MatMulDims::MatrixOfB(int64_t index) const { return SourceMatrix(batch, 
 
 MatMulSpec MatMulSpec::Parse(const NodeView& node) {
   const AttrMap& attrs = node.attrs;
-  if (attrs.Has("transpose_a"))
-    return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b"), false, attrs.Has(kAnyRankAttr)};
+  if (attrs.Has("transpose_a")) return {attrs.Bool("transpose_a"), attrs.Bool("transpose_b"), false, IsAnyRank(node)};
   return {attrs.Bool("adj_x"), attrs.Bool("adj_y"), true};
 }
 

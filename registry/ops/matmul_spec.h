@@ -7,10 +7,6 @@
 
 namespace tfmini {
 
-// On a MatMul that a pass has made, and that does not transpose a: all the axes of a but the last count as rows, and
-// stay as they are in the output.
-inline constexpr char kAnyRankAttr[] = "+any_rank";
-
 // The sizes of one product: each [m,k] matrix of a times a [k,n] matrix of b, after any transposition.
 struct MatMulDims {
   // Which matrix of a, and of b, goes into matrix `index` of the output.

@@ -1,144 +1,170 @@
-// Layers of networks, and the ops on pictures and boxes.
+// The layers of networks.
 #include <algorithm>
 
-#include "ir/facts.h"
-#include "registry/ops/epilogue.h"
-#include "registry/ops/recurrent_spec.h"
+#include "registry/ops/rules.h"
 #include "registry/ops/window_spec.h"
 
 namespace tfmini {
 namespace {
 
-int SpatialRank(const RuleContext& context) { return context.node.op.find("3D") != std::string::npos ? 3 : 2; }
-
-// Slides with stand-ins for the unknown sizes, then forgets the dimensions that they decided.
-Shape Slid(const WindowSpec& spec, const Shape& input, const Shape& window, int64_t channels) {
-  Shape input_stand_in = input;
-  Shape window_stand_in = window;
-  std::ranges::replace(input_stand_in, kUnknown, int64_t{1} << 20);
-  std::ranges::replace(window_stand_in, kUnknown, 1);
-  Shape shape = spec.Sliding(input_stand_in, window_stand_in).output_shape;
-  shape[0] = input[0];
-  for (int i = 0; i < spec.spatial_rank(); ++i) {
-    if (input[i + 1] < 0 || (window[i] < 0 && spec.padding() != Padding::kSame)) shape[i + 1] = kUnknown;
+// Slides with stand-ins for the sizes that are no numbers. Those keep their symbol at a stride of 1.
+Dims Slid(const WindowSpec& spec, const Dims& input, const Dims& window, Dim channels) {
+  constexpr int64_t kStandIn = int64_t{1} << 20;
+  Shape input_numbers;
+  Shape window_numbers;
+  for (const Dim& dim : input) input_numbers.push_back(dim.number().value_or(kStandIn));
+  for (const Dim& dim : window) window_numbers.push_back(dim.number().value_or(1));
+  const WindowGeometry geometry = spec.Sliding(input_numbers, window_numbers);
+  Dims shape = {input[0]};
+  for (const WindowAxis& axis : geometry.spatial()) {
+    const Dim& size = input[shape.size()];
+    const bool follows = window[shape.size() - 1].number() || spec.padding() == Padding::kSame;
+    shape.push_back(!follows           ? Dim()
+                    : size.number()    ? Dim(axis.output)
+                    : axis.stride == 1 ? size + (axis.output - kStandIn)
+                                       : Dim());
   }
-  shape[spec.spatial_rank() + 1] = channels;
+  shape.push_back(channels);
   return shape;
 }
 
 void Convolution(RuleContext& context) {
-  const int rank = SpatialRank(context);
-  const Shape input = context.Dims(0, rank + 2);
-  const Shape filter = context.Dims(1, rank + 2);
-  const bool depthwise = BaseOp(context.node.op) == "DepthwiseConv2dNative";
-  const int64_t channels = depthwise ? ElementCount(SubShape(filter, rank, rank + 2)) : filter[rank + 1];
-  context.Set(0, Slid(WindowSpec(context.attrs, rank), input, SubShape(filter, 0, rank), channels));
+  const int rank = context.node.op->spatial_rank;
+  const Dims filter = context.DimsOf(1, rank + 2);
+  const Dim channels = context.node.op->Has(kDepthwise) ? filter[rank] * filter[rank + 1] : filter[rank + 1];
+  context.Set(0, Slid(WindowSpec(context.attrs, rank), context.DimsOf(0, rank + 2), Part(filter, 0, rank), channels));
 }
 
 // Grouped filters leave the number of channels to input_sizes.
 void TransposedConvolution(RuleContext& context) {
   context.attrs.Choice("data_format", {"NHWC"});
-  Shape shape{context.Dims(2, 4)[0], kUnknown, kUnknown, kUnknown};
-  const int64_t given = ElementCount(context.ShapeOf(0));
-  if (given == 4) return context.Set(0, Both(shape, context.ValuesAsDims(0)));
-  if (given == 2) shape = Concatenated(Concatenated({shape[0]}, context.ValuesAsDims(0)), {context.Dims(1, 4)[2]});
-  context.Set(0, shape);
+  const Dim batch = context.DimsOf(2, 4)[0];
+  context.Set(0, Dims{batch, Dim(), Dim(), Dim()});
+  const Dims sizes = context.Sizes(0);
+  if (sizes.size() == 4) context.Set(0, Both(context.output(0).shape, sizes));
+  if (sizes.size() == 2) context.Set(0, Dims{batch, sizes[0], sizes[1], context.DimsOf(1, 4)[2]});
 }
 
 void Pool(RuleContext& context) {
-  const int rank = SpatialRank(context);
-  const Shape input = context.Dims(0, rank + 2);
+  const int rank = context.node.op->spatial_rank;
+  const Dims input = context.DimsOf(0, rank + 2);
   WindowSpec spec(context.attrs, rank);
-  const bool from_inputs = context.node.op == "MaxPoolV2";
+  const bool from_inputs = !context.attrs.Has("ksize");
   const std::vector<int64_t> ksize = from_inputs ? context.Ints(1) : context.attrs.Ints("ksize");
   if (from_inputs) spec.SetWindow(ksize, context.Ints(2));
-  const int64_t channels = input[rank + 1] < 0 ? kUnknown : input[rank + 1] / spec.channel_window();
-  context.SetAll(Slid(spec, input, SubShape(ksize, 1, rank + 1), channels));
+  context.SetAll(Slid(spec, input, {ksize.begin() + 1, ksize.end() - 1}, input.back() / spec.channel_window()));
 }
 
-// `size` is the input that holds a height and a width.
-Shape Picture(const RuleContext& context, int64_t batch, int size) {
-  MaybeInts values = context.input(size).values;
-  values.resize(2);
-  return {batch, values[0].value_or(kUnknown), values[1].value_or(kUnknown), context.Dims(0, 4)[3]};
+void Patches(RuleContext& context) {
+  const int rank = context.node.op->spatial_rank;
+  const WindowSpec spec(context.attrs, rank);
+  const Dims input = context.DimsOf(0, rank + 2);
+  const std::vector<int64_t>& sizes = context.attrs.Ints("ksizes");
+  const Dims window(sizes.begin() + 1, sizes.end() - 1);
+  context.Set(0, Slid(spec, input, window, Product(window) * input.back()));
 }
 
-void DecodePicture(RuleContext& context) {
-  const int64_t channels = context.attrs.Int("channels");
-  context.Set(0, Shape{kUnknown, kUnknown, channels > 0 ? channels : kUnknown});
+void Dilation(RuleContext& context) {
+  const Dims input = context.DimsOf(0, 4);
+  context.Set(0, Slid(WindowSpec(context.attrs, 2), input, Part(context.DimsOf(1, 3), 0, 2), input[3]));
 }
 
-void Suppression(RuleContext& context) {
-  const bool padded = context.attrs.Has("pad_to_max_output_size") && context.attrs.Bool("pad_to_max_output_size");
-  context.SetAll(Shape{padded ? context.Value(2).value_or(kUnknown) : kUnknown});
-  if (context.num_outputs() > 1) context.Set(context.num_outputs() - 1, Shape());
-}
+void BatchNorm(RuleContext& context) { context.Set(0, context.ShapeOf(0)); }
 
-void CombinedSuppression(RuleContext& context) {
-  const int64_t batch = context.Dims(0, 4)[0];
-  const int64_t count = context.attrs.Bool("pad_per_class") ? kUnknown : context.Value(3).value_or(kUnknown);
-  context.SetAll(Shape{batch, count});
-  context.Set(0, Shape{batch, count, 4});
-  context.Set(3, Shape{batch});
-}
-
+template <bool kSparse>
 void CrossEntropy(RuleContext& context) {
-  const bool sparse = context.node.op.starts_with("Sparse");
-  const PartialShape shape = sparse ? context.Dims(0, 2) : Broadcast(context.ShapeOf(0), context.ShapeOf(1));
-  if (!shape || shape->rank() != 2) return;
-  context.Set(0, Shape{(*shape)[0]});
+  const MaybeDims shape = kSparse ? context.DimsOf(0, 2) : Broadcast(context.ShapeOf(0), context.ShapeOf(1));
+  if (!shape || shape->size() != 2) return;
+  context.Set(0, Part(*shape, 0, 1));
   context.Set(1, shape);
 }
 
 void BlockLstm(RuleContext& context) {
-  const Shape input = context.Dims(1, 3);
-  context.SetAll(Shape{input[0], input[1], context.Dims(2, 2)[1]});
+  const Dims input = context.DimsOf(1, 3);
+  context.SetAll(Dims{input[0], input[1], context.DimsOf(2, 2)[1]});
 }
 
 void CudnnRnn(RuleContext& context) {
-  const Shape input = context.Dims(0, 3);
-  const Shape state = context.Dims(1, 3);
+  const Dims input = context.DimsOf(0, 3);
+  const Dims state = context.DimsOf(1, 3);
   const int64_t directions = context.attrs.String("direction") == "bidirectional" ? 2 : 1;
-  context.Set(0, Shape{input[0], input[1], ElementCount(Shape{directions, state[2]})});
+  context.Set(0, Dims{input[0], input[1], state[2] * directions});
   context.Set(1, state);
 }
 
-void Recurrent(RuleContext& context) {
-  const RecurrentSpec spec = RecurrentSpec::FromAttrs(context.attrs);
-  const int time = spec.batch_major ? 1 : 0;
-  Shape shape = context.Dims(0, 3);
-  context.SetAll(Shape{shape[1 - time], spec.cell.units});
-  shape[2] = std::ssize(spec.directions) * spec.cell.units;
-  if (spec.kept != RecurrentSpec::Kept::kAllSteps) shape[time] = 1;
-  context.Set(0, shape);
+Cost CudnnRnnCost(const RuleContext& context) {
+  return {std::max(1.0, GuessElements(context.ShapeOf(0), 3, 1) / kGuessedDim), GuessElements(context.ShapeOf(3), 1, 0),
+          true};
+}
+
+// For each path its indices, then the values, then the shapes; and last the scores.
+void DecodedPaths(RuleContext& context) {
+  const int paths = context.num_outputs() / 3;
+  for (int i = 0; i < 3 * paths; ++i) context.Set(i, i < paths ? Dims{Dim(), 2} : i < 2 * paths ? Dims(1) : Dims{2});
+  context.Set(3 * paths, Dims{context.DimsOf(0, 3)[1], paths});
+}
+
+void CtcLoss(RuleContext& context) {
+  context.Set(0, Dims{context.DimsOf(0, 3)[1]});
+  context.Set(1, context.DimsOf(0, 3));
+}
+
+constexpr OpInfo Window(void (*rule)(RuleContext&), int rank, uint32_t traits = 0) {
+  return {.rule = rule, .traits = traits, .spatial_rank = rank};
+}
+
+constexpr OpInfo Heavy(OpInfo info) {
+  info.cost = WeightedCost<4>;
+  return info;
 }
 
 }  // namespace
 
-void AddNetworkRules(ShapeRules& rules) {
-  rules.Add("Conv2D Conv3D DepthwiseConv2dNative", Convolution);
-  rules.Add("Conv2DBackpropInput", TransposedConvolution);
-  rules.Add("MaxPool MaxPoolV2 MaxPool3D MaxPoolWithArgmax AvgPool AvgPool3D", Pool);
-  rules.Add("FusedBatchNormV3", [](RuleContext& context) { context.Set(0, context.ShapeOf(0)); });
-  rules.Add("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits", CrossEntropy);
-  rules.Add("Multinomial", [](RuleContext& context) {
-    context.Set(0, Shape{context.Dims(0, 2)[0], context.Value(1).value_or(kUnknown)});
-  });
-  rules.Add("LSTMBlockCell", [](RuleContext& context) { context.SetAll(context.Dims(1, 2)); });
-  rules.Add("GRUBlockCell", [](RuleContext& context) { context.SetAll(context.Dims(1, 2)); });
-  rules.Add("BlockLSTM BlockLSTMV2", BlockLstm);
-  rules.Add("CudnnRNN CudnnRNNV2 CudnnRNNV3", CudnnRnn);
-  rules.Add(kRecurrentOp, Recurrent);
-  rules.Add("ResizeBilinear ResizeNearestNeighbor ResizeBicubic ResizeArea",
-            [](RuleContext& context) { context.Set(0, Picture(context, context.Dims(0, 4)[0], 1)); });
-  rules.Add("CropAndResize", [](RuleContext& context) {
-    const PartialShape& boxes = context.ShapeOf(1);
-    context.Set(0, Picture(context, boxes && boxes->rank() == 2 && (*boxes)[1] == 4 ? (*boxes)[0] : kUnknown, 3));
-  });
-  rules.Add("DecodeJpeg DecodePng", DecodePicture);
-  rules.Add("NonMaxSuppression NonMaxSuppressionV2 NonMaxSuppressionV3 NonMaxSuppressionV4 NonMaxSuppressionV5",
-            Suppression);
-  rules.Add("CombinedNonMaxSuppression", CombinedSuppression);
+void AddNetworkOps(OpRecords& ops) {
+  ops.Add("Conv2D", Heavy(Window(Convolution, 2, kTakesEpilogue)));
+  ops.Add("Conv3D", Heavy(Window(Convolution, 3, kTakesEpilogue)));
+  ops.Add("DepthwiseConv2dNative", Heavy(Window(Convolution, 2, kTakesEpilogue | kDepthwise)));
+  ops.Add("Conv2DBackpropInput", Heavy(Window(TransposedConvolution, 2, kTakesEpilogue | kTransposed)));
+  ops.Add("Conv3DBackpropInputV2", Heavy(Window(SizedBy<0>, 3, kTransposed)));
+  ops.Add("Conv3DBackpropInput", Window(Like<0>, 3, kTransposed));
+  ops.Add("DepthwiseConv2dNativeBackpropInput", Window(SizedBy<0>, 2, kDepthwise | kTransposed));
+  ops.Add("Conv2DBackpropFilter", Window(SizedBy<1>, 2));
+  ops.Add("Conv3DBackpropFilterV2", Window(SizedBy<1>, 3));
+  ops.Add("Conv3DBackpropFilter", Window(Like<1>, 3));
+  ops.Add("DepthwiseConv2dNativeBackpropFilter", Window(SizedBy<1>, 2, kDepthwise));
+  ops.Add("Conv", {[](RuleContext& c) { c.Set(0, Dims(c.DimsOf(0).size())); }});
+  ops.Add("QuantizedConv2D", Window(Quantized<Convolution>, 2));
+  ops.Add("Dilation2D", Window(Dilation, 2));
+  ops.Add("ExtractImagePatches", Window(Patches, 2));
+  ops.Add("ExtractVolumePatches", Window(Patches, 3));
+
+  ops.Add("MaxPool MaxPoolV2 MaxPoolWithArgmax", Window(Pool, 2));
+  ops.Add("MaxPool3D", Window(Pool, 3));
+  ops.Add("AvgPool", Window(Pool, 2, kAverages));
+  ops.Add("AvgPool3D", Window(Pool, 3, kAverages));
+  ops.Add("MaxPoolGrad MaxPoolGradV2", Window(Like<0>, 2));
+  ops.Add("AvgPoolGrad", Window(SizedBy<0>, 2, kAverages));
+  ops.Add("AvgPool3DGrad", Window(SizedBy<0>, 3, kAverages));
+  ops.Add("QuantizedMaxPool", Window(Quantized<Pool>, 2));
+  ops.Add("QuantizedAvgPool", Window(Quantized<Pool>, 2, kAverages));
+  ops.Add("FractionalMaxPool", Window(Ranks<4, 1>, 2));
+  ops.Add("FractionalAvgPool", Window(Ranks<4, 1>, 2, kAverages));
+
+  ops.Add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 FusedBatchNormV3", {BatchNorm});
+  ops.Add("QuantizedBatchNormWithGlobalNormalization QuantizedInstanceNorm", {Quantized<Like<0>>});
+  ops.Add("LRN LogSoftmax Softmax", {Like<0>});
+  ops.Add("BiasAddGrad", {Ranks<1>});
+  ops.Add("SoftmaxCrossEntropyWithLogits", {CrossEntropy<false>});
+  ops.Add("SparseSoftmaxCrossEntropyWithLogits", {CrossEntropy<true>});
+
+  ops.Add("GRUBlockCell LSTMBlockCell", {[](RuleContext& c) { c.SetAll(c.DimsOf(1, 2)); }});
+  ops.Add("BlockLSTM BlockLSTMV2", {BlockLstm});
+  ops.Add("CudnnRNN CudnnRNNV2 CudnnRNNV3", {.rule = CudnnRnn, .traits = kRandomOnlyInTraining, .cost = CudnnRnnCost});
+  ops.Add("CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2", {Ranks<1>});
+  ops.Add("CudnnRNNParamsSize CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2", {});
+  ops.Add("CTCBeamSearchDecoder CTCGreedyDecoder", {DecodedPaths});
+  ops.Add("CTCLoss", {CtcLoss});
+  ops.Add("GatherTree", {Like<0>});
 }
 
 }  // namespace tfmini

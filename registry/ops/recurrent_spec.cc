@@ -1,94 +1,12 @@
 #include "registry/ops/recurrent_spec.h"
 
 #include <cstring>
+#include <tuple>
 
 #include "core/mapped.h"
 
 namespace tfmini {
 namespace {
-
-// The two visitors of the spec's fields, which keep them in three lists.
-class FieldWriter {
- public:
-  template <class T>
-  void operator()(const T& value) {
-    ints_.push_back(static_cast<int64_t>(value));
-  }
-  void operator()(float value) { floats_.push_back(value); }
-  void operator()(const Tensor& value) { tensors_.push_back(StoredTensor::Of(value)); }
-  template <class T>
-  void Count(const std::vector<T>& list) {
-    (*this)(list.size());
-  }
-
-  AttrMap Finish() {
-    Attr tensors;
-    tensors.kind = Attr::Kind::kTensor;
-    tensors.tensors = std::move(tensors_);
-    return {{"floats", Attr::Floats(std::move(floats_))}, {"ints", Attr::Ints(std::move(ints_))}, {"tensors", tensors}};
-  }
-
- private:
-  std::vector<int64_t> ints_;
-  std::vector<float> floats_;
-  std::vector<StoredTensor> tensors_;
-};
-
-class FieldReader {
- public:
-  explicit FieldReader(const AttrMap& attrs)
-      : ints_(attrs.Ints("ints").data()),
-        floats_(attrs.Floats("floats").data()),
-        tensors_(attrs.Find("tensors")->tensors.data()) {}
-
-  template <class T>
-  void operator()(T& value) {
-    value = static_cast<T>(*ints_++);
-  }
-  void operator()(float& value) { value = *floats_++; }
-  void operator()(Tensor& value) { value = (tensors_++)->values; }
-  template <class T>
-  void Count(std::vector<T>& list) {
-    list.resize(*ints_++);
-  }
-
- private:
-  const int64_t* ints_;
-  const float* floats_;
-  const StoredTensor* tensors_;
-};
-
-template <class Spec, class Visitor>
-void VisitFields(Spec& spec, Visitor& visit) {
-  const auto each = [&visit](auto&... fields) { (visit(fields), ...); };
-  auto& cell = spec.cell;
-  each(cell.kind, cell.activation, cell.hard_gates, cell.peepholes, cell.clip, cell.features, cell.units);
-  each(spec.limit, spec.idle, spec.kept, spec.batch_major, spec.broadcasts_h, spec.broadcasts_c, spec.needs_a_step,
-       spec.declared_batch);
-  visit.Count(spec.directions);
-  for (auto& direction : spec.directions) {
-    each(direction.backward, direction.checks_lengths, direction.weights.vectors);
-    for (auto* blocks : {&direction.weights.input, &direction.weights.recurrent}) {
-      visit.Count(*blocks);
-      for (auto& block : *blocks) each(block.source, block.offset, block.row_stride, block.column_stride, block.scale);
-    }
-  }
-}
-
-StateRun StartState(const Tensor& first, Tensor& last, bool broadcasts, std::string_view what) {
-  const int64_t units = last.dim(1);
-  const bool is_one_row = broadcasts && (first.shape() == Shape{1, units} || first.shape() == Shape{units});
-  if (!is_one_row && first.shape() != last.shape()) {
-    Fail("the initial {} has shape {}, but a batch of {} on {} units needs {}", what, first.shape(), last.dim(0), units,
-         last.shape());
-  }
-  return {FloatsOf(first), is_one_row ? 0 : units, FloatsOf(last)};
-}
-
-const void* DataOfShape(const Tensor& tensor, const Shape& shape, std::string_view what) {
-  if (tensor.shape() != shape) Fail("{} has shape {}, but the input needs {}", what, tensor.shape(), shape);
-  return tensor.raw_data();
-}
 
 // `y` has all the steps, or one.
 LayerRun RunBetween(const Tensor& x, Tensor& y, bool batch_major) {
@@ -138,32 +56,51 @@ void CellWeights::Release() const {
   }
 }
 
-RecurrentSpec RecurrentSpec::FromAttrs(const AttrMap& attrs) {
-  RecurrentSpec spec;
-  FieldReader reader(attrs);
-  VisitFields(spec, reader);
-  return spec;
+std::string RecurrentSpec::ToString() const {
+  return fmt::format("gates={} features={} units={} directions={}", GateCount(cell.kind), cell.features, cell.units,
+                     directions.size());
 }
 
-AttrMap RecurrentSpec::ToAttrs() const {
-  FieldWriter writer;
-  VisitFields(*this, writer);
-  return writer.Finish();
+bool RecurrentSpec::IsLike(const RecurrentSpec& other) const {
+  const auto fields = [](const RecurrentSpec& spec) {
+    const RecurrentCell& cell = spec.cell;
+    return std::tie(cell.kind, cell.activation, cell.hard_gates, cell.peepholes, cell.clip, cell.features, cell.units,
+                    spec.limit, spec.idle, spec.kept, spec.batch_major, spec.broadcasts_h, spec.broadcasts_c,
+                    spec.needs_a_step, spec.declared_batch);
+  };
+  return fields(*this) == fields(other);
+}
+
+const char* RecurrentSpec::Misfit(const KernelContext& context) const {
+  const Tensor& x = context.input(0);
+  if (x.rank() != 3) return "the input is no batch of sequences";
+  const int64_t steps = x.dim(batch_major ? 1 : 0);
+  const int64_t batch = x.dim(batch_major ? 0 : 1);
+  if (steps == 0 ? needs_a_step : x.dim(2) != cell.features) return "the input does not fit the weights";
+  if (declared_batch >= 0 && batch != declared_batch) return "the loop is for another batch";
+  int input = 1;
+  const auto state_fits = [&](bool broadcasts) {
+    const Shape& shape = context.input(input++).shape();
+    return shape == Shape{batch, cell.units} ||
+           (broadcasts && steps > 0 && (shape == Shape{1, cell.units} || shape == Shape{cell.units}));
+  };
+  for (size_t i = 0; i < directions.size(); ++i) {
+    if (!state_fits(broadcasts_h) || (cell.kind == CellKind::kLstm && !state_fits(broadcasts_c))) {
+      return "an initial state does not fit the batch";
+    }
+    if (limit == Limit::kNone) continue;
+    if (context.input(input++).shape() != (limit == Limit::kLengths ? Shape{batch} : Shape{steps, batch, 1})) {
+      return "the lengths or the mask do not fit the input";
+    }
+  }
+  return nullptr;
 }
 
 LayerRun RecurrentSpec::Start(KernelContext& context) const {
   const Tensor& x = context.input(0);
-  RequireRank(x, 3, "the input");
   const int time = batch_major ? 1 : 0;
   const int64_t steps = x.dim(time);
   const int64_t batch = x.dim(1 - time);
-  if (steps == 0 && needs_a_step) Fail("the input {} has no steps, so the outputs' shape is not known", x.shape());
-  if (steps > 0 && x.dim(2) != cell.features) {
-    Fail("the input has shape {}, but the weights are for {} features", x.shape(), cell.features);
-  }
-  if (declared_batch >= 0 && batch != declared_batch) {
-    Fail("the input has shape {}, but the loop is for a batch of {}", x.shape(), declared_batch);
-  }
   Shape shape = x.shape();
   shape[2] = std::ssize(directions) * cell.units;
   if (kept != Kept::kAllSteps) shape[time] = 1;
@@ -175,19 +112,21 @@ LayerRun RecurrentSpec::Start(KernelContext& context) const {
   run.directions = static_cast<int>(directions.size());
   int input = 1;
   int output = 1;
-  const auto next_state = [&](bool broadcasts, std::string_view what) {
-    return StartState(context.input(input++), context.Allocate(output++, {batch, cell.units}), broadcasts, what);
+  const auto next_state = [&] {
+    const Tensor& first = context.input(input++);
+    Tensor& last = context.Allocate(output++, {batch, cell.units});
+    return StateRun{FloatsOf(first), first.size() == cell.units ? 0 : cell.units, FloatsOf(last)};
   };
   for (int i = 0; i < run.directions; ++i) {
     DirectionRun& direction = run.direction[i];
     direction.backward = directions[i].backward;
     direction.checks_lengths = directions[i].checks_lengths;
-    direction.h = next_state(broadcasts_h, "state");
-    if (cell.kind == CellKind::kLstm) direction.c = next_state(broadcasts_c, "cell state");
+    direction.h = next_state();
+    if (cell.kind == CellKind::kLstm) direction.c = next_state();
     if (limit == Limit::kLengths) {
-      direction.lengths = static_cast<const int32_t*>(DataOfShape(context.input(input++), {batch}, "sequence_length"));
+      direction.lengths = static_cast<const int32_t*>(context.input(input++).raw_data());
     } else if (limit == Limit::kMask) {
-      direction.mask = static_cast<const bool*>(DataOfShape(context.input(input++), {steps, batch, 1}, "the mask"));
+      direction.mask = static_cast<const bool*>(context.input(input++).raw_data());
     }
   }
   return run;

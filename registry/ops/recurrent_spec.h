@@ -1,7 +1,7 @@
 // The op that stands for one layer of a loop over recurrent cells, in one direction or in two side by side.
 //
 // Its inputs are x, and for each direction h, an LSTM's c, and the lengths or the mask if there are any. Its outputs
-// are y, and for each direction the last h and an LSTM's last c. The weights are in its attrs.
+// are y, and for each direction the last h and an LSTM's last c. The weights are in its RecurrentSpec.
 #pragma once
 
 #include <string>
@@ -11,8 +11,6 @@
 #include "registry/ops/recurrent_layer.h"
 
 namespace tfmini {
-
-inline constexpr char kRecurrentOp[] = "_Recurrent";
 
 // One gate's [rows, units] matrix, which is `scale` times a part of a constant. That may be mapped (core/mapped.h).
 struct WeightBlock {
@@ -27,7 +25,7 @@ struct WeightBlock {
 };
 
 struct CellWeights {
-  // A SharedCache form that tells these matrices from any others, as long as their sources live.
+  // A WeightStore form that tells these matrices from any others, as long as their sources live.
   std::string CacheForm(const RecurrentCell& cell) const;
   // For when the matrices have been copied.
   void Release() const;
@@ -38,7 +36,7 @@ struct CellWeights {
   Tensor vectors;
 };
 
-struct RecurrentSpec {
+struct RecurrentSpec final : Params {
   enum class Limit : uint8_t { kNone, kLengths, kMask };  // int32 [batch], or bool [steps, batch, 1].
   // What y holds. Without a reader it is as for kLastStep, but no run fails for its sake.
   enum class Kept : uint8_t { kAllSteps, kLastStep, kUnread };
@@ -49,8 +47,9 @@ struct RecurrentSpec {
     bool checks_lengths = false;
   };
 
-  static RecurrentSpec FromAttrs(const AttrMap& attrs);
-  AttrMap ToAttrs() const;
+  std::string ToString() const override;
+  // Whether all but the directions are equal.
+  bool IsLike(const RecurrentSpec& other) const;
 
   int state_count() const { return cell.kind == CellKind::kLstm ? 2 : 1; }
   double WeightCount() const {
@@ -58,7 +57,9 @@ struct RecurrentSpec {
                                (cell.features + cell.units));
   }
 
-  // Checks the shapes of the inputs and allocates the outputs. Throws Error.
+  // Why inputs of these shapes are left to the loop, which may broadcast or refuse them. Null if they fit.
+  const char* Misfit(const KernelContext& context) const;
+  // Allocates the outputs for inputs that fit.
   LayerRun Start(KernelContext& context) const;
 
   RecurrentCell cell;

@@ -19,11 +19,4 @@ const KernelTable& BuiltInKernels() {
   return table;
 }
 
-NodeView ViewOfNode(const Graph& graph, const Node& node, const KernelTable& kernels, SharedCache* cache) {
-  std::vector<const Tensor*> constants;
-  constants.reserve(node.inputs.size());
-  for (const Edge input : node.inputs) constants.push_back(graph.ConstantAt(input));
-  return {node.name, node.op, node.attrs, graph.InputTypes(node), node.types, std::move(constants), kernels, cache};
-}
-
 }  // namespace tfmini

@@ -5,13 +5,11 @@
 
 #include "core/arena.h"
 #include "core/session_state.h"
-#include "core/shared_cache.h"
 #include "core/text_memory.h"
+#include "core/weight_store.h"
 #include "core/work.h"
-#include "registry/ops/epilogue.h"
-#include "runtime/devices/built_in_kernels.h"
+#include "registry/dispatch/node_view.h"
 #include "runtime/devices/device_tensors.h"
-#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -19,7 +17,7 @@ namespace {
 using Kind = Instruction::Kind;
 
 std::string StepLabel(const Node& node) {
-  std::string label = NodeLabel(node.name, BaseOp(WithoutPluginPrefix(node.op)));
+  std::string label = node.Label();
   for (size_t i = 0; i < node.absorbed.size(); ++i) {
     label += fmt::format("{}'{}'", i == 0 ? ", fused with " : ", ", node.absorbed[i]);
   }
@@ -47,11 +45,11 @@ Executor::Executor(std::shared_ptr<const Plan> plan, const Setting& setting)
   }
   steps_.reserve(program_.steps.size());
   for (const Program::Step step : program_.steps) steps_.push_back(MakeStep(graph[step.node]));
-  if (!plan_->stretches.empty()) replayer_.emplace(*plan_, Registers{slots_, flags_}, *setting.stream, setting.arena);
+  if (!plan_->segments.empty()) replayer_.emplace(*plan_, Registers{slots_, flags_}, *setting.stream, setting.arena);
 }
 
 Executor::Step Executor::MakeStep(const Node& node) try {
-  const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.cache);
+  const NodeView view = ViewOfNode(plan_->graph, node, *setting_.kernels, setting_.store);
   auto& [kernel, output_types] = kernels_.For(node, view, setting_.backends);
   const bool has_strings =
       std::ranges::count(view.input_types, DType::kString) + std::ranges::count(node.types, DType::kString) > 0;
@@ -63,19 +61,20 @@ Executor::Step Executor::MakeStep(const Node& node) try {
 Tensor Executor::DeviceConstant(const Tensor& value) {
   Device& device = setting_.stream->device();
   const auto upload = [&] { return CopyToDevice(value, device); };
-  device_constants_.push_back(setting_.cache->Get<Tensor>(value, fmt::format("on GPU {}", device.ordinal()), upload));
+  device_constants_.push_back(setting_.store->Get<Tensor>(value, fmt::format("on GPU {}", device.ordinal()), upload));
   return AttachedTo(*setting_.stream, *device_constants_.back());
 }
 
-void Executor::Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events) {
+void Executor::Run(const Names& names, const std::vector<Tensor>& feeds, std::vector<Tensor>& results,
+                   std::vector<StepEvent>* events) {
   const ScopedStream entered(setting_.stream);
   try {
     CheckStop();
     if (setting_.queued != nullptr) setting_.queued->Begin(feeds);
-    Feed(feeds);
+    Feed(names, feeds);
     const auto count = static_cast<int32_t>(program_.instructions.size());
     events != nullptr ? Execute<true>(0, count, results, events) : Execute<false>(0, count, results, nullptr);
-    Fetch(results);
+    Fetch(names, results);
     if (setting_.queued != nullptr) {
       setting_.queued->End(*setting_.stream, results);
     } else if (setting_.stream != nullptr) {
@@ -130,7 +129,7 @@ void Executor::Deliver(const Tensor& value, Tensor& result) const {
   CopyElements(value, 0, result, 0, value.size());
 }
 
-void Executor::Feed(const std::vector<Tensor>& feeds) {
+void Executor::Feed(const Names& names, const std::vector<Tensor>& feeds) {
   if (feeds.size() != program_.feeds.size()) {
     Fail("the call was prepared for {} feeds, but is given {}", program_.feeds.size(), feeds.size());
   }
@@ -143,8 +142,7 @@ void Executor::Feed(const std::vector<Tensor>& feeds) {
       if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
       slots_[program_.feeds[i]] = Placed(value, i, dtype == DType::kInvalid ? value.dtype() : dtype);
     } catch (...) {
-      const std::string& name = plan_->graph[plan_->graph.feeds[i]].name;
-      RethrowWithContext(fmt::format("input '{}' takes {} {}", name, dtype, ToString(shape)));
+      RethrowWithContext(fmt::format("input '{}' takes {} {}", names.feeds[i], dtype, ToString(shape)));
     }
   }
 }
@@ -162,6 +160,13 @@ void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, s
     while (at != end) {
       const Instruction* next = at + 1;
       switch (at->kind) {
+        case Kind::kDownload:
+          // A timed run ignores the segments.
+          if constexpr (!kTimed) {
+            slots_[at->output] = Take(*at, 0);
+            break;
+          }
+          [[fallthrough]];
         case Kind::kKernel:
           if (stoppable != nullptr) stoppable->CheckStop();
           if constexpr (kTimed) {
@@ -211,7 +216,7 @@ void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, s
             Fail(ErrorCode::kInvalidModel, "its loop ended without giving it a value");
           }
           break;
-        case Kind::kStretch:
+        case Kind::kSegment:
           if constexpr (!kTimed) {
             const auto interpret = [&](int32_t begin, int32_t stop) { Execute<false>(begin, stop, results, nullptr); };
             next = first + replayer_->Run(at->argument, results, interpret);
@@ -222,7 +227,7 @@ void Executor::Execute(int32_t from, int32_t to, std::vector<Tensor>& results, s
       at = next;
     }
   } catch (...) {
-    if (at->kind == Kind::kStretch) throw;
+    if (at->kind == Kind::kSegment) throw;
     RethrowWithContext(StepLabel(plan_->graph[at->node]));
   }
 }
@@ -288,7 +293,7 @@ void Executor::SetValueIndex(const Instruction& instruction, int32_t index) {
   *output.data<int32_t>() = index;
 }
 
-void Executor::Fetch(std::vector<Tensor>& results) {
+void Executor::Fetch(const Names& names, std::vector<Tensor>& results) {
   results.resize(program_.fetches.size());
   // A value that is still to be delivered may be a feed, in the very buffer that the caller lends for a result.
   for (size_t i = 0; i < results.size(); ++i) {
@@ -303,7 +308,7 @@ void Executor::Fetch(std::vector<Tensor>& results) {
       if (!Holds(program_.fetches[i].conditions)) Fail("it lies in a branch that was not taken, so it has no value");
       Deliver(slots_[program_.fetches[i].slot], results[i]);
     } catch (...) {
-      RethrowWithContext(fmt::format("output '{}'", plan_->fetch_names[i]));
+      RethrowWithContext(fmt::format("output '{}'", names.fetches[i]));
     }
   }
 }
@@ -322,7 +327,7 @@ std::vector<StepInfo> Executor::Explain() const {
   std::vector<StepInfo> infos(steps_.size());
   for (size_t i = 0; i < steps_.size(); ++i) {
     const Node& node = plan_->graph[program_.steps[i].node];
-    infos[i].op = BaseOp(WithoutPluginPrefix(node.op));
+    infos[i].op = node.op.name();
     infos[i].nodes = node.absorbed;
     infos[i].nodes.insert(infos[i].nodes.begin(), node.name);
     infos[i].loop_depth = program_.steps[i].loop_depth;

@@ -17,18 +17,25 @@ class Executor {
   struct Setting {
     const KernelTable* kernels;
     HostBackends backends;
-    SharedCache* cache;
+    WeightStore* store;
     Arena* arena;  // May be null.
     SessionState* state;
     Stream* stream = nullptr;      // Needed if the plan uses the device.
     QueuedRuns* queued = nullptr;  // If given, a run does not wait for the stream's work.
   };
 
+  // What the caller calls the feeds and the fetches, for messages.
+  struct Names {
+    std::vector<std::string> feeds;
+    std::vector<std::string> fetches;
+  };
+
   // Throws Error, naming the node, if one has no kernel.
   Executor(std::shared_ptr<const Plan> plan, const Setting& setting);
 
-  // As Call::Run. With `events`, each step is timed.
-  void Run(const std::vector<Tensor>& feeds, std::vector<Tensor>& results, std::vector<StepEvent>* events = nullptr);
+  // As Call::Run. With `events`, each step is timed. Throws Error, or LoopNeeded if the plan has fused loops.
+  void Run(const Names& names, const std::vector<Tensor>& feeds, std::vector<Tensor>& results,
+           std::vector<StepEvent>* events = nullptr);
 
   std::vector<StepInfo> Explain() const;
   const Plan& plan() const { return *plan_; }
@@ -50,7 +57,7 @@ class Executor {
   Tensor Placed(const Tensor& feed, size_t index, DType dtype) const;
   void Deliver(const Tensor& value, Tensor& result) const;
   void Abandon();
-  void Feed(const std::vector<Tensor>& feeds);
+  void Feed(const Names& names, const std::vector<Tensor>& feeds);
   template <bool kTimed>
   void Execute(int32_t from, int32_t to, std::vector<Tensor>& results, std::vector<StepEvent>* events);
   void RunKernel(const Instruction& instruction);
@@ -59,7 +66,7 @@ class Executor {
   void RunMerge(const Instruction& instruction);
   void RunIterate(const Instruction& instruction);
   void SetValueIndex(const Instruction& instruction, int32_t index);
-  void Fetch(std::vector<Tensor>& results);
+  void Fetch(const Names& names, std::vector<Tensor>& results);
   bool Holds(Range conditions) const;
   Tensor Take(const Instruction& instruction, uint32_t operand);
 

@@ -27,35 +27,35 @@ class ScopedFlag {
 }  // namespace
 
 Replayer::Replayer(const Plan& plan, Registers registers, Stream& stream, Arena* arena)
-    : plan_(plan), registers_(registers), stream_(stream), arena_(arena), histories_(plan.stretches.size()) {}
+    : plan_(plan), registers_(registers), stream_(stream), arena_(arena), histories_(plan.segments.size()) {}
 
 int32_t Replayer::Run(int32_t index, std::vector<Tensor>& results, Interpreter interpret) {
-  const Stretch& stretch = plan_.stretches[index];
-  if (is_recording_) return stretch.begin;
+  const Segment& segment = plan_.segments[index];
+  if (is_recording_) return segment.begin;
   History& history = histories_[index];
-  const std::optional<size_t> hash = Situation::Hash(stretch, registers_);
+  const std::optional<size_t> hash = CaptureKey::Hash(segment, registers_);
   Entry* entry = hash ? Find(history, *hash) : nullptr;
   history.replayed = entry != nullptr;
   if (entry != nullptr) {
     entry->last_use = ++clock_;
     ++entry->replays;
-    entry->take.Replay(registers_, stream_, transfers_);
+    entry->capture.Replay(registers_, stream_, transfers_);
   } else if (Sighting* seen = hash ? &Sight(history, *hash) : nullptr;
              seen && seen->count >= history.needed_sightings) {
-    Record(stretch, history, *seen, interpret);
+    Record(segment, history, *seen, interpret);
   } else {
-    Interpret(stretch, interpret);
+    interpret(segment.begin, segment.end);
   }
-  Collect(stretch, entry != nullptr ? &entry->take : nullptr, results);
-  return stretch.end;
+  Collect(segment, entry != nullptr ? &entry->capture : nullptr, results);
+  return segment.end;
 }
 
 Replayer::Entry* Replayer::Find(History& history, size_t hash) const {
   const auto entry = std::ranges::find_if(history.entries, [&](const Entry& other) {
-    return other.hash == hash && other.take.situation().Matches(registers_);
+    return other.hash == hash && other.capture.key().Matches(registers_);
   });
   if (entry == history.entries.end()) return nullptr;
-  if (entry->take.IsCurrent()) return &*entry;
+  if (entry->capture.IsCurrent()) return &*entry;
   Drop(history, entry);
   return nullptr;
 }
@@ -76,16 +76,16 @@ void Replayer::Drop(History& history, std::vector<Entry>::iterator entry) {
   history.entries.erase(entry);
 }
 
-void Replayer::Record(const Stretch& stretch, History& history, Sighting& sighting, Interpreter interpret) {
+void Replayer::Record(const Segment& segment, History& history, Sighting& sighting, Interpreter interpret) {
   const ScopedFlag recording(is_recording_);
-  Situation situation(stretch, registers_);
-  Interpret(stretch, interpret);
+  CaptureKey key(segment, registers_);
+  interpret(segment.begin, segment.end);
   try {
-    Take take(stretch, std::move(situation), registers_, stream_, [&] { Interpret(stretch, interpret); });
-    if (history.entries.size() == kMostTakes) {
+    Capture capture(segment, std::move(key), registers_, stream_, [&] { interpret(segment.begin, segment.end); });
+    if (history.entries.size() == kMostCaptures) {
       Drop(history, std::ranges::min_element(history.entries, {}, &Entry::last_use));
     }
-    history.entries.push_back({sighting.hash, std::move(take), ++clock_});
+    history.entries.push_back({sighting.hash, std::move(capture), ++clock_});
     history.refusal.clear();
     sighting.count = 0;
   } catch (const Error& error) {
@@ -94,18 +94,13 @@ void Replayer::Record(const Stretch& stretch, History& history, Sighting& sighti
   }
 }
 
-void Replayer::Interpret(const Stretch& stretch, Interpreter interpret) {
-  const ScopedFlag postponed(stream_.postpones_downloads);
-  interpret(stretch.begin, stretch.end);
-}
-
 // Nothing is allocated on the device between the release of a download's source and the copy.
-void Replayer::Collect(const Stretch& stretch, const Take* take, std::vector<Tensor>& results) {
+void Replayer::Collect(const Segment& segment, const Capture* capture, std::vector<Tensor>& results) {
   transfers_.clear();
-  for (size_t i = 0; i < stretch.outputs.size(); ++i) {
-    const auto [slot, is_download, fetch] = stretch.outputs[i];
+  for (size_t i = 0; i < segment.outputs.size(); ++i) {
+    const auto [slot, is_download, fetch] = segment.outputs[i];
     Tensor& value = registers_.slots[slot];
-    const void* source = take != nullptr                    ? take->SourceOf(i)
+    const void* source = capture != nullptr                 ? capture->SourceOf(i)
                          : is_download && value.on_device() ? value.raw_data()
                                                             : nullptr;
     if (source == nullptr) continue;
@@ -131,14 +126,14 @@ Tensor Replayer::HostMemoryFor(const Tensor& value, int32_t fetch, std::vector<T
 void Replayer::Describe(std::vector<StepInfo>& steps) const {
   int32_t replayed_until = 0;
   for (size_t index = 0; index < histories_.size(); ++index) {
-    const Stretch& stretch = plan_.stretches[index];
+    const Segment& segment = plan_.segments[index];
     const History& history = histories_[index];
-    if (stretch.begin < replayed_until) continue;
-    if (history.replayed) replayed_until = stretch.end;
+    if (segment.begin < replayed_until) continue;
+    if (history.replayed) replayed_until = segment.end;
     bool explained = history.replayed || history.refusal.empty();
-    for (int32_t at = stretch.begin; at < stretch.end; ++at) {
+    for (int32_t at = segment.begin; at < segment.end; ++at) {
       const Instruction& instruction = plan_.program.instructions[at];
-      if (instruction.kind != Instruction::Kind::kKernel) continue;
+      if (instruction.kind != Instruction::Kind::kKernel && instruction.kind != Instruction::Kind::kDownload) continue;
       StepInfo& step = steps[instruction.argument];
       if (history.replayed) step.kernel += fmt::format(", replayed in graph {}", index);
       if (!std::exchange(explained, true)) step.declined.push_back("CUDA graph (gpu): " + history.refusal);

@@ -6,12 +6,12 @@
 #include <vector>
 
 #include "compiler/plan.h"
-#include "runtime/execute/take.h"
+#include "runtime/execute/capture.h"
 #include "tfmini/report.h"
 
 namespace tfmini {
 
-// Carries out one executor's stretches. A stretch runs as written until a situation repeats; then it is recorded, right
+// Carries out one executor's segments. A segment runs as written until its key repeats; then it is recorded, right
 // after a run that has let its kernels prepare, and from there on replayed. Its downloads share one wait.
 class Replayer {
  public:
@@ -20,7 +20,7 @@ class Replayer {
 
   Replayer(const Plan& plan, Registers registers, Stream& stream, Arena* arena);
 
-  // Carries out a stretch, and returns the instruction that follows. It may download straight into one of `results`,
+  // Carries out a segment, and returns the instruction that follows. It may download straight into one of `results`,
   // and the slot then refers to that.
   int32_t Run(int32_t index, std::vector<Tensor>& results, Interpreter interpret);
 
@@ -28,12 +28,12 @@ class Replayer {
   void Describe(std::vector<StepInfo>& steps) const;
 
  private:
-  static constexpr size_t kMostTakes = 16;
+  static constexpr size_t kMostCaptures = 16;
   static constexpr size_t kMostSightings = 64;
 
   struct Entry {
     size_t hash;
-    Take take;
+    Capture capture;
     uint64_t last_use;
     int64_t replays = 0;
   };
@@ -53,9 +53,8 @@ class Replayer {
   Entry* Find(History& history, size_t hash) const;
   static Sighting& Sight(History& history, size_t hash);
   static void Drop(History& history, std::vector<Entry>::iterator entry);
-  void Record(const Stretch& stretch, History& history, Sighting& sighting, Interpreter interpret);
-  void Interpret(const Stretch& stretch, Interpreter interpret);
-  void Collect(const Stretch& stretch, const Take* take, std::vector<Tensor>& results);
+  void Record(const Segment& segment, History& history, Sighting& sighting, Interpreter interpret);
+  void Collect(const Segment& segment, const Capture* capture, std::vector<Tensor>& results);
   Tensor HostMemoryFor(const Tensor& value, int32_t fetch, std::vector<Tensor>& results) const;
 
   const Plan& plan_;

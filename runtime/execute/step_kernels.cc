@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "compiler/place/device_kernels.h"
+#include "runtime/execute/device_steps.h"
 
 namespace tfmini {
 namespace {
@@ -16,7 +16,7 @@ bool MayShare(const Node& node, const KernelTable& kernels, HostBackends backend
                           !entry.AllTypes().contains(static_cast<DType>(type->ints[0]));
     return traits.backend != Backend::kCpu && backends.Allow(traits.backend) && !declines;
   };
-  return !node.stateful && std::ranges::none_of(kernels.Find(node.op), is_faster);
+  return !node.stateful && !node.params && !node.body && std::ranges::none_of(kernels.Find(node.op), is_faster);
 }
 
 }  // namespace
@@ -27,7 +27,7 @@ StepKernels::Entry& StepKernels::For(const Node& node, const NodeView& view, Hos
     return entries_.back();
   };
   if (node.on_device || !MayShare(node, view.kernels, backends)) return make();
-  auto& [like, entry] = latest_[{node.op, view.input_types, view.constants}];
+  auto& [like, entry] = latest_[{node.op.name(), view.input_types, view.constants}];
   if (like == nullptr || like->types != node.types || like->attrs != node.attrs) {
     entry = &make();
     like = &node;

@@ -23,7 +23,7 @@ class StepKernels {
   Entry& For(const Node& node, const NodeView& view, HostBackends backends);
 
  private:
-  using Signature = std::tuple<std::string, std::vector<DType>, std::vector<const Tensor*>>;
+  using Signature = std::tuple<std::string_view, std::vector<DType>, std::vector<const Tensor*>>;
 
   std::deque<Entry> entries_;
   std::map<Signature, std::pair<const Node*, Entry*>> latest_;

@@ -3,10 +3,11 @@
 #include <algorithm>
 #include <set>
 
+#include "compiler/passes/passes.h"
 #include "core/work.h"
 #include "ir/frames.h"
+#include "registry/ops/ids.h"
 #include "runtime/model/model_impl.h"
-#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
@@ -15,11 +16,11 @@ constexpr int kProducer = 2129;  // TensorFlow 2.19's.
 
 // Ops whose state comes from outside the run, and so cannot be written into a graph.
 void RefuseState(const Node& node) {
-  if (node.op == "VarHandleOp") {
+  if (node.op == op::kVarHandleOp) {
     Fail(ErrorCode::kUnsupported, "{} cannot be frozen: the outputs write this variable, or it has no value",
          node.Label());
   }
-  if (node.op.find("HashTable") != std::string::npos) {
+  if (node.op->Has(kMakesTable)) {
     Fail(ErrorCode::kUnsupported, "{} cannot be frozen: a lookup table is filled when the model is loaded",
          node.Label());
   }
@@ -30,7 +31,7 @@ void RequireWholeLoops(const Graph& graph) {
   const Frames frames(graph);
   for (NodeId id = 0; id < graph.size(); ++id) {
     for (const Edge input : graph[id].inputs) {
-      if (graph[input.node].op != kFeedOp || frames.Of(id) == kRootFrame) continue;
+      if (graph[input.node].op != op::kFeed || frames.Of(id) == kRootFrame) continue;
       Fail(ErrorCode::kUnsupported, "input '{}' cannot be frozen: it lies inside a while loop", graph[input.node].name);
     }
   }
@@ -122,8 +123,8 @@ class Writer {
 
   void WriteNode(const Node& node, const std::string& name) {
     RefuseState(node);
-    NodeDef def{.name = name, .op = std::string(WithoutPluginPrefix(node.op)), .attrs = node.attrs};
-    if (node.op == kFeedOp) {
+    NodeDef def{.name = name, .op = std::string(node.op.name()), .attrs = node.attrs};
+    if (node.op == op::kFeed) {
       if (node.types[0] == DType::kInvalid) Fail("input '{}' cannot be frozen: its type is unknown", name);
       def.op = "Placeholder";
       def.attrs.Set("dtype", Attr::Type(node.types[0]));
@@ -158,7 +159,9 @@ GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& i
   Notes notes(model.strict());
   const Request request = model.FindAll(inputs, outputs, {});
   Graph graph = Lower(model, request, Unfed::kFeed, notes);
-  FreezeVariables(graph, model.initial_state(), {});
+  Rewriter rewriter(graph);
+  FreezeVariables(rewriter, model.initial_state(), {});
+  rewriter.Commit();
   RequireWholeLoops(graph);
 
   Writer writer(graph);

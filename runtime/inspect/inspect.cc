@@ -4,19 +4,13 @@
 #include <map>
 #include <set>
 
-#include "compiler/lower/functional.h"
-#include "registry/adapt/references.h"
+#include "compiler/lower/support.h"
 #include "registry/opdefs/releases.h"
 #include "runtime/inspect/interface.h"
 #include "runtime/model/model_impl.h"
-#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
-
-bool Contains(std::span<const std::string_view> ops, std::string_view op) {
-  return std::ranges::find(ops, op) != ops.end();
-}
 
 // What holds for nodes of any op is counted across ops.
 void NoteIgnoredHints(const NodeDef& node, const std::string& name, Notes& notes) {
@@ -36,7 +30,8 @@ std::optional<std::set<std::string>> LowerOutputs(const Model::Impl& model, cons
     std::set<std::string> ops;
     for (NodeId id = 0; id < graph.size(); ++id) {
       const Node& node = graph[id];
-      ops.insert(node.attrs.Has(kStandsForAttr) ? node.attrs.String(kStandsForAttr) : node.op);
+      const auto* stand_in = node.As<StandIn>();
+      ops.emplace(stand_in != nullptr ? stand_in->op : node.op.name());
     }
     return ops;
   } catch (const Error& error) {
@@ -46,16 +41,6 @@ std::optional<std::set<std::string>> LowerOutputs(const Model::Impl& model, cons
 }
 
 }  // namespace
-
-bool IsSupportedOp(std::string_view op, const KernelTable& kernels) {
-  const auto runs = [&kernels](std::string_view canonical) {
-    return !kernels.Find(canonical).empty() || !kernels.Find(PluginOp(canonical)).empty() ||
-           Contains(ExecutorOps(), canonical);
-  };
-  const std::vector<std::string_view> targets = AdaptsTo(op);
-  return runs(op) || Contains(FunctionalOps(), op) || runs(ReferenceOpBecomes(op)) ||
-         (!targets.empty() && std::ranges::all_of(targets, runs));
-}
 
 ModelReport InspectModel(const Model::Impl& model) {
   const GraphDef& graph = model.graph();

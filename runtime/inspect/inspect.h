@@ -10,7 +10,4 @@ namespace tfmini {
 // As Model::Inspect.
 ModelReport InspectModel(const Model::Impl& model);
 
-// Whether nodes of this op can run, for some attrs and types at least.
-bool IsSupportedOp(std::string_view op, const KernelTable& kernels);
-
 }  // namespace tfmini

@@ -3,6 +3,10 @@
 #include <algorithm>
 
 #include "ir/infer.h"
+#include "registry/ops/file_roles.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
+#include "registry/ops/state.h"
 #include "runtime/inspect/likely.h"
 #include "runtime/model/model_impl.h"
 
@@ -12,9 +16,9 @@ namespace {
 // Whether nothing can give a variable another shape than it declares. Only reference variables are checked by default.
 bool VariablesKeepTheirShapes(const GraphDef& graph) {
   const auto may_reshape = [](const NodeDef& node) {
-    if (node.op != "Assign" && node.op != "AssignVariableOp") return false;
+    if (!HasRole(node.op, FileRole::kAssignment)) return false;
     const Attr* validates = node.attrs.Find("validate_shape");
-    return validates != nullptr ? *validates != Attr::Bool(true) : node.op != "Assign";
+    return validates != nullptr ? *validates != Attr::Bool(true) : OpNamed(node.op) == op::kAssignVariableOp;
   };
   return std::ranges::none_of(graph.nodes, may_reshape) &&
          std::ranges::none_of(graph.functions,
@@ -28,13 +32,13 @@ void Infer(const Model::Impl& model, const std::vector<TensorRef>& tensors, Tens
     Graph graph = Lower(model, {.fetches = tensors}, Unfed::kStandIn, notes);
     const bool shapes_are_kept = VariablesKeepTheirShapes(model.graph());
     for (NodeId id = 0; shapes_are_kept && id < graph.size(); ++id) {
-      if (graph[id].op == "VarHandleOp") graph[id].attrs.Set(kKeepsShapeAttr, Attr::Bool(true));
+      if (graph[id].op == op::kVarHandleOp) graph[id].params = std::make_shared<const KeepsShape>();
     }
-    const std::vector<std::vector<PartialShape>> shapes = InferShapes(graph);
+    InferFacts(graph);
     for (size_t i = 0; i < tensors.size(); ++i) {
       const Edge edge = graph.fetches[i];
       if (graph.TypeOf(edge) != DType::kInvalid) infos[i].dtype = graph.TypeOf(edge);
-      infos[i].shape = shapes[edge.node][edge.port];
+      infos[i].shape = NumbersOf(graph.FactOf(edge).shape);
     }
   } catch (const Error&) {
     return;
@@ -63,7 +67,7 @@ std::vector<TensorInfo> ModelOutputs(const Model::Impl& model) {
 TensorInfo DescribeTensor(const Model::Impl& model, const std::string& name) {
   const TensorRef tensor = model.FindTensor(name, true);
   TensorInfo info = model.Declared(tensor);
-  if (!model.graph().nodes[tensor.node].op.starts_with("Placeholder")) Infer(model, {tensor}, &info);
+  if (!OpNamed(model.graph().nodes[tensor.node].op)->Has(kPlaceholder)) Infer(model, {tensor}, &info);
   if (model.IsSignatureKey(name)) info.name = name;
   return info;
 }

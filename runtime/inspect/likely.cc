@@ -3,46 +3,31 @@
 #include <algorithm>
 
 #include "core/function_ref.h"
+#include "registry/ops/file_roles.h"
+#include "registry/ops/op_records.h"
 #include "runtime/model/model_impl.h"
 
 namespace tfmini {
 namespace {
 
-bool IsAmong(const NodeDef& node, std::initializer_list<std::string_view> ops) {
-  return std::ranges::find(ops, node.op) != ops.end();
-}
-
-bool HasOpLike(const NodeDef& node, std::initializer_list<std::string_view> parts) {
-  return std::ranges::any_of(parts, [&node](std::string_view part) { return node.op.find(part) != std::string::npos; });
-}
-
-bool IsPlaceholder(const NodeDef& node) { return node.op.starts_with("Placeholder"); }
-bool IsVariable(const NodeDef& node) { return IsAmong(node, {"Variable", "VariableV2", "VarHandleOp"}); }
+bool IsPlaceholder(const NodeDef& node) { return OpNamed(node.op)->Has(kPlaceholder); }
+bool IsVariable(const NodeDef& node) { return HasRole(node.op, FileRole::kVariable); }
 bool IsGradient(const NodeDef& node) { return ("/" + node.name).find("/gradients") != std::string::npos; }
-bool IsLayer(const NodeDef& node) { return HasOpLike(node, {"MatMul", "Conv", "Einsum", "RNN", "LSTM", "GRU"}); }
-bool GivesShape(const NodeDef& node) { return IsAmong(node, {"Shape", "ShapeN", "Rank", "Size"}); }
+bool IsLayer(const NodeDef& node) { return HasRole(node.op, FileRole::kLayer); }
+bool GivesShape(const NodeDef& node) { return OpNamed(node.op)->Has(kReadsShapes); }
+bool IsNoStatistic(const NodeDef& node) { return !HasRole(node.op, FileRole::kStatistic); }
 
-bool IsNoStatistic(const NodeDef& node) {
-  return !IsAmong(node, {"ScalarSummary", "Mean", "Max", "Min", "Sub", "Square", "Sqrt"});
-}
+// Nothing that comes after these is a likely output.
+bool IsHousekeeping(const NodeDef& node) { return IsGradient(node) || HasRole(node.op, FileRole::kHousekeeping); }
 
-// The ops of saving, training and logging. Nothing that comes after them is a likely output.
-bool IsHousekeeping(const NodeDef& node) {
-  return IsGradient(node) || HasOpLike(node, {"Apply", "Save", "Restore", "Summary", "ShardedFilename", "Initialized",
-                                              "QueueSize", "ToStringHandle"});
-}
-
-// Sources, and ops that are left unread as a matter of course.
 bool IsByProduct(const NodeDef& node) {
-  return IsVariable(node) || IsPlaceholder(node) || GivesShape(node) ||
-         IsAmong(node, {"Const", "Exit", "Switch", "Enter", "NextIteration", "Assign", "AssignAdd", "AssignSub",
-                        "TensorArraySizeV3", "Range"});
+  return IsVariable(node) || IsPlaceholder(node) || GivesShape(node) || HasRole(node.op, FileRole::kByProduct);
 }
 
 // An Identity outside every scope, with a name that TensorFlow did not make up.
 bool IsNamedResult(const NodeDef& node) {
-  return node.op == "Identity" && node.name.find('/') == std::string::npos && !node.name.starts_with("Identity") &&
-         !node.name.starts_with("control_dependency");
+  return OpNamed(node.op) == op::kIdentity && node.name.find('/') == std::string::npos &&
+         !node.name.starts_with("Identity") && !node.name.starts_with("control_dependency");
 }
 
 using Marks = std::vector<bool>;
@@ -93,8 +78,8 @@ class Wiring {
     while (!open.empty()) {
       const int32_t node = open.back();
       open.pop_back();
-      depths[node] += IsAmong(nodes[node], {"Enter", "RefEnter"}) ? 1 : 0;
-      depths[node] -= IsAmong(nodes[node], {"Exit", "RefExit"}) ? 1 : 0;
+      depths[node] += HasRole(nodes[node].op, FileRole::kEntersLoop) ? 1 : 0;
+      depths[node] -= HasRole(nodes[node].op, FileRole::kLeavesLoop) ? 1 : 0;
       for (const int32_t reader : readers[node]) {
         if (seen[reader]) continue;
         seen[reader] = true;
@@ -126,7 +111,7 @@ Marks FromLabels(const Wiring& wiring, const Marks& housekeeping) {
   bool feeds_a_layer = false;
   for (int32_t i = 0; i < wiring.count(); ++i) feeds_a_layer |= IsPlaceholder(nodes[i]) && before_layer[i];
   const bool trains = feeds_a_layer && std::ranges::any_of(nodes, IsGradient);
-  const auto adds = [&](int32_t reader) { return IsAmong(nodes[reader], {"Add", "AddV2"}); };  // A residual.
+  const auto adds = [&](int32_t reader) { return HasRole(nodes[reader].op, FileRole::kAddition); };  // A residual.
   return wiring.Reach(wiring.readers, [&](int32_t i) {
     return trains && IsPlaceholder(nodes[i]) && !before_layer[i] && std::ranges::none_of(wiring.readers[i], adds);
   });
@@ -136,12 +121,12 @@ Marks FromLabels(const Wiring& wiring, const Marks& housekeeping) {
 
 std::vector<TensorRef> LikelyInputs(const Model::Impl& model) {
   const Wiring wiring(model);
-  const auto restores = [&](int32_t node) { return wiring.nodes[node].op.starts_with("Restore"); };
+  const auto restores = [&](int32_t node) { return HasRole(wiring.nodes[node].op, FileRole::kRestore); };
   const auto leads_to_restore = [&](int32_t node) {
     return restores(node) || std::ranges::any_of(wiring.readers[node], restores);
   };
   const auto only_assigns = [&](int32_t node) {
-    return IsAmong(wiring.nodes[node], {"Assign", "AssignVariableOp"}) && wiring.readers[node].empty();
+    return HasRole(wiring.nodes[node].op, FileRole::kAssignment) && wiring.readers[node].empty();
   };
   std::vector<TensorRef> inputs;
   for (int32_t i = 0; i < wiring.count(); ++i) {
@@ -164,7 +149,7 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
   const Marks from_inputs = wiring.Reach(wiring.readers, is_input);
   const Marks from_values = wiring.Reach(wiring.readers, is_input, GivesShape);
   const Marks statistics = wiring.Reach(
-      wiring.sources, [&](int32_t i) { return nodes[i].op == "ScalarSummary"; }, IsNoStatistic);
+      wiring.sources, [&](int32_t i) { return HasRole(nodes[i].op, FileRole::kScalarSummary); }, IsNoStatistic);
   const std::vector<int> depths = wiring.LoopDepths();
   const bool unfrozen = std::ranges::any_of(nodes, IsVariable);
   const auto is_aside = [&](int32_t node) { return housekeeping[node] || from_labels[node] || statistics[node]; };
@@ -190,7 +175,7 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
     if (types && (types->empty() || IsHandle(types->front()))) continue;
     if (score > best_score) best.clear();
     best_score = score;
-    const bool only_first = !types || nodes[i].op == "Merge" || nodes[i].op.starts_with("FusedBatchNorm");
+    const bool only_first = !types || HasRole(nodes[i].op, FileRole::kOneResult);
     for (int32_t port = 0; port < (only_first ? 1 : std::ssize(*types)); ++port) best.push_back({i, port});
   }
   return best;

@@ -2,21 +2,19 @@
 
 #include <algorithm>
 
-#include "compiler/lower/functional.h"
-#include "compiler/schedule/program.h"
+#include "compiler/lower/support.h"
 #include "registry/opdefs/complete_attrs.h"
+#include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
 #include "runtime/devices/module.h"
-#include "runtime/inspect/inspect.h"
 #include "runtime/plugins/library.h"
 #include "runtime/plugins/nvrtc/source_kernel.h"
-#include "runtime/plugins/op_names.h"
 
 namespace tfmini {
 namespace {
 
 void RequireServable(const PluginKernel& kernel, const OpDef& def) {
-  if (std::ranges::count(ExecutorOps(), def.name) + std::ranges::count(FunctionalOps(), def.name) != 0) {
+  if (OpNamed(def.name)->Has(kStructural | kInlined)) {
     Fail("op {} is part of the graph's structure, so no kernel can replace it", def.name);
   }
   for (const std::vector<ArgDef>* args : {&def.inputs, &def.outputs}) {
@@ -39,7 +37,7 @@ bool CanUseGpu(std::optional<Target> target) {
 }
 
 std::string WhyNoGpu(Target target) {
-  if (target == Target::kCpu) return "this run is on the CPU; use --device gpu or auto";
+  if (target == Target::kCpu) return "this run is on the CPU; set SessionOptions::device to gpu or auto";
   try {
     LoadGpuBackend().Open(0);
     return "no GPU is usable";
@@ -117,7 +115,8 @@ void Plugins::Add(PluginContent content, const std::string& name, OpRegistry& op
   }
   for (PluginKernel& kernel : content.kernels) {
     const std::string op = kernel.op;
-    if (ops.Variants(op).empty()) Fail("it has a kernel for op {}, but no OpDef; declare the op, or use --op-list", op);
+    if (ops.Variants(op).empty())
+      Fail("it has a kernel for op {}, but no OpDef; declare the op, or use LoadOptions::op_lists", op);
     const auto own = std::ranges::find(content.ops, op, &OpDef::name);
     const std::optional<OpDef> signature = own != content.ops.end() ? std::optional(*own) : std::nullopt;
     RequireServable(kernel, signature.value_or(ops.Variants(op)[0]));
@@ -128,8 +127,7 @@ void Plugins::Add(PluginContent content, const std::string& name, OpRegistry& op
                               .on_device = offer->kernel().on_device,
                               .host_inputs = offer->kernel().host_inputs};
     if (!kernels_) kernels_ = BuiltInKernels();
-    kernels_->Add(PluginOp(op), offer, traits);
-    if (traits.on_device) kernels_->Add(GpuPluginOp(op), offer, traits);
+    kernels_->AddOfPlugin(op, offer, traits);
     offers_[op].push_back(offer);
   }
 }
@@ -147,24 +145,24 @@ const Plugins::Offer* Plugins::FirstToTake(const Offers& offers, const Graph& gr
 void Plugins::Claim(Graph& graph, const OpRegistry& ops, std::optional<Target> target) const {
   for (NodeId id = 0; id < graph.size() && !offers_.empty(); ++id) {
     Node& node = graph[id];
-    const auto offers = offers_.find(node.op);
-    if (offers == offers_.end()) continue;
+    const auto offers = offers_.find(node.op.name());
+    if (node.op.is_plugin() || offers == offers_.end()) continue;
     const std::vector<DType> input_types = graph.InputTypes(node);
     // Adaptation brings such a node to the signature that the kernel was written for.
-    if (ops.Match(node.op, node.attrs, input_types).outdated) continue;
+    if (ops.Match(node.op.name(), node.attrs, input_types).outdated) continue;
     const Offer* offer = FirstToTake(offers->second, graph, node, false);
     if (offer == nullptr) offer = FirstToTake(offers->second, graph, node, true);
     if (offer == nullptr || (offer->kernel().on_device && !CanUseGpu(target))) continue;
     if (offer->signature()) CompleteAttrs(*offer->signature(), input_types, node.attrs);
-    node.op = offer->kernel().on_device ? GpuPluginOp(node.op) : PluginOp(node.op);
+    node.op = Op(offers->first, offer->kernel().on_device ? Op::Owner::kGpuPlugin : Op::Owner::kPlugin);
   }
 }
 
 void Plugins::RequireClaimed(const Graph& graph, Target target) const {
   for (NodeId id = 0; id < graph.size() && !offers_.empty(); ++id) {
     const Node& node = graph[id];
-    const auto offers = offers_.find(node.op);
-    if (offers == offers_.end() || IsSupportedOp(node.op, BuiltInKernels())) continue;
+    const auto offers = offers_.find(node.op.name());
+    if (node.op.is_plugin() || offers == offers_.end() || IsSupportedOp(node.op.name(), BuiltInKernels())) continue;
     if (const Offer* offer = FirstToTake(offers->second, graph, node, true)) {
       Fail(ErrorCode::kUnsupported, "{}: plug-in {} has only a GPU kernel for it, and {}", node.Label(), offer->name(),
            WhyNoGpu(target));

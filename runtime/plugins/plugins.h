@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "compiler/place/placement.h"
+#include "compiler/lower/source.h"
 #include "ir/graph.h"
 #include "registry/opdefs/op_registry.h"
 #include "runtime/plugins/content.h"
@@ -15,19 +15,17 @@
 namespace tfmini {
 
 // The custom ops of one model. Immutable once loaded.
-class Plugins {
+class Plugins final : public OpClaims {
  public:
   // Adds the OpDefs to `ops`. Throws Error, naming the plug-in.
   void Load(const LoadOptions& options, OpRegistry& ops);
 
-  // The built-in kernels, and the plug-ins' under the names of runtime/plugins/op_names.h.
+  // The built-in kernels, and the plug-ins' for the nodes that they own.
   const KernelTable& kernels() const;
 
-  // Renames the checked nodes that a plug-in's kernel takes in a run on `target`. With none, any kernel counts.
-  void Claim(Graph& graph, const OpRegistry& ops, std::optional<Target> target) const;
+  void Claim(Graph& graph, const OpRegistry& ops, std::optional<Target> target) const override;
 
-  // Throws Error, naming the node, if one is left whose op only plug-ins have kernels for.
-  void RequireClaimed(const Graph& graph, Target target) const;
+  void RequireClaimed(const Graph& graph, Target target) const override;
 
  private:
   class Offer;

@@ -118,6 +118,18 @@ TEST_F(ProductTest, ExplainWorksWithFeedsWithoutThemAndAfterAFault) {
   ExpectRefusal({"--explain", "--save", Path("out.npz")}, 1, "features");
 }
 
+TEST_F(ProductTest, DumpPrintsTheGraphWithoutFeeds) {
+  EXPECT_THAT(RunModel({"--dump", "fold"}).out,
+              AllOf(HasSubstr("_Feed()"), HasSubstr("# product"), HasSubstr("fetch %")));
+  EXPECT_FALSE(JsonOf({"--dump", "lower"}).contains("outputs"));
+  ExpectRefusal({"--dump", "melt"}, 2, "epilogues");
+}
+
+TEST_F(ProductTest, AdviceNamesTheCommandsFlags) {
+  ExpectRefusal(Fed({"--limit", "nodes=1"}), 1, "raise it with --limit nodes=VALUE");
+  ExpectRefusal(Fed({"--output", "qqqqqqqq"}), 1, "; --inspect lists");
+}
+
 TEST_F(ProductTest, BenchmarkGivesEveryFigure) {
   Json timed = JsonOf(Fed({"--benchmark", "4"}))["benchmark"];
   for (const char* key : {"load_ms", "first_run_ms", "median_ms", "min_ms", "peak_rss_mb"}) {

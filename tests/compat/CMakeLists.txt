@@ -15,6 +15,12 @@ set_target_properties(compat_streams_0_2 PROPERTIES CXX_STANDARD 17)
 target_link_libraries(compat_streams_0_2 PRIVATE tfmini::tfmini GTest::gmock_main)
 add_test(NAME compat_streams_0_2 COMMAND compat_streams_0_2 --gtest_brief=1)
 
+add_executable(compat_dump_0_2 dump_0_2.cc)
+set_target_properties(compat_dump_0_2 PROPERTIES CXX_STANDARD 17)
+target_link_libraries(compat_dump_0_2 PRIVATE tfmini::tfmini GTest::gmock_main)
+add_test(NAME compat_dump_0_2 COMMAND compat_dump_0_2 --gtest_brief=1)
+add_test(NAME compat_commands_0_2 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/commands_0_2.sh ${PROJECT_BINARY_DIR})
+
 get_target_property(io_definitions tfmini_io INTERFACE_COMPILE_DEFINITIONS)
 if(TFMINI_HAS_CODECS IN_LIST io_definitions)
   target_compile_definitions(compat_api_0_1 PRIVATE TFMINI_HAS_CODECS)

@@ -36,7 +36,7 @@ class Access : public ModelFolderTest {
     fs::create_symlink(Path(to), Path(name));
   }
 
-  static auto IsDenied() { return Says("may read only", "--allow-read"); }
+  static auto IsDenied() { return Says("may read only", "LoadOptions::allow_read"); }
 };
 
 TEST_F(Access, AGraphReadsItsAssetsAlone) {

@@ -4,7 +4,7 @@
 
 namespace tfmini::test {
 
-inline auto PassesLimit(const std::string& name) { return Says("passes the limit " + name, "--limit " + name + "="); }
+inline auto PassesLimit(const std::string& name) { return Says("passes the limit " + name, "Limits::" + name); }
 
 // A loop that applies `body` to `start` for as long as the feed "go_on" says: never or for ever. Its result is "exit".
 inline void AddLoop(GraphBuilder& graph, const std::string& start, DType dtype,

@@ -3,6 +3,9 @@
 
 #include "compiler/place/placement.h"
 #include "compiler/place/work_estimate.h"
+#include "ir/infer.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
 #include "tests/cli/command_testing.h"
 #include "tests/gpu/driver_testing.h"
@@ -237,14 +240,15 @@ TEST_F(Linking, TheCommandNeedsNoCudaLibrary) {
 Graph SquarePlusItself(int64_t side) {
   const std::vector<DType> floats = {DType::kFloat32};
   Graph graph;
-  graph.feeds = {graph.Add({"x", kFeedOp, {}, {}, {{"shape", Attr::OfShape(Shape{side, side})}}, floats})};
+  graph.feeds = {graph.Add({"x", OpOf(op::kFeed), {}, {}, {{"shape", Attr::OfShape(Shape{side, side})}}, floats})};
   graph.Add({"square",
-             "MatMul",
+             OpNamed("MatMul"),
              {{0, 0}, {0, 0}},
              {},
              {{"transpose_a", Attr::Bool(false)}, {"transpose_b", Attr::Bool(false)}},
              floats});
-  graph.fetches = {{graph.Add({"sum", "AddV2", {{1, 0}, {0, 0}}, {}, {}, floats}), 0}};
+  graph.fetches = {{graph.Add({"sum", OpNamed("AddV2"), {{1, 0}, {0, 0}}, {}, {}, floats}), 0}};
+  InferFacts(graph);
   return graph;
 }
 
@@ -260,6 +264,7 @@ TEST(Placement, AutoWeighsTheFeedsAndTheThreads) {
   const Edge weights = graph.AddConst("weights", Tensor(DType::kFloat32, {256, 256}));
   graph[1].inputs[1] = weights;
   graph.Prune();
+  InferFacts(graph);
   const WorkEstimate work(graph, BuiltInKernels());
   const auto favours_gpu = [&work](int64_t batch, int threads) {
     return work.FavoursGpu(std::vector{Tensor(DType::kFloat32, {batch, 256})}, threads);
@@ -277,7 +282,7 @@ TEST(Placement, AValueIsCopiedOnceEachWay) {
     const Regions regions = {{false, true, sums_on_device}, {{}, {Place::kDevice, Place::kDevice}, {sum, sum}}};
     EXPECT_EQ(InsertCopies(graph, regions, false), std::vector<bool>{sums_on_device});
     std::string ops;
-    for (NodeId id = 1; id < graph.size(); ++id) ops += graph[id].op + " ";
+    for (NodeId id = 1; id < graph.size(); ++id) ops += fmt::format("{} ", graph[id].op);
     EXPECT_EQ(ops, sums_on_device ? "CopyToDevice MatMul AddV2 CopyToHost " : "CopyToDevice MatMul CopyToHost AddV2 ");
   }
 }

@@ -92,7 +92,7 @@ TEST_F(GpuExactness, IntegersStayExact) {
 
 TEST_F(GpuExactness, AWindowKnowsNothingOfItsNeighbours) {
   Tensor x = RandomFloats({2, 56, 56, kChannels}, random_);
-  // Stretches of 9 rows are black, faint, ordinary and huge.
+  // Segments of 9 rows are black, faint, ordinary and huge.
   constexpr float kScales[] = {0, 1e-12F, 1, 1e9F};
   for (int64_t i = 0; i < x.size(); ++i) x.data<float>()[i] *= kScales[i / (9 * 56 * kChannels) % 4];
   ExpectWithinItsOwnTerms(x, RandomFloats({3, 3, kChannels, kChannels}, random_));

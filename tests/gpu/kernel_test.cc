@@ -52,11 +52,11 @@ INSTANTIATE_TEST_SUITE_P(, GpuKernels, testing::ValuesIn(kFamilies), [](const au
 INSTANTIATE_TEST_SUITE_P(, GpuGolden, testing::ValuesIn(GoldenSuites()),
                          [](const auto& test) { return test.param.first; });
 
-// Explain names a fused op by its base. The rows with ">" see to it that the fused forms run on the card too.
+// The rows with ">" see to it that the forms with an epilogue run on the card too.
 TEST_F(GpuCoverage, EveryOpOfTheModuleRanOnTheCard) {
   std::string missing;
   for (const std::string& op : LoadGpuBackend().kernels().Ops()) {
-    const auto ran_it = [&op](const auto& cases) { return OutcomeOf(cases).on_gpu.contains(std::string(BaseOp(op))); };
+    const auto ran_it = [&op](const auto& cases) { return OutcomeOf(cases).on_gpu.contains(op); };
     if (!std::ranges::any_of(kFamilies, ran_it) && !std::ranges::any_of(GoldenSuites(), ran_it)) missing += " " + op;
   }
   EXPECT_EQ(missing, "");

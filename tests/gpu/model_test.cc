@@ -263,5 +263,17 @@ TEST_F(GpuMemory, SessionsShareTheWeights) {
   EXPECT_GE(taken_by_first - taken_by_run(second), kWeightBytes - kSlack) << "the first took " << taken_by_first;
 }
 
+TEST_F(GpuMemory, TwoSetsOfFetchesShareTheWeights) {
+  constexpr int64_t kHalfOfItsWeights = 49 << 20;
+  const SeededModel sample = bench::ResNet50();
+  Session session(sample.graph.Load(), OnGpu());
+  session.Run(sample.feeds, {"logits"});
+  const int64_t before = FreeBytes();
+  session.Run(sample.feeds, {"probabilities"});
+  const int64_t taken = before - FreeBytes();
+  RecordProperty("bytes_for_the_second", std::to_string(taken));
+  EXPECT_LT(taken, kHalfOfItsWeights);
+}
+
 }  // namespace
 }  // namespace tfmini::test

@@ -1,5 +1,6 @@
 // The fused steps of a transformer, at sizes that cross the tiles of their kernels.
 #include "tests/gpu/gpu_testing.h"
+#include "tests/support/chained_ops.h"
 #include "tests/support/masked_attention.h"
 
 namespace tfmini::test {
@@ -27,6 +28,22 @@ INSTANTIATE_TEST_SUITE_P(
         bench::BertSizes{.tokens = 128, .layers = 2, .hidden = 128, .heads = 2, .vocabulary = 50},
         bench::BertSizes{.batch = 2, .tokens = 19, .layers = 2, .hidden = 1100, .heads = 11, .vocabulary = 50},
         bench::BertSizes{.batch = 2, .tokens = 301, .layers = 2, .hidden = 21, .heads = 3, .vocabulary = 50}));
+
+using GpuChains = GpuTest;
+
+TEST_F(GpuChains, TakeEveryUnaryOpWhoseRecordSaysSo) {
+  std::mt19937 random(1);
+  const NamedTensors feeds = {{"x", RandomFloats({5, 419}, random)}};
+  for (const std::string& op : ChainedUnaryOps()) {
+    GraphBuilder graph;
+    graph.Add("y", op, {graph.Add("positive", "Abs", {graph.Input("x", DType::kFloat32)})});
+    const Ran ran = graph.Run(feeds, {"y"}, OnGpu());
+    const Ran plain = graph.Run(feeds, {"y"}, {.device = "cpu", .disable = {"all"}});
+    EXPECT_EQ(Mismatch(ran.outputs[0], plain.outputs[0], 1e-5), "") << op;
+    ASSERT_EQ(ran.steps.size(), 3) << op;
+    EXPECT_EQ(ran.steps[1].op + " on " + ran.steps[1].backend, "_Chain on gpu") << op;
+  }
+}
 
 using GpuAttention = GpuTest;
 

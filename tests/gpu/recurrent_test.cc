@@ -1,6 +1,7 @@
 // The GPU's recurrent kernels against the loops that they replace. The golden suites hold further cells.
 #include <algorithm>
 
+#include "registry/ops/ids.h"
 #include "registry/ops/recurrent_spec.h"
 #include "tests/gpu/gpu_testing.h"
 #include "tests/support/recurrent_loops.h"
@@ -30,7 +31,7 @@ TEST_F(GpuRecurrent, BothKernelsAgreeWithTheLoops) {
       Ran ran;
       ASSERT_EQ(DifferenceFromLoops(loop.Write().Load(), loop.Feeds(steps, batch), loop.Fetches(), OnGpu(), &ran), "");
       ASSERT_EQ(ran.outputs.size(), loop.Fetches().size());
-      EXPECT_EQ(KernelOf(ran, kRecurrentOp),
+      EXPECT_EQ(KernelOf(ran, op::kRecurrent.name),
                 is_resident && HasResidentKernel() ? "recurrent resident" : "recurrent stepwise");
     }
   }
@@ -52,6 +53,16 @@ TEST_F(GpuRecurrent, SmallBatchesOfCudnnRnnRunResident) {
     const Ran ran = RunSample(sample.graph.Load(), sample, OnGpu());
     EXPECT_EQ(KernelOf(ran, "CudnnRNN"), batch == 1 ? "resident rnn" : "cudnn rnn");
   }
+}
+
+TEST_F(GpuRecurrent, WhatOnlyTheLoopBroadcastsRunsAsTheLoop) {
+  const CellLoop loop;
+  NamedTensors feeds = loop.Feeds(4, 3);
+  feeds[0] = loop.Feeds(4, 1)[0];
+  Ran ran;
+  EXPECT_EQ(DifferenceFromLoops(loop.Write().Load(), feeds, loop.Fetches(), OnGpu(), &ran), "");
+  EXPECT_EQ(ran.outputs.size(), loop.Fetches().size());
+  EXPECT_EQ(CountLayers(ran), 0);
 }
 
 }  // namespace

@@ -79,7 +79,7 @@ TEST_F(Container, MetaGraphWithoutWeightsCanBeInspected) {
   fs::rename(Path(kIndex), Path("v2/other.index"));
   EXPECT_EQ(Model::Load(Path(kMeta), {.restore = false}).inputs()[0].tensor, "x:0");
   const Model model = Model::Load(Path(kMeta));
-  EXPECT_THAT(Warnings(model), Says("model.ckpt-7.index", "--checkpoint", "v2/other"));
+  EXPECT_THAT(Warnings(model), Says("model.ckpt-7.index", "LoadOptions::checkpoint", "v2/other"));
   EXPECT_THROW(Affine(model), Error);
 }
 
@@ -123,7 +123,8 @@ TEST_F(Container, WhatCannotBeFoundIsNamed) {
   Copy("v2");
   fs::remove(Path(kMeta));
   for (const std::string& name : {"v2"s, kIndex, kData}) {
-    EXPECT_THAT(Refusal(Path(name)), Says("weights and no graph", "model.ckpt-7.meta", "--checkpoint")) << name;
+    EXPECT_THAT(Refusal(Path(name)), Says("weights and no graph", "model.ckpt-7.meta", "LoadOptions::checkpoint"))
+        << name;
   }
 }
 
@@ -224,7 +225,7 @@ TEST_F(Container, TagsChooseTheGraph) {
   const std::string path = TestModel("saved_v1");
   EXPECT_THAT(Affine(Model::Load(path, {.tags = {"train", "gpu"}}), "features", "scores"), IsAffine(10));
   EXPECT_THAT(Affine(Model::Load(path, {.tags = {"gpu", "train"}}), "features", "scores"), IsAffine(10));
-  EXPECT_THAT(Refusal(path, {.tags = {"train"}}), Says("'train'", "'serve', 'gpu,train'", "--tags"));
+  EXPECT_THAT(Refusal(path, {.tags = {"train"}}), Says("'train'", "'serve', 'gpu,train'", "LoadOptions::tags"));
 }
 
 TEST_F(Container, TextSavedModelWithAssets) {

@@ -155,8 +155,8 @@ TEST_F(GraphFile, OtherFilesAreCalledWhatTheyAre) {
       {"\x1c\0\0\0TFL3\0\0"s, "TensorFlow Lite"},
       {"\x08\x07\x12\x02tf\x3a\x08\x0a\x06\x22\x04Relu", "ONNX"},
       {"\x80\x04\x95\x10", "pickle"},
-      {"\x89PNG\r\n\x1a\n", "--input"},
-      {ReadBytes(TestModel("ops.pb")), "--op-list"},
+      {"\x89PNG\r\n\x1a\n", "as feeds"},
+      {ReadBytes(TestModel("ops.pb")), "LoadOptions::op_lists"},
       {"\x07\x01\x02\x03", "its 4 bytes"},
   };
   for (const auto& [bytes, words] : files) EXPECT_THAT(Refusal(Write("graph.pb", bytes)), Says("graph.pb", words));

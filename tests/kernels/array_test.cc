@@ -8,6 +8,7 @@
 #include "kernels/cpu/array/strided_copy.h"
 #include "kernels/cpu/state/tensor_summary.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
 #include "tests/support/graph_builder.h"
 
@@ -30,7 +31,8 @@ Tensor Counting(const Shape& shape) {
 
 // Runs one kernel on inputs that it may take, and gives its first output.
 Tensor RunKernel(const std::string& op, const AttrMap& attrs, std::vector<Tensor> inputs, DType output) {
-  NodeView node{op, op, attrs, {}, {output}, std::vector<const Tensor*>(inputs.size()), BuiltInKernels(), nullptr};
+  NodeView node{op,     OpNamed(op), attrs, {}, {output}, std::vector<const Tensor*>(inputs.size()), BuiltInKernels(),
+                nullptr};
   for (const Tensor& input : inputs) node.input_types.push_back(input.dtype());
   return KernelChoice(node).RunNested({{}, nullptr, {}, nullptr, nullptr}, std::move(inputs))[0];
 }

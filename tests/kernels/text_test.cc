@@ -6,6 +6,7 @@
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/text/register.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/op_records.h"
 #include "tests/io/file_testing.h"
 
 namespace tfmini {
@@ -28,7 +29,8 @@ class TextKernels : public FolderTest {
   std::vector<Tensor> Call(SessionState& state, const std::string& op, std::vector<Tensor> inputs,
                            std::vector<DType> output_types = {}, const AttrMap& attrs = {}) const {
     const std::string name = "node";
-    NodeView node{name, op, attrs, {}, std::move(output_types), std::vector<const Tensor*>(inputs.size()), kernels_};
+    NodeView node{name,    OpNamed(op), attrs, {}, std::move(output_types), std::vector<const Tensor*>(inputs.size()),
+                  kernels_};
     for (const Tensor& input : inputs) node.input_types.push_back(input.dtype());
     return KernelChoice(node).RunNested({{}, nullptr, {}, nullptr, &state}, std::move(inputs));
   }

@@ -109,7 +109,7 @@ TEST(WithoutThePlugin, TheErrorNamesTheOpAndTheOption) {
     EXPECT_THAT(ErrorOf([&] {
                   graph.Run({{"x", Ints({1})}}, {"y"});
                 }),
-                AllOf(HasSubstr("AddOne"), HasSubstr("--plugin")));
+                AllOf(HasSubstr("AddOne"), HasSubstr("LoadOptions::plugins")));
   }
 }
 

@@ -83,7 +83,7 @@ TEST_F(Loading, TheCommandTakesSeveralPlugins) {
 }
 
 TEST_F(Loading, AnOpWithOnlyAnOpDefAsksForAPlugin) {
-  EXPECT_THAT(RunError(Custom()), AllOf(HasSubstr("op Custom"), HasSubstr("--plugin")));
+  EXPECT_THAT(RunError(Custom()), AllOf(HasSubstr("op Custom"), HasSubstr("LoadOptions::plugins")));
 }
 
 TEST_F(Loading, AKernelCanServeTheOpDefOfAnOpList) {
@@ -220,8 +220,8 @@ TEST(GpuOnlyOp, SaysWhyItCannotRun) {
   const auto error = [&](const char* device) {
     return ErrorOf([&] { RunModel(model, {{"x", Ints({1})}}, {"y"}, {.device = device}); });
   };
-  EXPECT_THAT(error("cpu"),
-              AllOf(HasSubstr("node 'y' (AddOne)"), HasSubstr("only a GPU kernel"), HasSubstr("--device")));
+  EXPECT_THAT(error("cpu"), AllOf(HasSubstr("node 'y' (AddOne)"), HasSubstr("only a GPU kernel"),
+                                  HasSubstr("SessionOptions::device")));
   EXPECT_THAT(error("auto"), HasSubstr(HasGpu() ? "no error" : "only a GPU kernel for it, and no GPU is usable: "));
 }
 

@@ -38,6 +38,13 @@ def test_variables_belong_to_a_session():
     assert second.run("y", X).tolist() == [[531.5, 641.5]]
 
 
+def test_advice_names_the_keyword_options():
+    with pytest.raises(tfmini.Error, match=r"Model's option limits=\{'nodes': VALUE\}"):
+        tfmini.Model(MODELS / "frozen.pb", limits={"nodes": 1})
+    with pytest.raises(tfmini.Error, match=r"Model\.inspect\(\) lists"):
+        tfmini.Session(MODELS / "frozen.pb").run("qqqqqqqq")
+
+
 def test_errors_have_a_code_and_leave_the_session_usable():
     session = tfmini.Session(MODELS / "frozen.pb")
     for fetch, feeds, code, word in [

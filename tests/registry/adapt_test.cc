@@ -9,6 +9,7 @@
 #include "registry/opdefs/check_node.h"
 #include "registry/opdefs/op_table.h"
 #include "registry/opdefs/releases.h"
+#include "registry/ops/op_records.h"
 #include "tests/support/graph_builder.h"
 
 namespace tfmini::test {
@@ -25,7 +26,7 @@ constexpr DType kFloat = DType::kFloat32;
 class Adapting : public testing::Test {
  protected:
   Edge Add(const std::string& name, const std::string& op, const std::vector<Edge>& inputs, const AttrMap& attrs = {}) {
-    Node node{.name = name, .op = op, .inputs = inputs, .attrs = attrs};
+    Node node{.name = name, .op = OpNamed(op), .inputs = inputs, .attrs = attrs};
     CheckNode(node, graph_.InputTypes(node), ops_, notes_);
     return {graph_.Add(std::move(node)), 0};
   }
@@ -46,7 +47,7 @@ class Adapting : public testing::Test {
   std::vector<std::string> OpsInOrder() const {
     std::vector<std::string> ops;
     for (NodeId id = 0; id < graph_.size(); ++id) {
-      if (graph_[id].op != "Const" && graph_[id].op != "Placeholder") ops.push_back(graph_[id].op);
+      if (!graph_[id].op.IsAnyOf({op::kConst, op::kPlaceholder})) ops.emplace_back(graph_[id].op.name());
     }
     return ops;
   }
@@ -72,7 +73,7 @@ TEST_F(Adapting, KeepsTheNameAndRecordsTheChange) {
   const Edge taken = Input("g/Const");
   const Node& gather = Adapt(Add("g", "Gather", {taken, Input("i", DType::kInt32)}));
   EXPECT_EQ(gather.name, "g");
-  EXPECT_EQ(gather.op, "GatherV2");
+  EXPECT_EQ(gather.op.name(), "GatherV2");
   EXPECT_EQ(gather.attrs.Int("batch_dims"), 0);
   EXPECT_FALSE(gather.attrs.Has("validate_indices"));
   EXPECT_EQ(InputOf(gather, 2).name, "g/Const_1");
@@ -82,7 +83,7 @@ TEST_F(Adapting, KeepsTheNameAndRecordsTheChange) {
 
 TEST_F(Adapting, AddStaysOnStrings) {
   const Edge text = Input("text", DType::kString);
-  EXPECT_EQ(Adapt(Add("y", "Add", {text, text})).op, "Add");
+  EXPECT_EQ(Adapt(Add("y", "Add", {text, text})).op.name(), "Add");
   EXPECT_THAT(notes_.adaptations(), IsEmpty());
 }
 
@@ -135,7 +136,7 @@ TEST_F(Adapting, StringHandlesBecomeResourcesAlongTheirWay) {
   const Edge array = Add("array", "TensorArrayV2", {Input("n", DType::kInt32)}, {{"dtype", Attr::Type(kFloat)}});
   const Edge taken = Add("switch", "Switch", {Add("same", "Identity", {array}), Input("p", DType::kBool)});
   const Node& size = Adapt(Add("size", "TensorArraySizeV2", {{taken.node, 1}, Input("flow")}));
-  EXPECT_EQ(size.op, "TensorArraySizeV3");
+  EXPECT_EQ(size.op.name(), "TensorArraySizeV3");
   EXPECT_THAT(InputOf(size, 0).types, ElementsAre(DType::kResource, DType::kResource));
 }
 

@@ -9,6 +9,7 @@
 #include "registry/opdefs/op_spec.h"
 #include "registry/opdefs/op_table.h"
 #include "registry/opdefs/releases.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
@@ -180,7 +181,7 @@ TEST(Merging, ChoosesAVariantByTheNode) {
 class Checking : public testing::Test {
  protected:
   Node Check(const std::string& op, const std::vector<DType>& inputs, const AttrMap& attrs = {}) {
-    Node node{.name = "n", .op = op, .attrs = attrs};
+    Node node{.name = "n", .op = OpNamed(op), .attrs = attrs};
     CheckNode(node, inputs, ops_, notes_);
     return node;
   }
@@ -256,7 +257,7 @@ TEST_F(Checking, InfersTypesAndLengthsAndFillsDefaults) {
 }
 
 TEST_F(Checking, StatesWhatIsWrong) {
-  EXPECT_THAT(Refusal("Vendor", {}), AllOf(HasSubstr("Vendor"), HasSubstr("feed"), HasSubstr("--plugin")));
+  EXPECT_THAT(Refusal("Vendor", {}), AllOf(HasSubstr("Vendor"), HasSubstr("feed"), HasSubstr("LoadOptions::plugins")));
   EXPECT_EQ(Refusal("Relu", {kFloat, kFloat}), "the op takes 1 input, but the node has 2");
   EXPECT_EQ(Refusal("Mul", {kFloat, kInt}), "input 1 ('y') has type int32, but attr 'T' asks for float32");
   EXPECT_THAT(Refusal("Relu", {DType::kString}), HasSubstr("attr 'T' is string, but must be one of"));
@@ -316,9 +317,9 @@ TEST_F(Checking, AnOpDefWithAKernelKeepsItsAttrs) {
 TEST_F(Checking, AddedNodesTakeTheBuiltInDefaults) {
   ops_.Add(With("MatMul", "transpose_a: bool = true"), OpSource::kModel);
   EXPECT_TRUE(Check("MatMul", {kFloat, kFloat}).attrs.Bool("transpose_a"));
-  Graph graph;
-  const Edge x = graph.AddConst("x", Tensor(kFloat, {1, 1}));
-  EXPECT_FALSE(graph[AddCheckedNode(graph, ops_, "y", "MatMul", {x, x})].attrs.Bool("transpose_a"));
+  Node own = {.name = "y", .op = OpNamed("MatMul"), .inputs = {{}, {}}};
+  CheckOwnNode(own, {kFloat, kFloat}, ops_);
+  EXPECT_FALSE(own.attrs.Bool("transpose_a"));
 }
 
 TEST(Releases, AreJudgedByOpsAttrsAndSignatures) {

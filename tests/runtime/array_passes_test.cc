@@ -35,8 +35,11 @@ class ArrayPasses : public testing::Test {
     return Op("Split", {Scalar(axis), input}, {{"num_split", Attr::Int(parts)}});
   }
 
-  std::string Indices(const std::string& where) {
-    return Op("Cast", {Op("Reshape", {where, Vector({-1})})}, {{"DstT", Attr::Type(DType::kInt32)}});
+  // Its first dimension is open.
+  std::string Rows(const std::string& name, Shape shape) {
+    feeds_.emplace_back(name, RandomFloats(shape, random_));
+    shape[0] = -1;
+    return graph_.Input(name, kFloat, shape);
   }
 
   Names Columns(const std::string& matrix, const std::vector<int32_t>& columns, const std::string& size) {
@@ -50,7 +53,6 @@ class ArrayPasses : public testing::Test {
     const Ran on = graph_.Run(feeds_, fetches, {.device = "cpu"});
     const Ran off = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"simplify"}});
     for (size_t i = 0; i < fetches.size(); ++i) EXPECT_EQ(Mismatch(on.outputs[i], off.outputs[i], 1e-5), "") << i;
-    for (const char* op : {"_FlatWhere", "_Partwise", "_SliceColumns"}) EXPECT_EQ(CountOps(off.steps, op), 0);
     return on.steps;
   }
 
@@ -115,64 +117,48 @@ TEST_F(ArrayPasses, SunkOpsStayInTheirLoopAndBranch) {
   EXPECT_EQ(Count("Transpose", {Conv(twice, 6)}), 2);
 }
 
-TEST_F(ArrayPasses, WhereTakesInItsReshapeAndCast) {
-  const std::string where = Op("Where", {Op("Greater", {Feed("x", {}), Feed("limit", {})})});
-  for (const Shape& shape : {Shape{1001}, Shape{3, 4, 5}, Shape{0}, Shape()}) {
-    for (const float limit : {-2.0F, 0.0F, 0.98F, 2.0F}) {
-      feeds_ = {{"x", RandomFloats(shape, random_)}, {"limit", Tensor::Scalar(limit)}};
-      EXPECT_EQ(Steps({Indices(where)}).size(), 2);
-    }
-  }
-  EXPECT_EQ(Count("_FlatWhere", {Indices(where), where}), 0);
-  const std::string flat = Op("Reshape", {where, Vector({-1})});
-  EXPECT_EQ(Count("Cast", {flat, Op("Cast", {flat}, {{"DstT", Attr::Type(DType::kInt32)}})}), 1);
-  EXPECT_EQ(Count("_FlatWhere", {Op("Reshape", {where, Vector({-1, 1})})}), 0);
-}
-
-TEST_F(ArrayPasses, SlicesOfColumnsBecomeOneStep) {
-  const std::string x = Feed("x", {9, 20});
+TEST_F(ArrayPasses, SlicesOfMostEqualPartsBecomeOneSplit) {
+  const std::string x = Rows("x", {9, 8});
   EXPECT_EQ(Steps(Columns(x, {5, 2, 3, 6, 7}, Vector({-1, 1}))).size(), 1);
-  EXPECT_EQ(Steps(Columns(x, {0, 7, 12, 19}, Vector({9, 1}))).size(), 1);
-  EXPECT_EQ(Steps(Columns(x, {0, 1, 2, 3}, Vector({4, 1}))).size(), 1);
-  EXPECT_EQ(Count("Slice", Columns(x, {0, 2, 4, 6}, Vector({-1, 2}))), 4);
-  EXPECT_THAT(RunError(graph_, feeds_, Columns(x, {17, 18, 19, 20}, Vector({-1, 1}))),
-              Says("begin 20 and size 1 do not fit axis 1 of shape [9,20]"));
-  feeds_[0].second = Tensor(kFloat, {0, 4});
+  EXPECT_EQ(Steps(Columns(x, {0, 2, 4, 6}, Vector({-1, 2}))).size(), 1);
+  EXPECT_EQ(Count("Slice", Columns(x, {0, 1, 2, 3}, Vector({9, 1}))), 4);
+  EXPECT_EQ(Count("Slice", Columns(x, {0, 1, 3, 5}, Vector({-1, 2}))), 4);
+  EXPECT_EQ(Count("Slice", Columns(Rows("wide", {9, 20}), {0, 1, 2, 3}, Vector({-1, 1}))), 4);
+  EXPECT_THAT(RunError(graph_, feeds_, Columns(x, {4, 5, 6, 7, 8}, Vector({-1, 1}))),
+              Says("begin 8 and size 1 do not fit axis 1 of shape [9,8]"));
+  feeds_[0].second = Tensor(kFloat, {0, 8});
   const std::string rows = Op("StridedSlice", {Op("Shape", {x}), Vector({0}), Vector({1}), Vector({1})},
                               {{"shrink_axis_mask", Attr::Int(1)}});
-  EXPECT_EQ(Count("_SliceColumns", Columns(x, {0, 1, 2, 3}, Op("Pack", {rows, Scalar(1)}))), 1);
+  EXPECT_EQ(Count("Split", Columns(x, {0, 1, 2, 3}, Op("Pack", {rows, Scalar(1)}))), 1);
 }
 
 TEST_F(ArrayPasses, ASliceInABranchIsNotMergedWithThoseOutside) {
   const std::string size = Vector({-1, 1});
-  Names slices = Columns(Feed("x", {9, 4}), {0, 1, 2, 3}, size);
+  Names slices = Columns(Rows("x", {9, 5}), {0, 1, 2, 3}, size);
   feeds_.emplace_back("p", Tensor::Scalar(false));
-  const std::string fork = Op("Switch", {Vector({0, 9}), graph_.Input("p", DType::kBool)});
+  const std::string fork = Op("Switch", {Vector({0, 4}), graph_.Input("p", DType::kBool)});
   slices.push_back(Op("Merge", {Op("Slice", {"x", fork + ":1", size}), slices[0]}));
   EXPECT_EQ(Count("Slice", slices), 1);
 }
 
-TEST_F(ArrayPasses, ArithmeticOnThePartsOfASplitBecomesOneStep) {
-  const std::string x = Feed("x", {5, 4, 6});
-  const std::string limit = Op("Unpack", {Feed("limits", {2})}, {{"num", Attr::Int(2)}}) + ":1";
+TEST_F(ArrayPasses, ArithmeticOnThePartsOfASplitIsDoneOnTheWhole) {
+  const std::string x = Rows("x", {5, 4, 6});
+  const std::string limit = Op("Unpack", {Rows("limits", {2})}, {{"num", Attr::Int(2)}}) + ":1";
   const auto clip = [&](int axis, const std::string& bound, bool swaps = false) {
     const std::string split = Split(x, axis, 2);
     const std::string a = Op("Mul", {Scalar(2.0F), Op("Sub", {Op("Minimum", {split, bound}), Scalar(0.5F)})});
     const std::string b = Op("Mul", {Op("Sub", {Op("Minimum", {split + ":1", Scalar(0.25F)}), limit}), Scalar(3.0F)});
     return Names{Op("ConcatV2", {swaps ? b : a, swaps ? a : b, Scalar(axis)}), a};
   };
-  EXPECT_EQ(Steps({clip(1, limit)[0]}).size(), 2);
-  EXPECT_EQ(Steps({clip(-1, limit)[0]}).size(), 2);
-  EXPECT_EQ(Count("_Partwise", clip(1, limit)), 0);
-  EXPECT_EQ(Count("_Partwise", {clip(1, limit, true)[0]}), 0);
-  EXPECT_EQ(Count("_Partwise", {clip(1, Weights({6}))[0]}), 0);
-  EXPECT_EQ(Count("_Partwise", {clip(1, Feed("unknown", {6}))[0]}), 0);
+  EXPECT_EQ(Count("Split", {clip(1, limit)[0]}), 0);
+  EXPECT_EQ(Count("Split", {clip(-1, limit)[0]}), 0);
+  EXPECT_EQ(Count("Split", clip(1, limit)), 1);
+  EXPECT_EQ(Count("Split", {clip(1, limit, true)[0]}), 1);
+  EXPECT_EQ(Count("Split", {clip(1, Weights({6}))[0]}), 1);
+  EXPECT_EQ(Count("Split", {clip(1, Feed("unknown", {6}))[0]}), 1);
   EXPECT_THAT(RunError(graph_, feeds_, {clip(0, limit)[0]}), Says("does not split into 2 equal parts"));
-  feeds_[0].second = Tensor(kFloat, {0, 4});
-  EXPECT_EQ(Count("_Partwise", {clip(1, limit)[0]}), 1);
-  feeds_[0].second = RandomFloats({5, 2}, random_);
-  feeds_[1].second = RandomFloats({2, 3}, random_);
-  EXPECT_EQ(Count("_Partwise", {clip(1, limit)[0]}), 1);
+  feeds_[0].second = Tensor(kFloat, {0, 4, 6});
+  EXPECT_EQ(Count("Split", {clip(1, limit)[0]}), 0);
 }
 
 }  // namespace

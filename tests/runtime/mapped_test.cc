@@ -11,9 +11,11 @@
 
 #include "core/files.h"
 #include "core/variable.h"
+#include "core/weight_store.h"
 #include "importers/checkpoint/crc32c.h"
 #include "registry/dispatch/kernel_choice.h"
 #include "registry/ops/epilogue.h"
+#include "registry/ops/op_records.h"
 #include "runtime/model/model_impl.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
@@ -73,7 +75,8 @@ class Mapped : public FolderTest {
   // The constants that a plan leaves in the file.
   Names LeftInFile(const Names& fetches, const Names& disable = {}) const {
     const Model::Impl model(ImportPath(Save(), {}), {});
-    const Plan plan = MakePlan(model, {model.FindAll({"x", "at"}, fetches, {}), OptimizationSet::Without(disable)});
+    const Plan plan =
+        MakePlan(model.environment(), {model.FindAll({"x", "at"}, fetches, {}), OptimizationSet::Without(disable)});
     Names names;
     for (const NodeId id : plan.program.constants) {
       if (IsMapped(plan.graph[id].value)) names.push_back(plan.graph[id].name);
@@ -138,13 +141,25 @@ TEST_F(Mapped, WeightsPassIntoLoopsAndThroughFolding) {
   ExpectAnswersAtEveryOffset({looped, "back", "minus"});
 }
 
-TEST_F(Mapped, OnlyATunedKernelTakesAScale) {
-  AttrMap attrs{{"T", Attr::Type(kFloat)}, {"transpose_a", Attr::Bool(false)}, {"transpose_b", Attr::Bool(false)}};
-  Epilogue{.scale = {2}}.WriteTo(attrs);
-  const std::string name = "product";
-  const std::string op = FusedOp("MatMul");
-  const NodeView node{name, op, attrs, {kFloat, kFloat}, {kFloat}, {nullptr, nullptr}, BuiltInKernels(), nullptr};
-  EXPECT_THAT(ErrorOf([&] { KernelChoice(node, {.mkl = true}); }), Says("not scaled yet"));
+TEST_F(Mapped, AScaleThatNoTunedKernelTakesIsAppliedByTheBody) {
+  const AttrMap attrs{
+      {"T", Attr::Type(kFloat)}, {"transpose_a", Attr::Bool(false)}, {"transpose_b", Attr::Bool(false)}};
+  Node node{"product", OpNamed("MatMul"), {{}, {}}, {}, attrs, {kFloat}};
+  SetEpilogue(node, {.scale = {2}});
+  WeightStore store;
+  KernelChoice kernel({node.name,
+                       node.op,
+                       attrs,
+                       {kFloat, kFloat},
+                       {kFloat},
+                       {nullptr, nullptr},
+                       BuiltInKernels(),
+                       &store,
+                       node.params,
+                       node.body},
+                      {.mkl = true});
+  const Tensor three = Tensor::From<float>({1, 1}, {3});
+  EXPECT_THAT(Values(kernel.RunNested({{}, nullptr, {}, nullptr, nullptr}, {three, three})[0]), ElementsAre(18));
 }
 
 TEST_F(Mapped, BytesAreNotNeededAfterLoading) {
@@ -284,7 +299,7 @@ TEST_F(Mapped, AChainOfFoldedConstantsKeepsItsChecksInLinearSpace) {
     value = graph_.Add("neg" + number, "Neg", {value, "^check" + number});
   }
   const Model::Impl model(ImportPath(Save(), {}), {});
-  const Plan plan = MakePlan(model, {model.FindAll({"x", "at"}, {value}, {})});
+  const Plan plan = MakePlan(model.environment(), {model.FindAll({"x", "at"}, {value}, {})});
   for (NodeId id = 0; id < plan.graph.size(); ++id) EXPECT_LT(plan.graph[id].after.size(), 20);
   EXPECT_EQ(plan.program.steps.size(), kLength + 1);
   ExpectAnswersAtEveryOffset({value});

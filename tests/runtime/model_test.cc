@@ -120,20 +120,17 @@ TEST(Inspect, SurvivesTwoNodesOfOneName) {
 using ModelFiles = FolderTest;
 
 TEST_F(ModelFiles, AnOpDefCannotLetInWhatOnlyPassesWrite) {
-  const auto error = [this](const std::string& op, const std::string& more = "") {
+  const auto error = [this](const std::string& op) {
     GraphBuilder graph;
     graph.Add("y", op, {graph.Input("x", kFloat)});
     const std::string list = Write("ops.pbtxt", "op { name: '" + op + R"('
         input_arg { name: "features" type_attr: "T" } output_arg { name: "activations" type_attr: "T" }
-        attr { name: "T" type: "type" })" + more + "}");
+        attr { name: "T" type: "type" } })");
     return ErrorOf([&] { RunModel(graph.Load({.op_lists = {list}}), {{"x", Floats({1})}}, {"y"}); });
   };
-  for (const char* op :
-       {"_Recurrent", "_Chain", "_Attention", "_LayerNorm", "_Partwise", "_Feed", "MatMul+Epilogue", "plugin:Relu"}) {
-    EXPECT_THAT(error(op), testing::HasSubstr("this op is tfmini's own")) << op;
+  for (const char* op : {"_Recurrent", "_Chain", "_Attention", "_LayerNorm", "_Feed", "_Swish", "CopyToHost"}) {
+    EXPECT_THAT(error(op), testing::HasSubstr("no kernel for op")) << op;
   }
-  EXPECT_THAT(error("Novel", "attr { name: '+parts' type: 'int' default_value { i: 1 } }"),
-              Says("attr '+parts' is tfmini's own"));
   EXPECT_EQ(error("Relu"), "no error");
 }
 

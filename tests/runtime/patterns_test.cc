@@ -3,6 +3,7 @@
 
 #include "bench/models/models.h"
 #include "tests/runtime/runtime_testing.h"
+#include "tests/support/chained_ops.h"
 #include "tests/support/golden.h"
 #include "tests/support/masked_attention.h"
 
@@ -12,10 +13,10 @@ namespace {
 using testing::HasSubstr;
 using testing::Not;
 
-// Such as "Reshape _LayerNorm". A step that ran as its parts is marked with a star.
+// Such as "Reshape _LayerNorm". A step that ran its body is marked with a star.
 std::string OpsOf(const std::vector<StepInfo>& steps) {
   std::string text;
-  for (const StepInfo& step : steps) text += (text.empty() ? "" : " ") + step.op + (step.kernel == "parts" ? "*" : "");
+  for (const StepInfo& step : steps) text += (text.empty() ? "" : " ") + step.op + (step.kernel == "body" ? "*" : "");
   return text;
 }
 
@@ -120,6 +121,9 @@ TEST_F(Patterns, ActivationsNeedTheirConstantsAndOneArgument) {
 }
 
 TEST_F(Patterns, ActivationsJoinTheEpilogueOfEveryBackEnd) {
+  const bool has_mkl =
+      std::ranges::any_of(BuiltInKernels().Find(OpNamed("MatMul")),
+                          [](const KernelTable::Entry& entry) { return entry.traits.backend == Backend::kMkl; });
   const std::string y = Op("BiasAdd", {Op("BatchMatMulV2", {Feed({3, 11, 40}), Weights({40, 37})}), Weights({37})});
   const std::string half = Op("Mul", {y, Number(0.5)});
   const auto gelu = [&](const std::string& curve) { return Op("Mul", {half, Op("AddV2", {curve, Number(1)})}); };
@@ -127,8 +131,9 @@ TEST_F(Patterns, ActivationsJoinTheEpilogueOfEveryBackEnd) {
   for (const std::string& result :
        {HardSwish(y), Op("Mul", {y, Op("Sigmoid", {y})}), gelu(Op("Erf", {Op("Mul", {y, Number(0.70710678F)})})),
         gelu(Op("Tanh", {Op("Mul", {cubic, Number(0.79788456F)})}))}) {
-    for (const Names& disable : {Names{}, Names{"tuned"}, Names{"tuned", "mkl"}})
-      EXPECT_EQ(Steps({result}, disable), "MatMul");
+    EXPECT_EQ(Steps({result}, {}), "MatMul");
+    EXPECT_EQ(Steps({result}, {"tuned"}), has_mkl ? "MatMul" : "MatMul*");
+    EXPECT_EQ(Steps({result}, {"tuned", "mkl"}), "MatMul*");
   }
 }
 
@@ -228,6 +233,15 @@ TEST_F(Patterns, ChainsBroadcastEveryWay) {
     EXPECT_EQ(Steps({y}, {}), "_Chain") << shapes[2].ToString();
   }
   EXPECT_EQ(Steps({y, sum}, {}), "_Chain AddV2 _Chain");
+}
+
+TEST_F(Patterns, EveryUnaryOpWhoseRecordSaysSoFoldsAndJoinsAChain) {
+  const std::string x = Op("Abs", {Feed({5, 419})});
+  ASSERT_FALSE(ChainedUnaryOps().empty());
+  for (const std::string& op : ChainedUnaryOps()) {
+    EXPECT_EQ(Steps({Op(op, {x})}, {}), "_Chain") << op;
+    EXPECT_EQ(Steps({Op(op, {Number(0.5)})}, {}), "") << op;
+  }
 }
 
 TEST_F(Patterns, ChainsNameTheNodeThatFails) {

@@ -199,15 +199,53 @@ TEST(RecurrentLoops, ALayerStaysInItsBranch) {
   }
 }
 
-TEST(RecurrentLoops, ErrorsStateTheShapes) {
+TEST(RecurrentLoops, ErrorsAreThoseOfTheLoop) {
   const CellLoop loop = {.limit = CellLoop::Limit::kLengths};
-  const auto error = [&](const std::string& name, const Tensor& value) {
-    return RunError(loop.Write(), With(loop.Feeds(4, 2), name, value), {"y"});
-  };
-  EXPECT_THAT(error("x", Tensor(kFloat, {4, 2, 6})), HasSubstr("[4,2,6], but the weights are for 3 features"));
-  EXPECT_THAT(error("x", Tensor(kFloat, {4, 2})), HasSubstr("rank 3"));
-  EXPECT_THAT(error("c", Tensor(kFloat, {2, 4})), HasSubstr("cell state has shape [2,4]"));
-  EXPECT_THAT(error("lengths", Ints({1, 2, 3})), HasSubstr("sequence_length has shape [3]"));
+  const GraphBuilder graph = loop.Write();
+  const NamedTensors misfits = {{"x", Tensor(kFloat, {4, 2, 6})},
+                                {"x", Tensor(kFloat, {4, 2})},
+                                {"c", Tensor(kFloat, {2, 4})},
+                                {"lengths", Ints({1, 2, 3})}};
+  for (const auto& [name, value] : misfits) {
+    const NamedTensors feeds = With(loop.Feeds(4, 2), name, value);
+    const std::string error = RunError(graph, feeds, {"y"});
+    EXPECT_THAT(error, HasSubstr("node '"));
+    EXPECT_EQ(error, ErrorOf([&] { graph.Run(feeds, {"y"}, {.disable = {"recurrent"}}); }));
+  }
+}
+
+TEST(RecurrentLoops, WhatOnlyTheLoopBroadcastsRunsAsTheLoop) {
+  const CellLoop plain;
+  const NamedTensors one_sequence = With(plain.Feeds(4, 3), "x", plain.Feeds(4, 1)[0].second);
+  EXPECT_EQ(LayersOf(plain.Write(), one_sequence), 0);
+  EXPECT_EQ(LayersOf(plain.Write(), With(plain.Feeds(4, 3), "c", Tensor(kFloat, {3, 1}))), 0);
+
+  const CellLoop with_lengths = {.limit = CellLoop::Limit::kLengths};
+  EXPECT_EQ(LayersOf(with_lengths.Write(), With(plain.Feeds(4, 3), "lengths", Tensor::Scalar(2))), 0);
+
+  const CellLoop masked = {.limit = CellLoop::Limit::kMask};
+  EXPECT_EQ(LayersOf(masked.Write(), With(plain.Feeds(4, 3), "mask", masked.Feeds(6, 3).back().second)), 0);
+
+  GraphBuilder measured = plain.Write();
+  measured.Add("shape", "Shape", {"last_h"});
+  EXPECT_THAT(measured.Run(one_sequence, {"shape"}).outputs[0].ToVector<int32_t>(), ElementsAre(3, 5));
+}
+
+TEST(RecurrentLoops, ARunThatNeedsTheLoopHasItsEffectsOnceAndSlowsNoOtherRun) {
+  const CellLoop loop = {.kind = CellKind::kSimple};
+  GraphBuilder graph = loop.Write();
+  graph.Add("runs", "VariableV2", {}, {{"dtype", Attr::Type(DType::kInt32)}, {"shape", Attr::OfShape(Shape())}});
+  graph.Add("runs/init", "Assign", {"runs", graph.Const(Tensor::Scalar(0))});
+  InitializeOnLoad(graph, "runs");
+  graph.Add("count", "AssignAdd", {"runs", graph.Const(Tensor::Scalar(1))});
+  NodeNamed(graph, "bound").inputs.emplace_back("^count");
+  Call call = Session(graph.Load(), kOnHost).Prepare({"x", "h"}, {"last_h", "count"});
+  int32_t runs = 0;
+  for (const int64_t batch : {3, 1, 1, 3, 1}) {
+    const std::vector<Tensor> results = call.Run({Tensor(kFloat, {4, batch, 3}), Tensor(kFloat, {3, 5})});
+    EXPECT_EQ(*results[1].data<int32_t>(), ++runs);
+    EXPECT_EQ(CountOps(call.Explain(), "_Recurrent"), batch == 3 ? 1 : 0);
+  }
 }
 
 }  // namespace

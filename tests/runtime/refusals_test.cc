@@ -64,7 +64,7 @@ TEST(Refusals, OfMalformedNodesStateTheAttrOrTheInput) {
                 "'strides' must be list(int)", "the string '1,1,1,1'");
   ExpectRefusal("MatMul", {Zeros({2, 2})}, {}, "takes 2 inputs", "has 1");
   ExpectRefusal("Mul", {Zeros({}), Ints({1})}, {{"T", Attr::Type(kFloat)}}, "input 1", "int32", "float32");
-  ExpectRefusal("RoiWarp", {Zeros({})}, {}, "unknown", "--op-list", "--plugin");
+  ExpectRefusal("RoiWarp", {Zeros({})}, {}, "unknown", "LoadOptions::op_lists", "LoadOptions::plugins");
 }
 
 TEST(Refusals, OfEdgesStateBothEnds) {

@@ -1,5 +1,6 @@
 // Static shapes, through lowering, as the model and the choice of device use them.
 #include "ir/infer.h"
+#include "registry/ops/op_records.h"
 #include "runtime/model/model_impl.h"
 #include "tests/runtime/runtime_testing.h"
 #include "tests/support/golden.h"
@@ -17,7 +18,17 @@ void Tell(Told told, const Tensor& value, Node& feed) {
     if (told == Told::kRanks || told == (axis % 2 == 0 ? Told::kSomeDims : Told::kOtherDims)) shape[axis] = -1;
   }
   feed.attrs.Set("shape", Attr::OfShape(shape));
-  if (told == Told::kValues) feed = {.name = feed.name, .op = "Const", .types = feed.types, .value = value};
+  if (told == Told::kValues) feed = ConstNode(feed.name, value);
+}
+
+void ExpectOneSizeForEachSymbol(const Dims& dims, const Shape& real, std::map<Symbol, int64_t>& sizes,
+                                const std::string& name) {
+  for (int axis = 0; axis < real.rank(); ++axis) {
+    const Symbol symbol = dims.at(axis).symbol();
+    if (symbol == 0) continue;
+    EXPECT_EQ(sizes.try_emplace(symbol, real[axis]).first->second, real[axis])
+        << name << ": " << ToString(MaybeDims(dims));
+  }
 }
 
 // Returns how many of the case's results had their whole shape inferred from the feeds' values.
@@ -33,12 +44,19 @@ int CheckSoundness(const NodeDef& test_case) {
     for (size_t i = 0; i < graph.feeds.size(); ++i) {
       Tell(told, attrs.Find("feeds")->tensors[i].Expand(), graph[graph.feeds[i]]);
     }
-    const auto shapes = InferShapes(graph);
+    InferFacts(graph);
+    std::map<Symbol, int64_t> sizes;
+    for (size_t i = 0; i < graph.feeds.size() && !attrs.Bool("fails"); ++i) {
+      const MaybeDims& dims = graph.FactOf({graph.feeds[i], 0}).shape;
+      if (dims) ExpectOneSizeForEachSymbol(*dims, attrs.Find("feeds")->tensors[i].shape, sizes, test_case.name);
+    }
     for (size_t i = 0; i < graph.fetches.size() && !attrs.Bool("fails"); ++i) {
-      const PartialShape& inferred = shapes[graph.fetches[i].node][graph.fetches[i].port];
+      const MaybeDims& dims = graph.FactOf(graph.fetches[i]).shape;
+      const PartialShape inferred = NumbersOf(dims);
       const Shape& real = attrs.Find("expected")->tensors[i].shape;
       EXPECT_TRUE(AreCompatible(inferred, real))
           << test_case.name << ", result " << i << ": " << ToString(inferred) << " for " << real.ToString();
+      if (dims && AreCompatible(inferred, real)) ExpectOneSizeForEachSymbol(*dims, real, sizes, test_case.name);
       exact += told == Told::kValues && inferred == real ? 1 : 0;
     }
   }
@@ -113,11 +131,8 @@ TEST(Shapes, OfAFusedNodeBroadcastWithItsResidual) {
   graph.Add(
       "y", "AddV2",
       {Convolve(graph, graph.Input("x", kFloat, Shape{1, 8, 8, 3})), graph.Input("r", kFloat, Shape{5, 1, 1, 1})});
-  const Model::Impl model({.graph = graph.def}, {});
-  const Plan plan = MakePlan(model, {.request = model.FindAll({"x", "r"}, {"y"}, {})});
-  const NodeId fused = plan.graph.fetches[0].node;
-  ASSERT_EQ(plan.graph[fused].op, "Conv2D+Epilogue");
-  EXPECT_EQ(ToString(InferShapes(plan.graph)[fused][0]), "[5,4,4,8]");
+  EXPECT_THAT(Session(graph.Load(), {.device = "cpu"}).Dump("epilogues", {"x", "r"}, {"y"}),
+              testing::ContainsRegex(R"(Conv2D.* residual\} -> float32\[5,4,4,8\])"));
 }
 
 TEST(Shapes, AreUnknownWhereTheGraphIsBroken) {
@@ -125,17 +140,19 @@ TEST(Shapes, AreUnknownWhereTheGraphIsBroken) {
   const Edge two = graph.AddConst("two", Floats({1, 2}));
   const Edge three = graph.AddConst("three", Floats({1, 2, 3}));
   const Edge huge = graph.AddConst("huge", Tensor::From<int64_t>({1}, {INT64_MAX}));
-  const std::vector<Node> broken = {{.op = "AddV2", .inputs = {two, three}},
-                                    {.op = "Tile", .inputs = {two, huge}},
-                                    {.op = "Identity", .inputs = {{two.node, 7}}},
-                                    {.op = "Identity", .inputs = {{99, 0}}},
-                                    {.op = "Conv2D"},
-                                    {.op = "Merge"}};
+  const std::vector<Node> broken = {{.op = OpNamed("AddV2"), .inputs = {two, three}},
+                                    {.op = OpNamed("Identity"), .inputs = {{two.node, 7}}},
+                                    {.op = OpNamed("Conv2D")},
+                                    {.op = OpNamed("Merge")}};
   for (Node node : broken) {
     node.types = {kFloat};
     const NodeId id = graph.Add(node);
-    EXPECT_EQ(ToString(InferShapes(graph)[id][0]), "unknown rank") << node.op;
+    InferFacts(graph);
+    EXPECT_EQ(graph.FactOf({id, 0}).rank(), -1) << node.op.name();
   }
+  const NodeId tiled = graph.Add({.op = OpNamed("Tile"), .inputs = {two, huge}, .types = {kFloat}});
+  InferFacts(graph);
+  EXPECT_EQ(NumbersOf(graph.FactOf({tiled, 0}).shape), Shape{-1});
 }
 
 }  // namespace

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
 
 namespace tfmini::test {
@@ -40,6 +41,6 @@ std::string ErrorOf(FunctionRef<void()> action) {
   return "no error";
 }
 
-bool HasMkl() { return BuiltInKernels().Find("Conv3D").front().traits.backend == Backend::kMkl; }
+bool HasMkl() { return BuiltInKernels().Find(OpNamed("Conv3D")).front().traits.backend == Backend::kMkl; }
 
 }  // namespace tfmini::test

@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "bench/models/layers.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/recurrent_spec.h"
 #include "tests/support/golden.h"
 
@@ -156,7 +157,7 @@ std::vector<CellLoop> CellLoops(int64_t features, int64_t units) {
   return loops;
 }
 
-int64_t CountLayers(const Ran& ran) { return std::ranges::count(ran.steps, kRecurrentOp, &StepInfo::op); }
+int64_t CountLayers(const Ran& ran) { return std::ranges::count(ran.steps, op::kRecurrent.name, &StepInfo::op); }
 
 std::string DifferenceFromLoops(const Model& model, const NamedTensors& feeds, const std::vector<std::string>& fetches,
                                 const SessionOptions& options, Ran* ran) {

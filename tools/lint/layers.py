@@ -1,8 +1,12 @@
-"""Checks that includes point down the layers. Usage: python -m tools.lint.layers FILE..."""
+"""Checks that includes point down the layers, and that only the registry reads the names of ops.
+
+Usage: python -m tools.lint.layers FILE...
+"""
 
 from __future__ import annotations
 
 import posixpath
+import re
 import sys
 from pathlib import Path
 
@@ -16,14 +20,40 @@ BELOW: dict[str, set[str]] = {
     "cli": set(),
     "examples": set(),
     "python": set(),
-    "runtime": {"importers", "kernels", "io", "registry", "core"},
-    "importers": {"registry", "core"},
-    "kernels": {"io", "registry", "core"},
+    "runtime": {"compiler", "importers", "kernels", "io", "registry", "ir", "core"},
+    "compiler": {"importers", "registry", "ir", "core"},
+    "importers": {"registry", "ir", "core"},
+    "kernels": {"io", "registry", "ir", "core"},
     "io": {"core"},
-    "registry": {"core"},
+    "registry": {"ir", "core"},
+    "ir": {"core"},
     "core": set(),
     PUBLIC: set(),
 }
+# The subfolders of a layer from the lowest up, with "." for the layer's own files. Each may include those before it.
+SUBFOLDERS = {
+    "registry": [".", "opdefs", "ops", "adapt", "dispatch"],
+    "compiler": ["lower", "passes", "place", "schedule", "."],
+    "runtime": ["devices", "plugins", "execute", "model", "inspect", "."],
+}
+# These ask an op's record, or compare it with an OpId.
+WITHOUT_OP_NAMES = {"compiler", "ir", "kernels", "runtime"}
+OP_AS_TEXT = re.compile(r'\bop_?(\.name\(\))?(\s*[!=]=\s*"|\.(starts_with|ends_with|find|substr)\()')
+
+
+def subfolder_fault(file: Path, include: Include) -> str | None:
+    layer, target = file.parts[0], Path(include.name)
+    if target.parts[0] != layer:
+        return None
+    own, other = (path.parts[1] if len(path.parts) > 2 else "." for path in (file, target))
+    if layer == "kernels":
+        return None if own == other else "a back end includes no other"
+    order = SUBFOLDERS.get(layer)
+    if order is None:
+        return None
+    if own not in order or other not in order:
+        return "add the subfolder to tools/lint/layers.py"
+    return None if order.index(other) <= order.index(own) else f"{layer}/{other} lies above {layer}/{own}"
 
 
 def fault(layer: str, include: Include) -> str | None:
@@ -48,8 +78,12 @@ def faults(file: Path) -> list[str]:
         return []
     if layer not in BELOW:
         return [f"{file}: {layer}/ is no known layer; add it to tools/lint/layers.py"]
-    found = ((include, fault(layer, include)) for include in includes_of(file))
-    return [f"{file}:{include.line}: includes {include.name}; {why}" for include, why in found if why]
+    found = ((include, fault(layer, include) or subfolder_fault(file, include)) for include in includes_of(file))
+    lines = enumerate(file.read_text().splitlines() if layer in WITHOUT_OP_NAMES else [], 1)
+    return [
+        *(f"{file}:{include.line}: includes {include.name}; {why}" for include, why in found if why),
+        *(f"{file}:{number}: compares an op with a string" for number, line in lines if OP_AS_TEXT.search(line)),
+    ]
 
 
 if __name__ == "__main__":

@@ -6,11 +6,12 @@
 #include <algorithm>
 #include <cstdio>
 
+#include "compiler/lower/support.h"
 #include "registry/adapt/references.h"
 #include "registry/dispatch/gpu_backend.h"
 #include "registry/opdefs/op_table.h"
+#include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
-#include "runtime/inspect/inspect.h"
 #include "tfmini/tfmini.h"
 
 namespace tfmini {
@@ -20,8 +21,9 @@ namespace {
 const KernelTable& GpuKernels(const char* path) {
   void* library = dlopen(path, RTLD_NOW);
   void* entry = library != nullptr ? dlsym(library, kGpuEntryPoint) : nullptr;
-  GpuBackend* backend =
-      entry != nullptr ? reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(entry)(Version()) : nullptr;
+  GpuBackend* backend = entry != nullptr
+                            ? reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(entry)(Version(), nullptr)
+                            : nullptr;
   if (backend == nullptr) Fail("'{}' is not this build's GPU module", path);
   return backend->kernels();
 }
@@ -85,9 +87,9 @@ void Main(const std::string& argument) {
              ops.size());
   for (const std::string_view op : ops) {
     const OpDef& def = registry.Variants(op).front();
-    const std::span<const KernelTable::Entry> entries = BuiltInKernels().Find(op);
+    const std::span<const KernelTable::Entry> entries = BuiltInKernels().Find(OpNamed(op));
     fmt::print("| `{}` | {} | {} | {} | {} |\n", op, TypesText(entries, Backend::kCpu, def),
-               TypesText(entries, Backend::kMkl, def), TypesText(gpu.Find(op), Backend::kGpu, def),
+               TypesText(entries, Backend::kMkl, def), TypesText(gpu.Find(OpNamed(op)), Backend::kGpu, def),
                Remarks(op, entries));
   }
 }

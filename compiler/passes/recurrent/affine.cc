@@ -5,6 +5,7 @@
 
 #include "compiler/passes/recurrent/edges.h"
 #include "core/mapped.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 namespace {
@@ -26,14 +27,15 @@ class Reader {
     edge = Source(graph_, edge);
     const Node& node = graph_[edge.node];
     if (--nodes_left_ < 0 || graph_.TypeOf(edge) != DType::kFloat32) return {};
-    if (node.op == "Split") return Piece(node, edge.port);
-    if (node.op == "SplitV") return SizedPiece(node, edge.port);
-    if (node.op == "StridedSlice") return Slice(node);
-    if (std::exchange(seeks_sigmoid_, false)) return node.op == "Sigmoid" ? Read(node.inputs[0]) : std::nullopt;
-    if (node.op == "MatMul") return Product(node);
-    if (node.op == "BiasAdd" && node.attrs.String("data_format") == "NHWC") return Sum(node.inputs[0], node.inputs[1]);
-    if (node.op == "AddV2") return EitherWay(&Reader::Sum, node);
-    if (node.op == "Mul") return EitherWay(&Reader::Times, node);
+    if (node.op == op::kSplit) return Piece(node, edge.port);
+    if (node.op == op::kSplitV) return SizedPiece(node, edge.port);
+    if (node.op == op::kStridedSlice) return Slice(node);
+    if (std::exchange(seeks_sigmoid_, false)) return node.op == op::kSigmoid ? Read(node.inputs[0]) : std::nullopt;
+    if (node.op == op::kMatMul) return Product(node);
+    if (node.op == op::kBiasAdd && node.attrs.String("data_format") == "NHWC")
+      return Sum(node.inputs[0], node.inputs[1]);
+    if (node.op == op::kAddV2) return EitherWay(&Reader::Sum, node);
+    if (node.op == op::kMul) return EitherWay(&Reader::Times, node);
     return {};
   }
 
@@ -46,7 +48,7 @@ class Reader {
   std::optional<Affine> Product(const Node& node) const {
     if (node.attrs.Bool("transpose_a")) return {};
     std::vector<Edge> sources = {node.inputs[0]};
-    const Node* concat = Producer(graph_, sources[0], "ConcatV2");
+    const Node* concat = Producer(graph_, sources[0], op::kConcatV2);
     if (concat != nullptr && IsLastAxis(graph_, concat->inputs.back(), 2)) {
       sources.assign(concat->inputs.begin(), concat->inputs.end() - 1);
     }

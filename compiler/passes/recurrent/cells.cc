@@ -4,6 +4,7 @@
 
 #include "compiler/passes/recurrent/edges.h"
 #include "compiler/passes/recurrent/formulas.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 namespace {
@@ -138,7 +139,7 @@ std::optional<FoundCell> FindLstm(const Graph& graph, StateUpdate c, std::span<c
 std::optional<std::pair<Edge, Edge>> FindResetState(const Graph& graph, const Affine& sum, Edge h) {
   for (const Affine::Product& product : sum.products) {
     for (const Edge source : product.sources) {
-      const Node* times = Producer(graph, source, "Mul");
+      const Node* times = Producer(graph, source, op::kMul);
       for (int i = 0; i < 2 && times != nullptr; ++i) {
         if (Source(graph, times->inputs[i]) == h) return std::pair(source, times->inputs[1 - i]);
       }
@@ -244,9 +245,9 @@ std::optional<FoundCell> FindBlockGru(const Graph& graph, StateUpdate h) {
 }  // namespace
 
 std::optional<FoundCell> FindCell(const Graph& graph, StateUpdate update, std::span<const StateUpdate> all) {
-  const std::string& op = graph[update.value.node].op;
-  if (op == "LSTMBlockCell") return FindBlockLstm(graph, update, all);
-  if (op == "GRUBlockCell") return FindBlockGru(graph, update);
+  const Op& op = graph[update.value.node].op;
+  if (op == op::kLSTMBlockCell) return FindBlockLstm(graph, update, all);
+  if (op == op::kGRUBlockCell) return FindBlockGru(graph, update);
   std::optional<FoundCell> found = FindLstm(graph, update, all);
   if (!found) found = FindGru(graph, update);
   return found ? found : FindSimple(graph, update);

@@ -2,7 +2,7 @@
 
 #include "compiler/passes/recurrent/edges.h"
 #include "core/shapes.h"
-#include "ir/infer.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 namespace {
@@ -15,24 +15,23 @@ bool DeclareShape(Collector& collector, const PartialShape& shape) {
 
 }  // namespace
 
-Containers::Containers(const Graph& graph, std::set<Edge> counters)
-    : graph_(graph), counters_(std::move(counters)), shapes_(InferShapes(graph)) {}
+Containers::Containers(const Graph& graph, std::set<Edge> counters) : graph_(graph), counters_(std::move(counters)) {}
 
 bool Containers::IsCounter(Edge edge) const { return counters_.contains(Source(graph_, edge)); }
 
 std::optional<Edge> Containers::SequenceAt(Edge edge) {
   const NodeId id = Source(graph_, edge).node;
   const Node& read = graph_[id];
-  const bool is_list = read.op == "TensorListGetItem";
-  if ((!is_list && read.op != "TensorArrayReadV3") || !IsCounter(read.inputs[1])) return {};
+  const bool is_list = read.op == op::kTensorListGetItem;
+  if ((!is_list && read.op != op::kTensorArrayReadV3) || !IsCounter(read.inputs[1])) return {};
   if (is_list) {
-    const Node* list = Producer(graph_, read.inputs[0], "TensorListFromTensor");
+    const Node* list = Producer(graph_, read.inputs[0], op::kTensorListFromTensor);
     if (list == nullptr || graph_.TypeOf(list->inputs[0]) != read.types[0]) return {};
     return list->inputs[0];
   }
   const Edge handle = Source(graph_, read.inputs[0]);
-  const Node* array = Producer(graph_, handle, "TensorArrayV3");
-  const Node* scatter = Producer(graph_, read.inputs[2], "TensorArrayScatterV3");
+  const Node* array = Producer(graph_, handle, op::kTensorArrayV3);
+  const Node* scatter = Producer(graph_, read.inputs[2], op::kTensorArrayScatterV3);
   if (array == nullptr || scatter == nullptr || Source(graph_, scatter->inputs[0]) != handle ||
       Source(graph_, scatter->inputs[3]) != Edge{handle.node, 1} ||
       graph_.TypeOf(scatter->inputs[2]) != read.types[0] ||
@@ -50,8 +49,8 @@ std::optional<Collector> Containers::CollectorAt(const LoopVariable& variable, c
   const Node& creator = graph_[first.node];
   const Node& write = graph_[write_id];
   const bool is_array =
-      creator.op == "TensorArrayV3" && IsArrayOp(write, "TensorArrayWriteV3", {.creator = first.node});
-  if (!is_array && (creator.op != "TensorListReserve" || write.op != "TensorListSetItem")) return {};
+      creator.op == op::kTensorArrayV3 && IsArrayOp(write, op::kTensorArrayWriteV3, {.creator = first.node});
+  if (!is_array && (creator.op != op::kTensorListReserve || write.op != op::kTensorListSetItem)) return {};
   if (Source(graph_, write.inputs[is_array ? 3 : 0]) != Edge{variable.merge, 0} ||
       creator.attrs.Type(is_array ? "dtype" : "element_dtype") != DType::kFloat32) {
     return {};
@@ -69,21 +68,21 @@ std::optional<Collector> Containers::CollectorAt(const LoopVariable& variable, c
   return collector;
 }
 
-bool Containers::IsArrayOp(const Node& node, std::string_view op, const Collector& collector) const {
+bool Containers::IsArrayOp(const Node& node, OpId op, const Collector& collector) const {
   return node.op == op && Source(graph_, node.inputs[0]) == Edge{collector.creator, 0};
 }
 
 bool Containers::Stacks(const Node& node, Collector& collector, const StepCount& steps) const {
   if (node.types.empty() || node.types[0] != DType::kFloat32) return false;
-  if (node.op == "TensorListStack") {
+  if (node.op == op::kTensorListStack) {
     const int64_t count = node.attrs.Int("num_elements");
     return (count == -1 || (collector.keeps_all ? steps.Is(count) : count == 1)) && Declare(collector, node.inputs[1]);
   }
-  if (!IsArrayOp(node, "TensorArrayGatherV3", collector)) return false;
-  const Node* range = Producer(graph_, node.inputs[1], "Range");
-  const bool counts_to_size = range != nullptr && RealAt(graph_, range->inputs[0]) == 0 &&
-                              RealAt(graph_, range->inputs[2]) == 1 &&
-                              IsArrayOp(graph_[Source(graph_, range->inputs[1]).node], "TensorArraySizeV3", collector);
+  if (!IsArrayOp(node, op::kTensorArrayGatherV3, collector)) return false;
+  const Node* range = Producer(graph_, node.inputs[1], op::kRange);
+  const bool counts_to_size =
+      range != nullptr && RealAt(graph_, range->inputs[0]) == 0 && RealAt(graph_, range->inputs[2]) == 1 &&
+      IsArrayOp(graph_[Source(graph_, range->inputs[1]).node], op::kTensorArraySizeV3, collector);
   return (counts_to_size || steps.IsCountedBy(node.inputs[1])) &&
          DeclareShape(collector, node.attrs.GetShape("element_shape"));
 }

@@ -33,7 +33,7 @@ class Containers {
   // Whether a node after the loop stacks all of a collector's elements. It may add to what is declared.
   bool Stacks(const Node& node, Collector& collector, const StepCount& steps) const;
   // Whether it is a TensorArray op of this name on the collector.
-  bool IsArrayOp(const Node& node, std::string_view op, const Collector& collector) const;
+  bool IsArrayOp(const Node& node, OpId op, const Collector& collector) const;
 
   // Whether the TensorArrays that are read have room for these steps, and no more.
   bool SourcesFit(const StepCount& steps) const {
@@ -41,10 +41,10 @@ class Containers {
   }
 
   bool HasOneColumn(Edge sequence) const {
-    const PartialShape& shape = shapes_[sequence.node][sequence.port];
+    const PartialShape shape = NumbersOf(graph_.FactOf(sequence).shape);
     return shape && shape->rank() == 3 && (*shape)[2] == 1;
   }
-  StepCount StepsOf(Edge sequence) const { return {graph_, shapes_, sequence}; }
+  StepCount StepsOf(Edge sequence) const { return {graph_, sequence}; }
   // Those that have been recognised.
   const std::set<NodeId>& nodes() const { return nodes_; }
 
@@ -53,7 +53,6 @@ class Containers {
 
   const Graph& graph_;
   std::set<Edge> counters_;
-  std::vector<std::vector<PartialShape>> shapes_;
   std::set<NodeId> nodes_;
   std::vector<Edge> sizes_;
 };

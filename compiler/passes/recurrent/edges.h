@@ -14,7 +14,7 @@ Edge Forwarded(const Graph& graph, Edge edge);
 // The same, and past products with float32 ones, which is what Keras's dropout leaves at inference.
 Edge Source(const Graph& graph, Edge edge);
 // The node there, if it has this op.
-const Node* Producer(const Graph& graph, Edge edge, std::string_view op);
+const Node* Producer(const Graph& graph, Edge edge, OpId op);
 
 // Of a constant scalar, and of a constant integer scalar or short vector.
 std::optional<double> RealAt(const Graph& graph, Edge edge);
@@ -60,7 +60,7 @@ class NodeAdder {
 
  private:
   Edge Const(const Tensor& value) { return graph_.AddConst(name_ + "/const", value, after_); }
-  Edge Add(const std::string& op, std::vector<Edge> inputs, AttrMap attrs, std::vector<DType> types);
+  Edge Add(OpId op, std::vector<Edge> inputs, AttrMap attrs, std::vector<DType> types);
 
   Graph& graph_;
   std::string name_;

@@ -3,12 +3,13 @@
 #include <algorithm>
 
 #include "compiler/passes/recurrent/edges.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 namespace {
 
 // The other operand and the constant, of an op whose operands commute.
-std::optional<std::pair<Edge, double>> WithScalar(const Graph& graph, Edge edge, std::string_view op) {
+std::optional<std::pair<Edge, double>> WithScalar(const Graph& graph, Edge edge, OpId op) {
   const Node* node = Producer(graph, edge, op);
   for (int i = 0; i < 2 && node != nullptr; ++i) {
     if (const std::optional<double> scalar = RealAt(graph, node->inputs[i]))
@@ -19,12 +20,12 @@ std::optional<std::pair<Edge, double>> WithScalar(const Graph& graph, Edge edge,
 
 // The x of Relu6(x) / 6.
 std::optional<Edge> InsideSixths(const Graph& graph, Edge edge) {
-  const Node* quotient = Producer(graph, edge, "RealDiv");
-  const auto product = WithScalar(graph, edge, "Mul");
+  const Node* quotient = Producer(graph, edge, op::kRealDiv);
+  const auto product = WithScalar(graph, edge, op::kMul);
   const Node* relu = nullptr;
   if (quotient != nullptr && RealAt(graph, quotient->inputs[1]) == 6)
-    relu = Producer(graph, quotient->inputs[0], "Relu6");
-  if (product && product->second == 1.0F / 6) relu = Producer(graph, product->first, "Relu6");
+    relu = Producer(graph, quotient->inputs[0], op::kRelu6);
+  if (product && product->second == 1.0F / 6) relu = Producer(graph, product->first, op::kRelu6);
   return relu != nullptr ? std::optional(relu->inputs[0]) : std::nullopt;
 }
 
@@ -43,12 +44,12 @@ class Expander {
     edge = Source(graph_, edge);
     if (const std::optional<double> scalar = RealAt(graph_, edge)) return {{{}, *scalar}};
     const Node& node = graph_[edge.node];
-    const bool is_arithmetic = node.op == "AddV2" || node.op == "Sub" || node.op == "Mul";
+    const bool is_arithmetic = node.op == op::kAddV2 || node.op == op::kSub || node.op == op::kMul;
     if (!is_arithmetic || edge == opaque_ || --nodes_left_ < 0 || IsFactor(edge)) return {{{edge}, 1}};
     Polynomial a = Of(node.inputs[0]);
     const Polynomial b = Of(node.inputs[1]);
-    if (node.op != "Mul") {
-      for (const auto& [factors, coefficient] : b) a[factors] += node.op == "Sub" ? -coefficient : coefficient;
+    if (node.op != op::kMul) {
+      for (const auto& [factors, coefficient] : b) a[factors] += node.op == op::kSub ? -coefficient : coefficient;
       return a;
     }
     Polynomial product;
@@ -75,14 +76,15 @@ class Expander {
 }  // namespace
 
 std::optional<Clamp> ReadClamp(const Graph& graph, Edge edge) {
-  if (const Node* clip = Producer(graph, edge, "ClipByValue")) {
+  if (const Node* clip = Producer(graph, edge, op::kClipByValue)) {
     const std::optional<double> low = RealAt(graph, clip->inputs[1]);
     const std::optional<double> high = RealAt(graph, clip->inputs[2]);
     if (low && high) return Clamp{Source(graph, clip->inputs[0]), *low, *high};
   }
   for (const bool low_is_last : {true, false}) {
-    const auto outer = WithScalar(graph, edge, low_is_last ? "Maximum" : "Minimum");
-    const auto inner = outer ? WithScalar(graph, outer->first, low_is_last ? "Minimum" : "Maximum") : std::nullopt;
+    const auto outer = WithScalar(graph, edge, low_is_last ? op::kMaximum : op::kMinimum);
+    const auto inner =
+        outer ? WithScalar(graph, outer->first, low_is_last ? op::kMinimum : op::kMaximum) : std::nullopt;
     if (!inner) continue;
     return Clamp{Source(graph, inner->first), (low_is_last ? outer : inner)->second,
                  (low_is_last ? inner : outer)->second};
@@ -109,8 +111,10 @@ std::optional<Gate> ReadGate(const Graph& graph, Edge edge) {
 }
 
 Activated ReadActivation(const Graph& graph, Edge edge) {
-  if (const Node* tanh = Producer(graph, edge, "Tanh")) return {CellActivation::kTanh, Source(graph, tanh->inputs[0])};
-  if (const Node* relu = Producer(graph, edge, "Relu")) return {CellActivation::kRelu, Source(graph, relu->inputs[0])};
+  if (const Node* tanh = Producer(graph, edge, op::kTanh))
+    return {CellActivation::kTanh, Source(graph, tanh->inputs[0])};
+  if (const Node* relu = Producer(graph, edge, op::kRelu))
+    return {CellActivation::kRelu, Source(graph, relu->inputs[0])};
   return {CellActivation::kNone, Source(graph, edge)};
 }
 

@@ -4,6 +4,7 @@
 
 #include "compiler/passes/recurrent/containers.h"
 #include "compiler/passes/recurrent/edges.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 namespace {
@@ -21,8 +22,8 @@ struct Selection {
 
 class LoopReader {
  public:
-  LoopReader(const Graph& graph, const Frames& frames, FrameId frame)
-      : graph_(graph), frames_(frames), frame_(frame), variables_(frames[frame].variables) {}
+  LoopReader(const Graph& graph, const Frames& frames, const LoopNodes& nodes)
+      : graph_(graph), frames_(frames), frame_(nodes.frame), nodes_(nodes), variables_(frames[frame_].variables) {}
 
   std::optional<RecurrentLoop> Run() {
     if (!FindCells()) return {};
@@ -44,13 +45,13 @@ class LoopReader {
   }
   bool IsOutside(Edge edge) const {
     const int depth = frames_[frame_].depth;
-    return frames_.Ancestor(frames_.OfOutputs(edge.node), depth) != frame_;
+    return !frames_.Knows(edge.node) || frames_.Ancestor(frames_.OfOutputs(edge.node), depth) != frame_;
   }
 
   Selection SelectionAt(Edge edge) const {
     const Node& node = graph_[edge.node];
-    if (node.op != "Select" && node.op != "SelectV2") return {edge};
-    const int taken = Producer(graph_, node.inputs[0], "GreaterEqual") != nullptr ? 2 : 1;
+    if (node.op != op::kSelect && node.op != op::kSelectV2) return {edge};
+    const int taken = Producer(graph_, node.inputs[0], op::kGreaterEqual) != nullptr ? 2 : 1;
     return {From(node.inputs[taken]), From(node.inputs[3 - taken]), &node};
   }
 
@@ -72,7 +73,7 @@ class LoopReader {
     std::set<Edge> counters;
     for (const LoopVariable& variable : variables_) {
       const Edge counter = {variable.merge, 0};
-      const Node* sum = Producer(graph_, NextOf(variable), "AddV2");
+      const Node* sum = Producer(graph_, NextOf(variable), op::kAddV2);
       if (sum == nullptr || graph_.TypeOf(counter) != DType::kInt32 || RealAt(graph_, FirstOf(variable)) != 0) continue;
       const auto adds_one = [&](int i) {
         return From(sum->inputs[i]) == counter && RealAt(graph_, sum->inputs[1 - i]) == 1;
@@ -91,14 +92,12 @@ class LoopReader {
     std::ranges::sort(cells_, {}, [](const FoundCell& cell) { return cell.h.value; });
     std::optional<Edge> sequence;
     for (const FoundCell& cell : cells_) {
-      RecurrentLoop::Layer layer = {{.cell = cell.cell,
-                                     .directions = {{cell.weights}},
-                                     .kept = Kept::kUnread,
-                                     .broadcasts_h = cell.broadcasts_h,
-                                     .broadcasts_c = cell.broadcasts_c},
-                                    LayerGiving(cell.input),
-                                    {},
-                                    graph_[cell.h.value.node].name};
+      RecurrentLoop::Layer layer = {{}, LayerGiving(cell.input), {}, graph_[cell.h.value.node].name};
+      layer.spec.cell = cell.cell;
+      layer.spec.directions = {{cell.weights}};
+      layer.spec.kept = Kept::kUnread;
+      layer.spec.broadcasts_h = cell.broadcasts_h;
+      layer.spec.broadcasts_c = cell.broadcasts_c;
       if (layer.source >= 0) {
         loop_.layers[layer.source].spec.kept = Kept::kAllSteps;
       } else {
@@ -116,20 +115,20 @@ class LoopReader {
   std::optional<std::pair<Limit, Edge>> LimitOf(const Node& select, int64_t units) {
     Edge condition = select.inputs[0];
     const Node& test = graph_[From(condition).node];
-    if (test.op == "GreaterEqual" || test.op == "Less") {
-      if (select.op != "Select" || !containers_->IsCounter(test.inputs[0])) return {};
+    if (test.op == op::kGreaterEqual || test.op == op::kLess) {
+      if (select.op != op::kSelect || !containers_->IsCounter(test.inputs[0])) return {};
       return std::pair(Limit::kLengths, From(test.inputs[1]));
     }
     bool is_tiled = false;
-    if (test.op == "Tile") {
-      const Node* pack = Producer(graph_, test.inputs[1], "Pack");
+    if (test.op == op::kTile) {
+      const Node* pack = Producer(graph_, test.inputs[1], op::kPack);
       is_tiled = HoldsInts(graph_, test.inputs[1], {1, units}) ||
                  (pack != nullptr && pack->inputs.size() == 2 && RealAt(graph_, pack->inputs[0]) == 1);
       if (!is_tiled && !HoldsInts(graph_, test.inputs[1], {1, 1})) return {};
       condition = test.inputs[0];
     }
     const std::optional<Edge> mask = containers_->SequenceAt(condition);
-    if (!mask || !(is_tiled || (select.op == "SelectV2" && containers_->HasOneColumn(*mask)))) return {};
+    if (!mask || !(is_tiled || (select.op == op::kSelectV2 && containers_->HasOneColumn(*mask)))) return {};
     return std::pair(Limit::kMask, *mask);
   }
 
@@ -151,7 +150,7 @@ class LoopReader {
         const Selection selection = SelectionAt(NextOf(variable));
         if (!FollowsLimit(selection, spec.cell.units)) return false;
         if (selection.select != nullptr && selection.idle != update->state) return false;
-        if (selection.select != nullptr && selection.select->op == "Select")
+        if (selection.select != nullptr && selection.select->op == op::kSelect)
           spec.broadcasts_h = spec.broadcasts_c = false;
         const Result kind = loop_.layers[i].first_states.empty() ? Result::kH : Result::kC;
         if (!exits_.try_emplace(variable.merge, LoopResult{kind, i}).second) return false;
@@ -200,11 +199,12 @@ class LoopReader {
     for (size_t i = 0; i < tests.size(); ++i) {
       const Node& test = graph_[From(tests[i]).node];
       if (tests.size() > kMostTests) return false;
-      if (test.op == "LogicalAnd" || test.op == "ToBool") {
+      if (test.op == op::kLogicalAnd || test.op == op::kToBool) {
         tests.insert(tests.end(), test.inputs.begin(), test.inputs.end());
         continue;
       }
-      if (test.op != "Less" || !containers_->IsCounter(test.inputs[0]) || !steps_->IsWithin(test.inputs[1], lengths)) {
+      if (test.op != op::kLess || !containers_->IsCounter(test.inputs[0]) ||
+          !steps_->IsWithin(test.inputs[1], lengths)) {
         return false;
       }
       ends |= steps_->Contains(test.inputs[1]);
@@ -216,13 +216,12 @@ class LoopReader {
   // What has not been recognised may go if it has no effect, since no result depends on it.
   bool ReadBody() {
     int conditions = 0;
-    for (NodeId id = 0; id < graph_.size(); ++id) {
+    for (const NodeId id : nodes_.members) {
       const Node& node = graph_[id];
-      if (frames_.Of(id) != frame_) continue;
-      if (node.op == "LoopCond" && (++conditions > 1 || !ReadCondition(node.inputs[0]))) return false;
-      const bool branches = IsSwitch(node) && Producer(graph_, node.inputs[1], "LoopCond") == nullptr;
-      const bool joins = node.op == "Merge" && VariableAt({id, 0}) == nullptr;
-      if (branches || joins || node.op == "Enter" || node.op == "CheckNumerics") return false;
+      if (node.op == op::kLoopCond && (++conditions > 1 || !ReadCondition(node.inputs[0]))) return false;
+      const bool branches = IsSwitch(node) && Producer(graph_, node.inputs[1], op::kLoopCond) == nullptr;
+      const bool joins = node.op == op::kMerge && VariableAt({id, 0}) == nullptr;
+      if (branches || joins || node.op == op::kEnter || node.op == op::kCheckNumerics) return false;
       if (node.stateful && !containers_->nodes().contains(id)) return false;
     }
     return conditions == 1;
@@ -230,9 +229,9 @@ class LoopReader {
 
   // The variable whose last value an edge holds; -1 for an Exit of anything else.
   std::optional<NodeId> ExitingAt(Edge edge) const {
-    while (graph_[edge.node].op == "Identity") edge = graph_[edge.node].inputs[0];
+    while (graph_[edge.node].op == op::kIdentity) edge = graph_[edge.node].inputs[0];
     const Node& exit = graph_[edge.node];
-    if (exit.op != "Exit" || frames_.Of(edge.node) != frame_) return {};
+    if (exit.op != op::kExit || frames_.Of(edge.node) != frame_) return {};
     const Edge branch = exit.inputs[0];
     const bool is_last = IsSwitch(graph_[branch.node]) && branch.port == 0;
     return is_last && VariableAt(From(branch)) != nullptr ? From(branch).node : -1;
@@ -252,12 +251,12 @@ class LoopReader {
     const Node& node = graph_[id];
     const size_t layer = found->second.layer;
     Collector& collector = *collectors_[layer];
-    if (containers_->IsArrayOp(node, "TensorArraySizeV3", collector)) {
+    if (containers_->IsArrayOp(node, op::kTensorArraySizeV3, collector)) {
       loop_.results[id] = {Result::kSteps};
       return true;
     }
     const bool reads_one =
-        containers_->IsArrayOp(node, "TensorArrayReadV3", collector) && node.types[0] == DType::kFloat32;
+        containers_->IsArrayOp(node, op::kTensorArrayReadV3, collector) && node.types[0] == DType::kFloat32;
     if (!reads_one && !containers_->Stacks(node, collector, *steps_)) return false;
     loop_.results[id] = {reads_one ? Result::kOneOutput : Result::kOutputs, layer};
     RecurrentSpec& spec = loop_.layers[layer].spec;
@@ -269,12 +268,12 @@ class LoopReader {
   }
 
   bool ReadResults() {
-    for (NodeId id = 0; id < graph_.size(); ++id) {
+    for (const NodeId id : nodes_.followers) {
       const Node& node = graph_[id];
-      if (node.op == "Exit" || node.op == "Identity") {
+      if (node.op == op::kExit || node.op == op::kIdentity) {
         const std::optional<NodeId> variable = ExitingAt({id, 0});
         const std::optional<LoopResult> value = variable ? ValueOf(*variable) : std::nullopt;
-        if (variable && (node.op == "Exit" || !value)) loop_.results[id] = value.value_or(LoopResult());
+        if (variable && (node.op == op::kExit || !value)) loop_.results[id] = value.value_or(LoopResult());
         if (variable) continue;
       }
       for (const Edge input : node.inputs) {
@@ -284,7 +283,8 @@ class LoopReader {
     }
     const auto is_inside = [this](Edge edge) { return !IsOutside(edge); };
     return std::ranges::none_of(graph_.targets, is_inside) && std::ranges::all_of(graph_.fetches, [this](Edge fetch) {
-             const std::optional<NodeId> variable = ExitingAt(fetch);
+             const std::optional<NodeId> variable =
+                 nodes_.followers.contains(fetch.node) ? ExitingAt(fetch) : std::nullopt;
              return !variable || ValueOf(*variable);
            });
   }
@@ -292,6 +292,7 @@ class LoopReader {
   const Graph& graph_;
   const Frames& frames_;
   FrameId frame_;
+  const LoopNodes& nodes_;
   const std::vector<LoopVariable>& variables_;
   std::vector<FoundCell> cells_;                      // By layer.
   std::vector<std::optional<Collector>> collectors_;  //
@@ -305,8 +306,8 @@ class LoopReader {
 
 }  // namespace
 
-std::optional<RecurrentLoop> ReadLoop(const Graph& graph, const Frames& frames, FrameId frame) {
-  return LoopReader(graph, frames, frame).Run();
+std::optional<RecurrentLoop> ReadLoop(const Graph& graph, const Frames& frames, const LoopNodes& nodes) {
+  return LoopReader(graph, frames, nodes).Run();
 }
 
 }  // namespace tfmini::recurrent

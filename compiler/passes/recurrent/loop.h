@@ -41,7 +41,15 @@ struct RecurrentLoop {
   std::set<NodeId> containers;           // The nodes of its TensorArrays and lists, whose effects end with it.
 };
 
-// Nothing if the loop does anything else that matters, or if that cannot be ruled out.
-std::optional<RecurrentLoop> ReadLoop(const Graph& graph, const Frames& frames, FrameId frame);
+// The nodes that decide whether a loop can be replaced.
+struct LoopNodes {
+  FrameId frame;
+  std::vector<NodeId> members;
+  std::set<NodeId> followers;  // Its Exits, the Identity nodes that hand their values on, and the readers of all these.
+};
+
+// Nothing if the loop does anything else that matters, or if that cannot be ruled out. The graph may have
+// gained nodes outside the loop since `frames` was made.
+std::optional<RecurrentLoop> ReadLoop(const Graph& graph, const Frames& frames, const LoopNodes& nodes);
 
 }  // namespace tfmini::recurrent

@@ -1,4 +1,4 @@
-// What becomes of the nodes around recurrent layers, once their loops are gone. Both leave the graph pruned.
+// What becomes of the nodes around recurrent layers, once their loops are gone. Both take a pruned graph.
 #pragma once
 
 #include "ir/graph.h"

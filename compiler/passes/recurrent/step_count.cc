@@ -3,53 +3,32 @@
 #include <algorithm>
 
 #include "compiler/passes/recurrent/edges.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::recurrent {
 
-StepCount::StepCount(const Graph& graph, const std::vector<std::vector<PartialShape>>& shapes, Edge sequence)
-    : graph_(graph), origin_(Origin({sequence, 0})) {
-  const PartialShape& shape = shapes[sequence.node][sequence.port];
-  if (shape && shape->rank() > 0) known_ = (*shape)[0];
-}
-
-StepCount::Dim StepCount::Origin(Dim dim) const {
-  for (;;) {
-    dim.tensor = Forwarded(graph_, dim.tensor);
-    const Node& node = graph_[dim.tensor.node];
-    if (node.op == "Transpose") {
-      const std::optional<std::vector<int64_t>> order = IntsAt(graph_, node.inputs[1]);
-      if (!order || dim.axis < 0 || dim.axis >= std::ssize(*order)) return dim;
-      dim.axis = (*order)[dim.axis];
-    } else if (node.op != "ReverseV2" && node.op != "ReverseSequence") {
-      return dim;
-    }
-    dim.tensor = node.inputs[0];
-  }
+StepCount::StepCount(const Graph& graph, Edge sequence) : graph_(graph), sequence_(Forwarded(graph, sequence)) {
+  const Fact& fact = graph.FactOf(sequence);
+  if (fact.rank() > 0) steps_ = fact.shape->front();
 }
 
 bool StepCount::Is(Edge edge) const {
+  const Fact& fact = graph_.FactOf(edge);
+  if (fact.rank() == 0 && !fact.values.empty() && AreSame(fact.values[0], steps_)) return true;
+  // A sequence of unknown rank has no facts, but the edge may be the first element of its shape.
   edge = SourceOfIntegers(graph_, edge);
-  if (const std::optional<double> value = RealAt(graph_, edge))
-    return known_ >= 0 && *value == static_cast<double>(known_);
   const Node& node = graph_[edge.node];
-  int64_t axis = edge.port;
-  if (node.op == "StridedSlice") {
-    const std::optional<std::vector<int64_t>> begin = IntsAt(graph_, node.inputs[1]);
-    const auto mask = [&node](const char* name) { return node.attrs.Int(name); };
-    if (!begin || begin->size() != 1 || mask("shrink_axis_mask") != 1 || mask("begin_mask") != 0 ||
-        mask("ellipsis_mask") != 0 || mask("new_axis_mask") != 0) {
-      return false;
-    }
-    axis = begin->front();
-  } else if (node.op != "Unpack") {
-    return false;
-  }
-  const Node* shape = Producer(graph_, node.inputs[0], "Shape");
-  return shape != nullptr && Origin({shape->inputs[0], axis}) == origin_;
+  const auto mask = [&node](const char* name) { return node.attrs.Int(name); };
+  const bool is_first = node.op == op::kStridedSlice
+                            ? HoldsInts(graph_, node.inputs[1], {0}) && mask("shrink_axis_mask") == 1 &&
+                                  mask("ellipsis_mask") == 0 && mask("new_axis_mask") == 0 && mask("begin_mask") == 0
+                            : node.op == op::kUnpack && edge.port == 0;
+  const Node* shape = is_first ? Producer(graph_, node.inputs[0], op::kShape) : nullptr;
+  return shape != nullptr && Forwarded(graph_, shape->inputs[0]) == sequence_;
 }
 
 bool StepCount::IsCountedBy(Edge edge) const {
-  if (const Node* range = Producer(graph_, edge, "Range")) {
+  if (const Node* range = Producer(graph_, edge, op::kRange)) {
     return RealAt(graph_, range->inputs[0]) == 0 && Is(range->inputs[1]) && RealAt(graph_, range->inputs[2]) == 1;
   }
   const std::optional<std::vector<int64_t>> values = IntsAt(graph_, edge);
@@ -58,7 +37,7 @@ bool StepCount::IsCountedBy(Edge edge) const {
 }
 
 bool StepCount::Contains(Edge bound, int depth) const {
-  const Node* least = depth > 0 ? Producer(graph_, bound, "Minimum") : nullptr;
+  const Node* least = depth > 0 ? Producer(graph_, bound, op::kMinimum) : nullptr;
   if (least == nullptr) return Is(bound);
   return Contains(least->inputs[0], depth - 1) || Contains(least->inputs[1], depth - 1);
 }
@@ -66,10 +45,11 @@ bool StepCount::Contains(Edge bound, int depth) const {
 bool StepCount::IsWithin(Edge bound, std::optional<Edge> lengths, int depth) const {
   const Node& node = graph_[Source(graph_, bound).node];
   const auto operand = [&](int i) { return depth > 0 && IsWithin(node.inputs[i], lengths, depth - 1); };
-  if (node.op == "Minimum") return operand(0) && operand(1);
-  if (node.op == "Maximum") return operand(0) || operand(1);
-  if (node.op == "Max") return lengths == SourceOfIntegers(graph_, node.inputs[0]);
-  return Is(bound) || (known_ >= 0 && RealAt(graph_, bound) >= static_cast<double>(known_));
+  if (node.op == op::kMinimum) return operand(0) && operand(1);
+  if (node.op == op::kMaximum) return operand(0) || operand(1);
+  if (node.op == op::kMax) return lengths == SourceOfIntegers(graph_, node.inputs[0]);
+  const std::optional<int64_t> known = steps_.number();
+  return Is(bound) || (known && RealAt(graph_, bound) >= static_cast<double>(*known));
 }
 
 }  // namespace tfmini::recurrent

@@ -5,7 +5,6 @@
 #include "kernels/cpu/array/cell_copy.h"
 #include "kernels/cpu/array/register.h"
 #include "kernels/cpu/array/shape.h"
-#include "kernels/cpu/array/split.h"
 #include "kernels/cpu/array/strided_copy.h"
 #include "registry/ops/array_spec.h"
 
@@ -149,6 +148,14 @@ class Unpack : public Kernel {
   int64_t axis_;
 };
 
+int EqualSplitAxis(const Tensor& axis, const Tensor& input, int count) {
+  const int normal = NormalizeAxis(ScalarInt(axis, "the axis"), input.rank());
+  if (count == 0 || input.dim(normal) % count != 0) {
+    Fail("axis {} of shape {} does not split into {} equal parts", normal, input.shape(), count);
+  }
+  return normal;
+}
+
 void Split(KernelContext& context) {
   const Tensor& input = context.input(1);
   const int axis = EqualSplitAxis(context.input(0), input, context.num_outputs());
@@ -187,14 +194,6 @@ void SplitV(KernelContext& context) {
 }
 
 }  // namespace
-
-int EqualSplitAxis(const Tensor& axis, const Tensor& input, int count) {
-  const int normal = NormalizeAxis(ScalarInt(axis, "the axis"), input.rank());
-  if (count == 0 || input.dim(normal) % count != 0) {
-    Fail("axis {} of shape {} does not split into {} equal parts", normal, input.shape(), count);
-  }
-  return normal;
-}
 
 void RegisterConcatKernels(KernelTable& kernels) {
   kernels.Add("ConcatV2", ConcatV2);

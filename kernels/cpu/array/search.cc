@@ -31,9 +31,8 @@ int64_t CountSet(const uint8_t* flag, int64_t size) {
 }
 
 // Lists the `count` flags that are set.
-template <class Index>
-void ListSet(const uint8_t* flag, int64_t size, int64_t count, Index* positions) {
-  if (count == size) return std::iota(positions, positions + count, Index{0});
+void ListSet(const uint8_t* flag, int64_t size, int64_t count, int64_t* positions) {
+  if (count == size) return std::iota(positions, positions + count, int64_t{0});
   constexpr int64_t kWord = sizeof(uint64_t);
   for (int64_t i = 0, found = 0; found < count;) {
     uint64_t word = 1;
@@ -41,40 +40,35 @@ void ListSet(const uint8_t* flag, int64_t size, int64_t count, Index* positions)
     const int64_t end = i + kWord;
     // Without a branch to mispredict: each position is written, and kept only if it is set.
     for (; word != 0 && i < end && found < count; ++i) {
-      positions[found] = static_cast<Index>(i);
+      positions[found] = i;
       found += flag[i] != 0 ? 1 : 0;
     }
     i = end;
   }
 }
 
-template <class Index>
-void ListCoordinates(const uint8_t* flag, const Shape& shape, Index* next) {
+void ListCoordinates(const uint8_t* flag, const Shape& shape, int64_t* next) {
   const int rank = shape.rank();
   const int64_t width = shape[rank - 1];
   Shape outer = FilledShape(rank - 1, 0);
   for (int64_t first = 0, size = shape.num_elements(); first < size; first += width) {
     for (int64_t i = 0; i < width; ++i) {
       if (flag[first + i] == 0) continue;
-      for (const int64_t index : outer) *next++ = static_cast<Index>(index);
-      *next++ = static_cast<Index>(i);
+      for (const int64_t index : outer) *next++ = index;
+      *next++ = i;
     }
     for (int axis = rank - 2; axis >= 0 && ++outer[axis] == shape[axis]; --axis) outer[axis] = 0;
   }
 }
 
-// _FlatWhere gives the rows of the result end to end, as int32 or int64.
-template <bool kFlat>
 void Where(KernelContext& context) {
   const Tensor mask = NonZero(context.input(0), context);
   const auto* flag = static_cast<const uint8_t*>(mask.raw_data());
   const int64_t count = CountSet(flag, mask.size());
-  Tensor& output = context.Allocate(0, kFlat ? Shape{count * mask.rank()} : Shape{count, mask.rank()});
+  Tensor& output = context.Allocate(0, {count, mask.rank()});
   if (output.size() == 0) return;
-  Dispatch(kIndexTypes, output.dtype(), [&]<class Index>() {
-    if (mask.rank() == 1) return ListSet(flag, mask.size(), count, output.data<Index>());
-    ListCoordinates(flag, mask.shape(), output.data<Index>());
-  });
+  if (mask.rank() == 1) return ListSet(flag, mask.size(), count, output.data<int64_t>());
+  ListCoordinates(flag, mask.shape(), output.data<int64_t>());
 }
 
 void SearchSorted(KernelContext& context, bool after_equals) {
@@ -128,9 +122,7 @@ class InTopK : public Kernel {
 }  // namespace
 
 void RegisterSearchKernels(KernelTable& kernels) {
-  constexpr KernelTraits kWhereTraits{.types = kNumberTypes + TypeList<bool>(), .widen = Widen::kHalf};
-  kernels.Add("Where", Where<false>, kWhereTraits);
-  kernels.Add("_FlatWhere", Where<true>, kWhereTraits);
+  kernels.Add("Where", Where, {.types = kNumberTypes + TypeList<bool>(), .widen = Widen::kHalf});
   kernels.Add("LowerBound", LowerBound, {.types = kRealTypes, .widen = Widen::kHalf});
   kernels.Add("UpperBound", UpperBound, {.types = kRealTypes, .widen = Widen::kHalf});
   kernels.Add<InTopK>("InTopK");

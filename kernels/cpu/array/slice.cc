@@ -34,44 +34,6 @@ void Slice(KernelContext& context) {
   context.SetOutput(0, Sliced(input, ResolveSlice(input.shape(), context.input(1), context.input(2)), context.arena()));
 }
 
-// Output i is the Slice of input 0 that begins at [0, columns[i]] and has the size in input 1.
-class SliceColumns : public Kernel {
- public:
-  explicit SliceColumns(const NodeView& node)
-      : columns_(node.attrs.Ints("columns")), span_(std::ranges::minmax(columns_)) {}
-
-  void Run(KernelContext& context) override {
-    const Tensor& input = context.input(0);
-    const Tensor& size = context.input(1);
-    if (TakesMostColumnsWhole(input, size)) {
-      const int64_t rows = input.dim(0);
-      const int64_t count = span_.max - span_.min + 1;
-      Tensor transposed = context.Scratch(input.dtype(), {count, rows});
-      StridedCopy(transposed.shape(), input, {span_.min, {1, input.dim(1)}}, transposed, {0, {rows, 1}});
-      const Shape shape{rows, 1};
-      for (int i = 0; i < context.num_outputs(); ++i) {
-        context.SetOutput(i, ViewOf(transposed, shape, (columns_[i] - span_.min) * rows));
-      }
-      return;
-    }
-    Tensor begin = context.Scratch(DType::kInt64, {2});
-    for (int i = 0; i < context.num_outputs(); ++i) {
-      std::ranges::copy(Shape{0, columns_[i]}, begin.data<int64_t>());
-      context.SetOutput(i, Sliced(input, ResolveSlice(input.shape(), begin, size), context.arena()));
-    }
-  }
-
- private:
-  bool TakesMostColumnsWhole(const Tensor& input, const Tensor& size) const {
-    if (input.rank() != 2 || input.size() == 0 || size.shape() != Shape{2} || IntAt(size, 1) != 1) return false;
-    return (IntAt(size, 0) == -1 || IntAt(size, 0) == input.dim(0)) && span_.min >= 0 && span_.max < input.dim(1) &&
-           span_.max - span_.min < 2 * std::ssize(columns_);
-  }
-
-  std::vector<int64_t> columns_;
-  std::ranges::min_max_result<int64_t> span_;
-};
-
 class StridedSlice : public StridedSliceKernel {
  public:
   explicit StridedSlice(const NodeView& node) : StridedSliceKernel(node), index_(ConstantIndex(node)) {}
@@ -134,7 +96,6 @@ void AssignSlice(Tensor& target, const SliceSpec& spec, const Tensor& value, Are
 
 void RegisterSliceKernels(KernelTable& kernels) {
   kernels.Add("Slice", Slice);
-  kernels.Add<SliceColumns>("_SliceColumns");
   kernels.Add<StridedSlice>("StridedSlice");
   kernels.Add<StridedSliceGrad>("StridedSliceGrad");
   kernels.Add<TensorStridedSliceUpdate>("TensorStridedSliceUpdate");

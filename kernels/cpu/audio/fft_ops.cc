@@ -3,6 +3,7 @@
 
 #include "kernels/cpu/audio/fourier.h"
 #include "kernels/cpu/audio/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -54,12 +55,10 @@ void TransformLine(Transform transform, FourierPlan& plan, const Tensor& x, Tens
 class Fft : public Kernel {
  public:
   explicit Fft(const NodeView& node)
-      : inverse_(node.op.starts_with("I")),
-        real_(node.op.find("RFFT") != std::string::npos),
-        rank_(node.op.ends_with("ND")   ? 0
-              : node.op.ends_with("3D") ? 3
-              : node.op.ends_with("2D") ? 2
-                                        : 1),
+      : inverse_(node.op.IsAnyOf(
+            {op::kIFFT, op::kIFFT2D, op::kIFFT3D, op::kIFFTND, op::kIRFFT, op::kIRFFT2D, op::kIRFFT3D, op::kIRFFTND})),
+        real_(node.attrs.Has("Treal")),
+        rank_(node.op->spatial_rank),
         complex_type_(node.attrs.Type("Tcomplex")),
         real_type_(complex_type_ == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64) {
     if (real_ && node.attrs.Type("Treal") != real_type_) {

@@ -6,6 +6,7 @@
 #include "kernels/cpu/codecs/register.h"
 #include "kernels/cpu/sparse/rows.h"
 #include "kernels/cpu/text/strings.h"
+#include "registry/ops/ids.h"
 #include "tfmini/io.h"
 
 namespace tfmini {
@@ -61,15 +62,15 @@ class DecodeKernel : public Kernel {
     const DType dtype = context.output_type(0);
     if (context.num_inputs() > 1) jpeg_.window = WindowFrom(context.input(1));
     Tensor picture = Decode(Contents(context), dtype);
-    if (op_ == "DecodeGif" && picture.rank() == 3) picture = ViewOf(picture, Concatenated({1}, picture.shape()));
+    if (op_ == op::kDecodeGif && picture.rank() == 3) picture = ViewOf(picture, Concatenated({1}, picture.shape()));
     context.SetOutput(0, Rescaled(picture, dtype, context));
   }
 
  private:
   Tensor Decode(std::string_view bytes, DType dtype) const {
-    const bool general = op_ != "DecodeBmp" && op_ != "DecodeAndCropJpeg";
+    const bool general = op_ != op::kDecodeBmp && op_ != op::kDecodeAndCropJpeg;
     if (DetectDataFormat(bytes) == DataFormat::kJpeg) {
-      Require(op_ != "DecodeBmp", "JPEG");
+      Require(op_ != op::kDecodeBmp, "JPEG");
       return DecodeJpeg(bytes, jpeg_);
     }
     if (DetectDataFormat(bytes) == DataFormat::kPng) {
@@ -83,14 +84,14 @@ class DecodeKernel : public Kernel {
       return Gif(bytes);
     }
     if (!bytes.starts_with("BM")) Fail("the {} bytes are no JPEG, PNG, GIF or BMP picture", bytes.size());
-    Require(op_ == "DecodeBmp" || op_ == "DecodeImage", "BMP");
+    Require(op_ == op::kDecodeBmp || op_ == op::kDecodeImage, "BMP");
     return DecodeBmp(bytes, channels_);
   }
 
   Tensor Gif(std::string_view bytes) const {
     if (channels_ != 0 && channels_ != 3) Fail("a GIF gives 3 channels, not {}", channels_);
-    Tensor film = DecodeGif(bytes, op_ == "DecodeImage" && !animates_);
-    if (animates_ || op_ == "DecodeGif") return film;
+    Tensor film = DecodeGif(bytes, op_ == op::kDecodeImage && !animates_);
+    if (animates_ || op_ == op::kDecodeGif) return film;
     if (film.dim(0) != 1) Fail("the GIF has {} frames; only DecodeGif and DecodeImage take animations", film.dim(0));
     return ViewOf(film, SubShape(film.shape(), 1, 4));
   }
@@ -99,7 +100,7 @@ class DecodeKernel : public Kernel {
     if (!accepted) Fail("the picture is a {}, which this op does not take; DecodeImage does", format);
   }
 
-  std::string op_;
+  Op op_;
   bool animates_;
   int channels_;
   JpegDecodeOptions jpeg_;

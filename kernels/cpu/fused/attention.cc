@@ -160,9 +160,6 @@ class Attention : public Kernel {
 
 }  // namespace
 
-void RegisterAttentionKernels(KernelTable& kernels) {
-  kernels.Add<Attention>(kAttentionOp, {.name = "attention"});
-  RegisterPartsKernel(kernels, kAttentionOp);
-}
+void RegisterAttentionKernels(KernelTable& kernels) { kernels.Add<Attention>("_Attention", {.name = "attention"}); }
 
 }  // namespace tfmini

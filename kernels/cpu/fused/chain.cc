@@ -1,12 +1,12 @@
 // Runs a chain's steps over one block of elements after another, so that what lies between them stays in the cache.
 #include <algorithm>
 #include <array>
-#include <cmath>
 
 #include "core/threads.h"
 #include "kernels/cpu/fused/register.h"
 #include "kernels/cpu/math/elementwise.h"
 #include "registry/ops/chain_spec.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -30,29 +30,19 @@ struct Rows {
   double cycles = 0.25;  // For each element.
 };
 
-Rows RowsOfOp(std::string_view op) {
-  using F = SimdFunction;
+// A unary op has the loop of its plain kernel.
+Rows RowsOfOp(const NodeView& chain, const Op& op) {
   using enum SimdOperator;
-  // clang-format off
-  constexpr std::pair<std::string_view, SimdOperator> kOperators[] = {
-      {"AddV2", kAdd}, {"Sub", kSub}, {"Mul", kMul}, {"Square", kMul}, {"RealDiv", kDiv}, {"Div", kDiv},
-      {"Minimum", kMin}, {"Maximum", kMax}, {"SquaredDifference", kSquaredDifference}, {"LeakyRelu", kLeakyRelu}};
-  constexpr std::pair<std::string_view, SimdFunction> kFunctions[] = {
-      {"Elu", F::kElu}, {"Erf", F::kErf}, {"Erfc", F::kErfc}, {"Exp", F::kExp}, {"Floor", F::kFloor}, {"Log", F::kLog},
-      {"Log1p", F::kLog1p}, {"Relu", F::kRelu}, {"Relu6", F::kRelu6}, {"Rsqrt", F::kRsqrt}, {"Selu", F::kSelu},
-      {"Sigmoid", F::kSigmoid}, {"Softplus", F::kSoftplus}, {"Sqrt", F::kSqrt}, {"Tanh", F::kTanh},
-      {"_GeluTanh", F::kGeluTanh}, {"_GeluErf", F::kGeluErf}, {"_Swish", F::kSwish}, {"_HardSwish", F::kHardSwish}};
-  // clang-format on
-  for (const auto& [name, binary] : kOperators) {
-    if (name == op) return {.binary = SimdRows(binary)};
+  constexpr std::pair<OpId, SimdOperator> kOperators[] = {
+      {op::kAddV2, kAdd},          {op::kSub, kSub},     {op::kMul, kMul},
+      {op::kSquare, kMul},         {op::kRealDiv, kDiv}, {op::kDiv, kDiv},
+      {op::kMinimum, kMin},        {op::kMaximum, kMax}, {op::kSquaredDifference, kSquaredDifference},
+      {op::kLeakyRelu, kLeakyRelu}};
+  for (const auto& [id, binary] : kOperators) {
+    if (op == id) return {.binary = SimdRows(binary)};
   }
-  for (const auto& [name, function] : kFunctions) {
-    if (name == op) return {.unary = SimdRow(function), .cycles = 1.5};
-  }
-  if (op == "Abs") return {UnaryLoop<decltype([](float x) { return std::abs(x); }), float>};
-  if (op == "Neg") return {UnaryLoop<std::negate<>, float>};
-  if (op == "Reciprocal") return {UnaryLoop<decltype([](float x) { return 1 / x; }), float>};
-  Fail(ErrorCode::kInternal, "op {} cannot be part of a chain", op);
+  const UnaryFunction function = Float32FunctionOf(chain.kernels, op);
+  return {.unary = function.row, .cycles = 0.75 * function.cost};
 }
 
 // Writes `count` elements of the broadcast operand, from position `first` on.
@@ -80,7 +70,7 @@ class Chain : public Kernel {
  public:
   explicit Chain(const NodeView& node) : spec_(node), values_(spec_.inputs() + spec_.steps().size()) {
     for (const ChainSpec::Step& step : spec_.steps()) {
-      rows_.push_back(RowsOfOp(step.op));
+      rows_.push_back(RowsOfOp(node, step.op));
       cost_ += rows_.back().cycles;
     }
   }
@@ -244,9 +234,6 @@ class Chain : public Kernel {
 
 }  // namespace
 
-void RegisterChainKernels(KernelTable& kernels) {
-  kernels.Add<Chain>(kChainOp, {.name = "chain"});
-  RegisterPartsKernel(kernels, kChainOp);
-}
+void RegisterChainKernels(KernelTable& kernels) { kernels.Add<Chain>("_Chain", {.name = "chain"}); }
 
 }  // namespace tfmini

@@ -72,7 +72,7 @@ HWY_EXPORT(NormalizeRows);
 
 class LayerNorm : public Kernel {
  public:
-  explicit LayerNorm(const NodeView& node) : spec_(LayerNormSpec::Of(node.attrs)) {}
+  explicit LayerNorm(const NodeView& node) : spec_(*node.As<LayerNormSpec>()) {}
 
   const char* Prepare(const KernelContext& context) override {
     const auto dims =
@@ -102,10 +102,7 @@ class LayerNorm : public Kernel {
 
 }  // namespace
 
-void RegisterLayerNormKernels(KernelTable& kernels) {
-  kernels.Add<LayerNorm>(kLayerNormOp, {.name = "layer norm"});
-  RegisterPartsKernel(kernels, kLayerNormOp);
-}
+void RegisterLayerNormKernels(KernelTable& kernels) { kernels.Add<LayerNorm>("_LayerNorm", {.name = "layer norm"}); }
 
 }  // namespace tfmini
 #endif

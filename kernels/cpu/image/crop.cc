@@ -5,6 +5,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/math/rows.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/image_spec.h"
 
 namespace tfmini {
@@ -119,7 +120,7 @@ class ExtractGlimpse : public Kernel {
   explicit ExtractGlimpse(const NodeView& node)
       : centered_(node.attrs.Bool("centered")),
         normalized_(node.attrs.Bool("normalized")),
-        offset_is_center_(node.op == "ExtractGlimpse" || (centered_ && normalized_)),
+        offset_is_center_(node.op == op::kExtractGlimpse || (centered_ && normalized_)),
         noise_(ReadNoise(node.attrs)) {}
 
   void Run(KernelContext& context) override {

@@ -3,6 +3,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/image/axis_filter.h"
 #include "kernels/cpu/image/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -89,7 +90,7 @@ class ScaleAndTranslate : public SeparableResize {
 class ResizeGrad : public Kernel {
  public:
   explicit ResizeGrad(const NodeView& node)
-      : mode_(node.attrs), rule_(node.op == "ResizeBilinearGrad" ? AddLinearTaps : AddNearestTap) {}
+      : mode_(node.attrs), rule_(node.op == op::kResizeBilinearGrad ? AddLinearTaps : AddNearestTap) {}
 
   void Run(KernelContext& context) override {
     const ImageDims resized = ImageDims::Of(context.input(0));

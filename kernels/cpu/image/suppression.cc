@@ -6,6 +6,7 @@
 #include "kernels/cpu/image/box_selection.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/image/scalar_input.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -48,10 +49,16 @@ void WriteField(KernelContext& context, int output, std::span<const ScoredBox> b
 
 // Each version adds to the one before: 2 takes the IoU threshold as an input, 3 a score threshold, 4 pads and counts,
 // and 5 suppresses softly and returns the scores.
+int VersionOf(const Op& op) {
+  constexpr OpId kVersions[] = {op::kNonMaxSuppression, op::kNonMaxSuppressionV2, op::kNonMaxSuppressionV3,
+                                op::kNonMaxSuppressionV4, op::kNonMaxSuppressionV5};
+  return static_cast<int>(std::ranges::find_if(kVersions, [&](OpId id) { return op == id; }) - kVersions) + 1;
+}
+
 class NonMaxSuppression : public Kernel {
  public:
   explicit NonMaxSuppression(const NodeView& node, float lowest_score = std::numeric_limits<float>::lowest())
-      : version_(node.op == "NonMaxSuppression" ? 1 : node.op.back() - '0'),
+      : version_(VersionOf(node.op)),
         iou_attr_(version_ == 1 ? node.attrs.Float("iou_threshold") : 0),
         lowest_score_(lowest_score),
         pad_(version_ >= 4 && node.attrs.Bool("pad_to_max_output_size")) {}

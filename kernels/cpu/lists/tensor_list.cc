@@ -5,6 +5,7 @@
 #include "kernels/cpu/lists/container.h"
 #include "kernels/cpu/lists/elements.h"
 #include "kernels/cpu/lists/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -111,7 +112,7 @@ Tensor ElementOrZeros(const TensorList& list, int64_t index, const KernelContext
 class Create : public Kernel {
  public:
   explicit Create(const NodeView& node)
-      : dtype_(node.attrs.Type("element_dtype")), reserves_(node.op == "TensorListReserve") {}
+      : dtype_(node.attrs.Type("element_dtype")), reserves_(node.op == op::kTensorListReserve) {}
 
   void Run(KernelContext& context) override {
     TensorList& list = OutputNewList(context, dtype_, 0);

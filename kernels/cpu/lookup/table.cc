@@ -101,7 +101,10 @@ KeyedRows Table::NoEntries() const {
 }
 
 const KeyedRows& Table::Readable() const {
-  if (!entries_) Fail("the table is not initialised; run its initialiser first, such as with --init init_all_tables");
+  if (!entries_)
+    Fail(
+        "the table is not initialised; first run its initialiser, such as init_all_tables, as a target of "
+        "Session::Run");
   return *entries_;
 }
 

@@ -3,6 +3,8 @@
 #include "core/variable.h"
 #include "kernels/cpu/lookup/register.h"
 #include "kernels/cpu/lookup/vocabulary.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/state.h"
 
 namespace tfmini {
 namespace {
@@ -23,8 +25,8 @@ std::string TableName(const NodeView& node) {
 
 class MakeTable : public Kernel {
  public:
-  explicit MakeTable(const NodeView& node) : name_(node.op.starts_with("Anonymous") ? "" : TableName(node)) {
-    if (node.op.find("Mutable") != std::string::npos) {
+  explicit MakeTable(const NodeView& node) : name_(node.attrs.Has("shared_name") ? TableName(node) : "") {
+    if (!node.op.IsAnyOf({op::kHashTableV2, op::kAnonymousHashTable})) {
       spec_.kind = node.input_types.empty() ? TableSpec::Kind::kMutable : TableSpec::Kind::kDense;
     }
     spec_.key_type = node.attrs.Type("key_dtype");

@@ -14,6 +14,8 @@ class UnaryKernel : public Kernel {
     ApplyUnary(row_, cost_, x, context.AllocateOrReuse(0, x.shape(), {0}));
   }
 
+  UnaryFunction function() const { return {row_, cost_}; }
+
  private:
   UnaryRow row_;
   int cost_;
@@ -53,6 +55,18 @@ UnaryRow ChooseRow(std::span<const TypedRow<UnaryRow>> rows, UnaryHints hints, D
 BinaryRows ChooseRows(std::span<const TypedRow<BinaryRow>> rows, BinaryHints hints, DType dtype) {
   if (dtype == DType::kFloat32 && hints.simd != SimdOperator::kNone) return SimdRows(hints.simd);
   return {.vectors = FindRow(rows, dtype), .cost = hints.cost};
+}
+
+UnaryFunction Float32FunctionOf(const KernelTable& kernels, const Op& op) {
+  const std::string name;
+  const AttrMap attrs = {{"T", Attr::Type(DType::kFloat32)}};
+  const NodeView node = {name, op, attrs, {DType::kFloat32}, {DType::kFloat32}, {nullptr}, kernels, nullptr};
+  for (const KernelTable::Entry& entry : kernels.Find(op)) {
+    if (entry.traits.backend != Backend::kCpu) continue;
+    const Prepared prepared = entry.Make(node);
+    if (const auto* kernel = dynamic_cast<const UnaryKernel*>(prepared.kernel.get())) return kernel->function();
+  }
+  Fail(ErrorCode::kInternal, "op {} has no float32 function of one element", op);
 }
 
 Prepared MakeUnaryKernel(UnaryRow row, int cost) { return std::make_unique<UnaryKernel>(row, cost); }

@@ -66,6 +66,14 @@ BinaryRows DivideRows(DType dtype);
 BinaryRows MinimumRows(DType dtype);
 BinaryRows MaximumRows(DType dtype);
 
+struct UnaryFunction {
+  UnaryRow row;
+  int cost;
+};
+
+// What the plain kernel of an op without attrs applies. Throws Error unless MakeUnaryKernel makes that kernel.
+UnaryFunction Float32FunctionOf(const KernelTable& kernels, const Op& op);
+
 Prepared MakeUnaryKernel(UnaryRow row, int cost);
 Prepared MakeBinaryKernel(const BinaryRows& rows, InputShapes shapes = InputShapes::kBroadcast);
 

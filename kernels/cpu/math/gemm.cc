@@ -7,8 +7,9 @@
 #include "core/shapes.h"
 #include "core/threads.h"
 #include "core/types.h"
-#include "kernels/cpu/math/gemm_block.h"
 #include "kernels/cpu/math/scalar_ops.h"
+#include "kernels/cpu/tuned/packed_product.h"
+#include "kernels/cpu/tuned/tiles.h"
 
 namespace tfmini {
 namespace {
@@ -55,6 +56,44 @@ void GemmBlock(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, 
     }
   }
   PlainProduct(m, n, k, a, b, c, c_stride);
+}
+
+// One row of a. Packing b would take longer than reading it.
+void MultiplyRow(int64_t n, int64_t k, const float* a, MatrixRef<float> b, float* c) {
+  using Stored = Eigen::Map<const Eigen::MatrixXf, 0, Eigen::OuterStride<>>;
+  const Eigen::Map<const Eigen::VectorXf> row(a, k);
+  Eigen::Map<Eigen::VectorXf> sums(c, n);
+  if (b.transposed) {
+    sums.noalias() += Stored(b.data, k, n, Eigen::OuterStride<>(b.stride)).transpose() * row;
+  } else {
+    sums.noalias() += Stored(b.data, n, k, Eigen::OuterStride<>(b.stride)) * row;
+  }
+}
+
+// Eigen picks its SIMD when it is compiled, so float32 goes to the tuned product, a panel of b at a time.
+void GemmBlock(int64_t m, int64_t n, int64_t k, MatrixRef<float> a, MatrixRef<float> b, float* c, int64_t c_stride,
+               bool accumulate) {
+  constexpr int64_t kDepth = 192;
+  std::vector<float> rows(a.transposed ? m * k : 0);
+  if (a.transposed) {
+    for (int64_t p = 0; p < k; ++p) {
+      for (int64_t i = 0; i < m; ++i) rows[i * k + p] = a(i, p);
+    }
+    a = {rows.data(), k};
+  }
+  if (m == 1) {
+    ClearUnless(accumulate, m, n, c, c_stride);
+    return MultiplyRow(n, k, a.data, b, c);
+  }
+  alignas(64) float panel[kDepth * tuned::kMaxPanelWidth];
+  for (int64_t p = 0; p < k; p += kDepth, accumulate = true) {
+    for (int64_t j = 0; j < n; j += tuned::kMaxPanelWidth) {
+      const tuned::PackedMatrix packed =
+          tuned::Pack(std::min(kDepth, k - p), std::min(tuned::kMaxPanelWidth, n - j), b.From(p, j), panel);
+      tuned::Multiply(m, a.data + p, a.stride, packed, c + j, c_stride,
+                      {.addend = accumulate ? c + j : nullptr, .addend_stride = c_stride});
+    }
+  }
 }
 
 // A complex product is a real one of twice the width and depth, with each element of b as a 2x2 rotation.

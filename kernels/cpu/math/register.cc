@@ -16,7 +16,6 @@ void RegisterMathKernels(KernelTable& kernels) {
   RegisterLinearAlgebraKernels(kernels);
   RegisterLogicKernels(kernels);
   RegisterMatMulKernels(kernels);
-  RegisterPartwiseKernels(kernels);
   RegisterRangeKernels(kernels);
   RegisterReductionKernels(kernels);
   RegisterScanKernels(kernels);

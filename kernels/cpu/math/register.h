@@ -17,7 +17,6 @@ void RegisterElementaryKernels(KernelTable& kernels);
 void RegisterLinearAlgebraKernels(KernelTable& kernels);
 void RegisterLogicKernels(KernelTable& kernels);
 void RegisterMatMulKernels(KernelTable& kernels);
-void RegisterPartwiseKernels(KernelTable& kernels);
 void RegisterRangeKernels(KernelTable& kernels);
 void RegisterReductionKernels(KernelTable& kernels);
 void RegisterScanKernels(KernelTable& kernels);

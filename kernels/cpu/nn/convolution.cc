@@ -1,6 +1,7 @@
 // The convolution ops and their gradients.
 #include "kernels/cpu/nn/convolve.h"
 #include "kernels/cpu/nn/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -8,9 +9,9 @@ namespace {
 class ConvolutionBase : public Kernel {
  public:
   explicit ConvolutionBase(const NodeView& node)
-      : spec_(node.attrs, node.op.starts_with("Conv3D") ? 3 : 2),
-        is_depthwise_(node.op.starts_with("Depthwise")),
-        takes_sizes_(node.op != "Conv3DBackpropInput" && node.op != "Conv3DBackpropFilter") {}
+      : spec_(node.attrs, node.op->spatial_rank),
+        is_depthwise_(node.op->Has(kDepthwise)),
+        takes_sizes_(node.op != op::kConv3DBackpropInput && node.op != op::kConv3DBackpropFilter) {}
 
  protected:
   WindowGeometry Resolve(const Shape& input, const Shape& filter) const {

@@ -1,5 +1,6 @@
 // ExtractImagePatches and ExtractVolumePatches: each window's elements become the channels of an output pixel.
 #include "core/threads.h"
+#include "ir/op_info.h"
 #include "kernels/cpu/nn/register.h"
 #include "kernels/cpu/nn/window.h"
 
@@ -8,7 +9,7 @@ namespace {
 
 class ExtractPatches : public Kernel {
  public:
-  explicit ExtractPatches(const NodeView& node) : spec_(node.attrs, node.op == "ExtractVolumePatches" ? 3 : 2) {
+  explicit ExtractPatches(const NodeView& node) : spec_(node.attrs, node.op->spatial_rank) {
     if (spec_.channel_window() != 1) Fail("ksizes is {} for the channels, but must be 1", spec_.channel_window());
   }
 

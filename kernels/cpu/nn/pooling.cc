@@ -4,6 +4,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/nn/register.h"
 #include "kernels/cpu/nn/window.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -58,9 +59,9 @@ void FindMaxima(const WindowGeometry& geometry, const T* input, int64_t* positio
 class PoolBase : public Kernel {
  public:
   explicit PoolBase(const NodeView& node)
-      : spec_(node.attrs, node.op.find("3D") != std::string::npos ? 3 : 2),
-        window_is_input_(node.op.ends_with("V2")),
-        may_span_channels_(node.op == "MaxPool" || node.op == "MaxPoolV2") {}
+      : spec_(node.attrs, node.op->spatial_rank),
+        window_is_input_(!node.attrs.Has("ksize")),
+        may_span_channels_(node.op == op::kMaxPool || node.op == op::kMaxPoolV2) {}
 
  protected:
   WindowGeometry Resolve(const KernelContext& context, const Shape& input) {

@@ -8,6 +8,7 @@
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/window_spec.h"
 
 namespace tfmini {
@@ -68,7 +69,7 @@ FloatRange SumRange(FloatRange a, FloatRange b, float headroom) {
   return {-reach, reach};
 }
 
-KernelChoice BinaryKernel(const NodeView& node, const std::string& op, DType dtype, AttrMap attrs = {}) {
+KernelChoice BinaryKernel(const NodeView& node, OpId op, DType dtype, AttrMap attrs = {}) {
   attrs.Set("T", Attr::Type(dtype));
   return NestedKernel(node, op, attrs, {dtype, dtype}, {dtype});
 }
@@ -93,7 +94,7 @@ class WideningKernel : public Kernel {
 class QuantizedAdd : public WideningKernel {
  public:
   explicit QuantizedAdd(const NodeView& node)
-      : WideningKernel(node), add_(BinaryKernel(node, "AddV2", DType::kInt32)) {}
+      : WideningKernel(node), add_(BinaryKernel(node, op::kAddV2, DType::kInt32)) {}
 
   void Run(KernelContext& context) override {
     const Tensor& x = context.input(0);
@@ -114,7 +115,7 @@ class QuantizedAdd : public WideningKernel {
 class QuantizedBiasAdd : public WideningKernel {
  public:
   explicit QuantizedBiasAdd(const NodeView& node)
-      : WideningKernel(node), add_(BinaryKernel(node, "AddV2", DType::kInt32)) {}
+      : WideningKernel(node), add_(BinaryKernel(node, op::kAddV2, DType::kInt32)) {}
 
   void Run(KernelContext& context) override {
     const Tensor& input = context.input(0);
@@ -143,7 +144,8 @@ class QuantizedBiasAdd : public WideningKernel {
 
 class QuantizedMul : public WideningKernel {
  public:
-  explicit QuantizedMul(const NodeView& node) : WideningKernel(node), mul_(BinaryKernel(node, "Mul", DType::kInt32)) {}
+  explicit QuantizedMul(const NodeView& node)
+      : WideningKernel(node), mul_(BinaryKernel(node, op::kMul, DType::kInt32)) {}
 
   void Run(KernelContext& context) override {
     const FloatRange x_range = ReadProperRange(context, 2, "x");
@@ -162,7 +164,7 @@ class QuantizedContraction : public WideningKernel {
  public:
   explicit QuantizedContraction(const NodeView& node)
       : WideningKernel(node),
-        is_matmul_(node.op == "QuantizedMatMul"),
+        is_matmul_(node.op == op::kQuantizedMatMul),
         weights_transposed_(is_matmul_ && node.attrs.Bool("transpose_b")),
         weights_constant_(node.constants[1] != nullptr && node.constants[4] != nullptr && node.constants[5] != nullptr),
         in_floats_(Plain(node, DType::kFloat32)),
@@ -197,7 +199,7 @@ class QuantizedContraction : public WideningKernel {
       attrs.Set("explicit_paddings", Attr::Ints({}));
       attrs.Set("use_cudnn_on_gpu", Attr::Bool(true));
     }
-    return BinaryKernel(node, is_matmul_ ? "MatMul" : "Conv2D", dtype, std::move(attrs));
+    return BinaryKernel(node, is_matmul_ ? op::kMatMul : op::kConv2D, dtype, std::move(attrs));
   }
 
   // Where a stride leaves pixels over, this op drops half of them at the start; Conv2D drops all at the end.

@@ -5,6 +5,7 @@
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -14,7 +15,8 @@ constexpr TypeList<uint8_t, int32_t> kStoredTypes;
 // QuantizedRelu, QuantizedRelu6 and QuantizedReluX.
 class QuantizedRelu : public Kernel {
  public:
-  explicit QuantizedRelu(const NodeView& node) : levels_(node.input_types[0]), up_to_six_(node.op.ends_with("6")) {
+  explicit QuantizedRelu(const NodeView& node)
+      : levels_(node.input_types[0]), up_to_six_(node.op == op::kQuantizedRelu6) {
     RequireTypeAttr(node, "out_type", node.input_types[0]);
   }
 
@@ -44,7 +46,7 @@ class QuantizedRelu : public Kernel {
 class QuantizedReshape : public Kernel {
  public:
   explicit QuantizedReshape(const NodeView& node)
-      : reshape_(NestedKernel(node, "Reshape", node.attrs, {node.input_types[0], node.input_types[1]},
+      : reshape_(NestedKernel(node, op::kReshape, node.attrs, {node.input_types[0], node.input_types[1]},
                               {node.output_types[0]})) {}
 
   void Run(KernelContext& context) override {
@@ -86,7 +88,7 @@ class QuantizedConcat : public Kernel {
     attrs.Set("Tidx", Attr::Type(DType::kInt32));
     std::vector<DType> inputs(count_, node.output_types[0]);
     inputs.push_back(DType::kInt32);
-    return NestedKernel(node, "ConcatV2", attrs, std::move(inputs), {node.output_types[0]});
+    return NestedKernel(node, op::kConcatV2, attrs, std::move(inputs), {node.output_types[0]});
   }
 
   FloatRange RangeOf(const KernelContext& context, int i) const {

@@ -4,6 +4,7 @@
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -45,11 +46,12 @@ template <bool kDivides>
 class FakeQuant : public Kernel {
  public:
   explicit FakeQuant(const NodeView& node)
-      : per_channel_(node.op.ends_with("PerChannel")), lowest_(node.attrs.Bool("narrow_range") ? 1 : 0) {
+      : per_channel_(node.op == op::kFakeQuantWithMinMaxVarsPerChannel),
+        lowest_(node.attrs.Bool("narrow_range") ? 1 : 0) {
     const int64_t bits = node.attrs.Int("num_bits");
     if (bits < 2 || bits > 16) Fail("num_bits is {}, but must lie in [2, 16]", bits);
     highest_ = static_cast<float>((1 << bits) - 1);
-    if (!node.op.ends_with("Args")) return;
+    if (node.op != op::kFakeQuantWithMinMaxArgs) return;
     const FloatRange range = {node.attrs.Float("min"), node.attrs.Float("max")};
     if (!(range.min < range.max)) Fail("min is {}, but must be less than max {}", range.min, range.max);
     ranges_.emplace_back(range, lowest_, highest_);

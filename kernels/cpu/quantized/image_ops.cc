@@ -6,6 +6,7 @@
 #include "kernels/cpu/quantized/levels.h"
 #include "kernels/cpu/quantized/register.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/image_spec.h"
 #include "registry/ops/window_spec.h"
 
@@ -24,7 +25,7 @@ void SetLevels(KernelContext& context, const Tensor& levels) {
 // An average leaves out the padding, and rounds toward 0.
 class QuantizedPool : public Kernel {
  public:
-  explicit QuantizedPool(const NodeView& node) : spec_(node.attrs, 2), averages_(node.op == "QuantizedAvgPool") {
+  explicit QuantizedPool(const NodeView& node) : spec_(node.attrs, 2), averages_(node.op->Has(kAverages)) {
     if (spec_.channel_window() != 1) Fail(ErrorCode::kUnsupported, "ksize must be 1 along the channels");
   }
 
@@ -79,7 +80,7 @@ class QuantizedResizeBilinear : public Kernel {
       : mode_(node.attrs), one_(node.input_types[0] == DType::kQUInt8 ? 1 << 7 : 1 << 30) {
     if (node.input_types[0] != DType::kFloat32) return;
     in_floats_.emplace(
-        NestedKernel(node, "ResizeBilinear", node.attrs, {DType::kFloat32, DType::kInt32}, {DType::kFloat32}));
+        NestedKernel(node, op::kResizeBilinear, node.attrs, {DType::kFloat32, DType::kInt32}, {DType::kFloat32}));
   }
 
   void Run(KernelContext& context) override {

@@ -3,6 +3,7 @@
 #include <cmath>
 #include <numeric>
 
+#include "ir/op_info.h"
 #include "kernels/cpu/math/scalar_ops.h"
 #include "kernels/cpu/random/distributions.h"
 #include "kernels/cpu/random/register.h"
@@ -17,7 +18,7 @@ class FractionalPool : public Kernel {
  public:
   explicit FractionalPool(const NodeView& node)
       : ratios_(node.attrs.Floats("pooling_ratio")),
-        averages_(node.op == "FractionalAvgPool"),
+        averages_(node.op->Has(kAverages)),
         pseudo_random_(node.attrs.Bool("pseudo_random")),
         overlap_(node.attrs.Bool("overlapping") ? 1 : 0),
         repeats_(node.attrs.Bool("deterministic")),

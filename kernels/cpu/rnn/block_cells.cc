@@ -4,6 +4,7 @@
 #include "kernels/cpu/math/gemm.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/rnn/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -27,8 +28,8 @@ void FillRows(const float* row, int64_t width, int64_t rows, float* y) {
 class BlockLstm : public Kernel {
  public:
   explicit BlockLstm(const NodeView& node)
-      : first_(node.op == "LSTMBlockCell" ? 0 : 1),
-        forget_gate_(node.op == "BlockLSTMV2" ? 1 : 2),
+      : first_(node.op == op::kLSTMBlockCell ? 0 : 1),
+        forget_gate_(node.op == op::kBlockLSTMV2 ? 1 : 2),
         forget_bias_(node.attrs.Has("forget_bias") ? node.attrs.Float("forget_bias") : 0),
         cell_clip_(node.attrs.Float("cell_clip")),
         use_peephole_(node.attrs.Bool("use_peephole")) {}

@@ -8,6 +8,7 @@
 #include "kernels/cpu/rnn/register.h"
 #include "registry/dispatch/kernel_choice.h"
 #include "registry/ops/cudnn_rnn_spec.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -116,7 +117,7 @@ class CudnnRnn : public Kernel {
     AttrMap attrs = node.attrs;
     attrs.Set("T", Attr::Type(DType::kInt64));
     attrs.Set("dtype", Attr::Type(DType::kFloat32));
-    random_.emplace(NestedKernel(node, "RandomUniform", attrs, {DType::kInt64}, {DType::kFloat32}));
+    random_.emplace(NestedKernel(node, op::kRandomUniform, attrs, {DType::kInt64}, {DType::kFloat32}));
   }
 
   void Run(KernelContext& context) override {

@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "core/shared_cache.h"
 #include "core/threads.h"
+#include "core/weight_store.h"
 #include "kernels/cpu/rnn/step_math.h"
 #include "kernels/cpu/tuned/packed_product.h"
 
@@ -43,10 +43,10 @@ Tensor Pack(std::span<const WeightBlock> gates, int64_t rows, int64_t units, Pan
 
 }  // namespace
 
-PackedCell::PackedCell(const RecurrentCell& cell, const CellWeights& weights, SharedCache& cache) {
+PackedCell::PackedCell(const RecurrentCell& cell, const CellWeights& weights, WeightStore& store) {
   const int gates = GateCount(cell.kind);
   const int direct = DirectGateCount(cell.kind);
-  matrices = cache.Get<Matrices>(weights.input[0].source, weights.CacheForm(cell), [&] {
+  matrices = store.Get<Matrices>(weights.input[0].source, weights.CacheForm(cell), [&] {
     const std::span<const WeightBlock> recurrent = weights.recurrent;
     Matrices made = {weights, Pack(weights.input, cell.features, cell.units, Panels::kGeneral),
                      Pack(recurrent.first(direct), cell.units, cell.units, Panels::kStep),

@@ -16,7 +16,7 @@ struct PackedCell {
   };
 
   // The matrices are shared through `cache`.
-  PackedCell(const RecurrentCell& cell, const CellWeights& weights, SharedCache& cache);
+  PackedCell(const RecurrentCell& cell, const CellWeights& weights, WeightStore& store);
 
   std::shared_ptr<const Matrices> matrices;
   Tensor input_bias;

@@ -7,19 +7,21 @@ namespace {
 
 class Recurrent : public Kernel {
  public:
-  explicit Recurrent(const NodeView& node) : spec_(RecurrentSpec::FromAttrs(node.attrs)), cache_(*node.cache) {}
+  explicit Recurrent(const NodeView& node) : spec_(*node.As<RecurrentSpec>()), store_(*node.store) {}
+
+  const char* Prepare(const KernelContext& context) override { return spec_.Misfit(context); }
 
   void Run(KernelContext& context) override {
     const LayerRun run = spec_.Start(context);
     while (packed_.size() < spec_.directions.size()) {
-      packed_.emplace_back(spec_.cell, spec_.directions[packed_.size()].weights, cache_);
+      packed_.emplace_back(spec_.cell, spec_.directions[packed_.size()].weights, store_);
     }
     RunLayer(spec_.cell, packed_, run, context);
   }
 
  private:
   RecurrentSpec spec_;
-  SharedCache& cache_;
+  WeightStore& store_;
   std::vector<PackedCell> packed_;  // Not before a run, since the kernel may only stand behind a GPU's.
 };
 
@@ -36,7 +38,7 @@ CellWeights WeightsOfPass(const CudnnRnnLayout& layout, int64_t index, const Ten
 class PackedCudnnRnn : public Kernel {
  public:
   explicit PackedCudnnRnn(const NodeView& node)
-      : spec_(node.attrs), params_(*node.constants[CudnnRnnSpec::kParams]), cache_(*node.cache) {}
+      : spec_(node.attrs), params_(*node.constants[CudnnRnnSpec::kParams]), store_(*node.store) {}
 
   static Prepared Make(const NodeView& node) {
     if (node.constants[CudnnRnnSpec::kParams] == nullptr) return Decline("the parameters are not constant");
@@ -51,7 +53,7 @@ class PackedCudnnRnn : public Kernel {
     if (layout == packed_layout_) return nullptr;
     std::vector<PackedCell> packed;
     for (int64_t pass = 0; pass < layout.passes(); ++pass) {
-      packed.emplace_back(CellOfLayer(layout, pass / layout.directions), WeightsOfPass(layout, pass, params_), cache_);
+      packed.emplace_back(CellOfLayer(layout, pass / layout.directions), WeightsOfPass(layout, pass, params_), store_);
     }
     packed_ = std::move(packed);
     packed_layout_ = layout;
@@ -74,7 +76,7 @@ class PackedCudnnRnn : public Kernel {
  private:
   CudnnRnnSpec spec_;
   Tensor params_;
-  SharedCache& cache_;
+  WeightStore& store_;
   CudnnRnnGeometry geometry_;  // Of the last inputs.
   CudnnRnnLayout packed_layout_;
   std::vector<PackedCell> packed_;
@@ -83,7 +85,7 @@ class PackedCudnnRnn : public Kernel {
 }  // namespace
 
 void RegisterRecurrentKernels(KernelTable& kernels) {
-  kernels.Add<Recurrent>(kRecurrentOp, {.name = "packed cells"});
+  kernels.Add<Recurrent>("_Recurrent", {.name = "packed cells"});
   for (const char* op : {"CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"}) {
     kernels.Add(op, PackedCudnnRnn::Make,
                 {.types = {DType::kFloat32}, .backend = Backend::kTuned, .name = "packed cells"});

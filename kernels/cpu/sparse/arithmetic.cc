@@ -7,6 +7,7 @@
 #include "kernels/cpu/sparse/dense_op.h"
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -21,8 +22,10 @@ Tensor Picked(const KernelContext& context, const Tensor& from, const Integers& 
 class SparseWithSparse : public Kernel {
  public:
   explicit SparseWithSparse(const NodeView& node)
-      : adds_(node.op == "SparseAdd"),
-        op_(DenseOp::Binary(node, adds_ ? "AddV2" : node.op.substr(std::string_view("SparseSparse").size()))) {}
+      : adds_(node.op == op::kSparseAdd),
+        op_(DenseOp::Binary(node, adds_                                 ? op::kAddV2
+                                  : node.op == op::kSparseSparseMaximum ? op::kMaximum
+                                                                        : op::kMinimum)) {}
 
   void Run(KernelContext& context) override {
     const SparseTensor a(context, 0);
@@ -62,7 +65,7 @@ class SparseWithSparse : public Kernel {
 class SparseTensorDenseAdd : public Kernel {
  public:
   explicit SparseTensorDenseAdd(const NodeView& node)
-      : scatter_(node, "TensorScatterAdd", node.output_types[0],
+      : scatter_(node, op::kTensorScatterAdd, node.output_types[0],
                  {node.output_types[0], DType::kInt64, node.output_types[0]}) {}
 
   void Run(KernelContext& context) override {
@@ -81,7 +84,9 @@ class SparseTensorDenseAdd : public Kernel {
 class SparseDenseCwise : public Kernel {
  public:
   explicit SparseDenseCwise(const NodeView& node)
-      : op_(DenseOp::Binary(node, node.op.ends_with("Add") ? "AddV2" : node.op.substr(node.op.size() - 3))) {}
+      : op_(DenseOp::Binary(node, node.op == op::kSparseDenseCwiseAdd   ? op::kAddV2
+                                  : node.op == op::kSparseDenseCwiseMul ? op::kMul
+                                                                        : op::kDiv)) {}
 
   void Run(KernelContext& context) override {
     const SparseTensor sparse(context, 0);
@@ -113,7 +118,9 @@ class SparseReduce : public Kernel {
   explicit SparseReduce(const NodeView& node)
       : keep_dims_(node.attrs.Bool("keep_dims")),
         op_(DenseOp::Segments(node,
-                              node.op.starts_with("SparseReduceSum") ? "UnsortedSegmentSum" : "UnsortedSegmentMax",
+                              node.op.IsAnyOf({op::kSparseReduceSum, op::kSparseReduceSumSparse})
+                                  ? op::kUnsortedSegmentSum
+                                  : op::kUnsortedSegmentMax,
                               node.input_types[1])) {}
 
   void Run(KernelContext& context) override {

@@ -6,6 +6,7 @@
 #include "kernels/cpu/sparse/dense_op.h"
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -20,10 +21,10 @@ struct Occurrences {
 class Counter : public Kernel {
  public:
   explicit Counter(const NodeView& node)
-      : dense_(node.op.starts_with("Dense")),
-        ragged_(node.op.starts_with("Ragged")),
+      : dense_(node.op.IsAnyOf({op::kDenseBincount, op::kDenseCountSparseOutput})),
+        ragged_(node.op.IsAnyOf({op::kRaggedBincount, op::kRaggedCountSparseOutput})),
         binary_(node.attrs.Bool("binary_output")),
-        sum_(DenseOp::Segments(node, "UnsortedSegmentSum", node.input_types.back())) {}
+        sum_(DenseOp::Segments(node, op::kUnsortedSegmentSum, node.input_types.back())) {}
 
  protected:
   Occurrences Read(const KernelContext& context) const {

@@ -8,7 +8,7 @@ namespace tfmini {
 // Runs a dense op on values of one type, inside a sparse kernel. Its indices are int64.
 class DenseOp {
  public:
-  DenseOp(const NodeView& node, const std::string& op, DType dtype, std::vector<DType> input_types)
+  DenseOp(const NodeView& node, OpId op, DType dtype, std::vector<DType> input_types)
       : kernel_(NestedKernel(node, op,
                              {{"T", Attr::Type(dtype)},
                               {"Tindices", Attr::Type(DType::kInt64)},
@@ -17,12 +17,12 @@ class DenseOp {
                              std::move(input_types), {dtype})) {}
 
   // On the node's type T.
-  static DenseOp Binary(const NodeView& node, const std::string& op) {
+  static DenseOp Binary(const NodeView& node, OpId op) {
     const DType dtype = node.attrs.Type("T");
     return {node, op, dtype, {dtype, dtype}};
   }
   // One of the UnsortedSegment ops.
-  static DenseOp Segments(const NodeView& node, const std::string& op, DType dtype) {
+  static DenseOp Segments(const NodeView& node, OpId op, DType dtype) {
     return {node, op, dtype, {dtype, DType::kInt64, DType::kInt64}};
   }
 

@@ -5,6 +5,7 @@
 #include "kernels/cpu/sparse/register.h"
 #include "kernels/cpu/sparse/sparse_tensor.h"
 #include "registry/dispatch/kernel_choice.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -22,8 +23,8 @@ class Packer {
  public:
   Packer(const NodeView& node, DType dtype, DType packed) : dtype_(dtype) {
     if (packed != DType::kString) return;
-    write_.emplace(NestedKernel(node, "SerializeTensor", {{"T", Attr::Type(dtype)}}, {dtype}, {packed}));
-    read_.emplace(NestedKernel(node, "ParseTensor", {{"out_type", Attr::Type(dtype)}}, {packed}, {dtype}));
+    write_.emplace(NestedKernel(node, op::kSerializeTensor, {{"T", Attr::Type(dtype)}}, {dtype}, {packed}));
+    read_.emplace(NestedKernel(node, op::kParseTensor, {{"out_type", Attr::Type(dtype)}}, {packed}, {dtype}));
   }
 
   Tensor Pack(const KernelContext& context, const Tensor& value) {
@@ -51,7 +52,7 @@ class Packer {
 class SerializeSparse : public Kernel {
  public:
   explicit SerializeSparse(const NodeView& node)
-      : by_row_(node.op == "SerializeManySparse"),
+      : by_row_(node.op == op::kSerializeManySparse),
         integers_(node, DType::kInt64, node.output_types[0]),
         values_(node, node.input_types[1], node.output_types[0]) {}
 

@@ -6,6 +6,7 @@
 #include "core/session_state.h"
 #include "kernels/cpu/state/register.h"
 #include "kernels/cpu/state/tensor_summary.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -73,7 +74,7 @@ bool AllFinite(std::span<const T> values) {
 class CheckNumerics : public Kernel {
  public:
   explicit CheckNumerics(const NodeView& node)
-      : message_(node.attrs.String("message")), tells_signs_(node.op == "CheckNumericsV2") {}
+      : message_(node.attrs.String("message")), tells_signs_(node.op == op::kCheckNumericsV2) {}
 
   void Run(KernelContext& context) override {
     const Tensor& input = context.input(0);

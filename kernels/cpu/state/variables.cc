@@ -7,6 +7,7 @@
 #include "kernels/cpu/array/shape.h"
 #include "kernels/cpu/array/slice.h"
 #include "kernels/cpu/state/register.h"
+#include "registry/ops/state.h"
 
 namespace tfmini {
 namespace {

@@ -8,6 +8,7 @@
 
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -39,8 +40,8 @@ class HashBucket : public Kernel {
  public:
   explicit HashBucket(const NodeView& node) : buckets_(node.attrs.Int("num_buckets")) {
     if (buckets_ < 1) Fail("num_buckets must be positive, not {}", buckets_);
-    if (node.op != "StringToHashBucketStrong") {
-      unkeyed_ = node.op == "StringToHashBucketFast" ? Fingerprint64 : MurmurHash;
+    if (node.op != op::kStringToHashBucketStrong) {
+      unkeyed_ = node.op == op::kStringToHashBucketFast ? Fingerprint64 : MurmurHash;
       return;
     }
     const std::vector<int64_t>& key = node.attrs.Ints("key");

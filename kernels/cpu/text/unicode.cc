@@ -7,6 +7,7 @@
 #include "kernels/cpu/sparse/rows.h"
 #include "kernels/cpu/text/register.h"
 #include "kernels/cpu/text/strings.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -18,7 +19,7 @@ class UnicodeKernel : public Kernel {
       : errors_(static_cast<Errors>(node.attrs.Choice("errors", {"strict", "replace", "ignore"}))),
         replace_controls_(node.attrs.Has("replace_control_characters") &&
                           node.attrs.Bool("replace_control_characters")),
-        refuse_controls_(replace_controls_ && node.op == "UnicodeTranscode") {
+        refuse_controls_(replace_controls_ && node.op == op::kUnicodeTranscode) {
     const int64_t replacement = node.attrs.Int("replacement_char");
     if (replacement < 0 || replacement > kLastCodePoint) Fail("replacement_char {} is no code point", replacement);
     replacement_ = static_cast<int32_t>(replacement);
@@ -180,7 +181,7 @@ std::string UnicodeUpper(std::string_view text) {
 class ChangeCase : public Kernel {
  public:
   explicit ChangeCase(const NodeView& node)
-      : upper_(node.op == "StringUpper"), unicode_(node.attrs.Choice("encoding", {"", "utf-8"}) == 1) {}
+      : upper_(node.op == op::kStringUpper), unicode_(node.attrs.Choice("encoding", {"", "utf-8"}) == 1) {}
 
   void Run(KernelContext& context) override {
     if (unicode_) return MapStrings<std::string>(context, upper_ ? UnicodeUpper : UnicodeLower);

@@ -111,9 +111,6 @@ Prepared Make(const NodeView& node) {
 
 }  // namespace
 
-void RegisterConvolution(KernelTable& kernels) {
-  kernels.Add("Conv2D", Make, Traits("packed"));
-  kernels.Add(FusedOp("Conv2D"), Make, Traits("packed"));
-}
+void RegisterConvolution(KernelTable& kernels) { kernels.Add("Conv2D", Make, Traits("packed")); }
 
 }  // namespace tfmini::tuned

@@ -132,9 +132,6 @@ void Depthwise::Run(const float* input, float* output, int64_t output_stride) co
   });
 }
 
-void RegisterDepthwise(KernelTable& kernels) {
-  kernels.Add<DepthwiseOp>("DepthwiseConv2dNative", Traits("rows"));
-  kernels.Add<DepthwiseOp>(FusedOp("DepthwiseConv2dNative"), Traits("rows"));
-}
+void RegisterDepthwise(KernelTable& kernels) { kernels.Add<DepthwiseOp>("DepthwiseConv2dNative", Traits("rows")); }
 
 }  // namespace tfmini::tuned

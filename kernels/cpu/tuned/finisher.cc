@@ -3,10 +3,10 @@
 namespace tfmini::tuned {
 
 Finisher::Finisher(const NodeView& node) {
-  const Epilogue epilogue = Epilogue::Of(node.attrs);
+  const Epilogue epilogue = EpilogueOf(node);
   bias_ = epilogue.bias;
   residual_ = epilogue.residual;
-  activation_ = ActivationOf(epilogue.activation);
+  activation_ = epilogue.kind();
   alpha_ = epilogue.alpha;
   if (residual_ >= 0) steps_ = std::make_unique<EpilogueSteps>(node);
 }

@@ -46,9 +46,6 @@ Prepared Make(const NodeView& node) {
 
 }  // namespace
 
-void RegisterMatMul(KernelTable& kernels) {
-  kernels.Add("MatMul", Make, Traits("packed"));
-  kernels.Add(FusedOp("MatMul"), Make, Traits("packed"));
-}
+void RegisterMatMul(KernelTable& kernels) { kernels.Add("MatMul", Make, Traits("packed")); }
 
 }  // namespace tfmini::tuned

@@ -2,6 +2,7 @@
 #include "kernels/cpu/tuned/packed_product.h"
 #include "kernels/cpu/tuned/pieces.h"
 #include "kernels/cpu/tuned/register.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/window_spec.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -83,7 +84,7 @@ namespace {
 
 class TunedPool : public Kernel {
  public:
-  explicit TunedPool(const NodeView& node) : spec_(node.attrs, 2), is_max_(node.op == "MaxPool") {}
+  explicit TunedPool(const NodeView& node) : spec_(node.attrs, 2), is_max_(node.op == op::kMaxPool) {}
 
   const char* Prepare(const KernelContext& context) override {
     if (spec_.channel_window() != 1) return "the window spans channels";

@@ -10,7 +10,7 @@ void RegisterTunedKernels(KernelTable& kernels);
 namespace tuned {
 
 constexpr KernelTraits Traits(std::string_view name) {
-  return {.types = {DType::kFloat32}, .backend = Backend::kTuned, .name = name};
+  return {.types = {DType::kFloat32}, .backend = Backend::kTuned, .name = name, .takes_epilogue = true};
 }
 
 // Why a node's weights cannot be packed, or null.

@@ -41,7 +41,7 @@ PackedFloats::PackedFloats(int64_t count, Pages pages) {
 }
 
 RawWeights::RawWeights(const NodeView& node)
-    : tensor_(*node.constants[1]), scale_(Epilogue::Of(node.attrs).scale), cache_(node.cache) {}
+    : tensor_(*node.constants[1]), scale_(EpilogueOf(node).scale), store_(node.store) {}
 
 std::shared_ptr<const PackedFloats> RawWeights::Packed(const std::string& form, int64_t count,
                                                        FunctionRef<void(float*)> fill, Pages pages) const {

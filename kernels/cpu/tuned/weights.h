@@ -7,7 +7,7 @@
 
 #include "core/budget.h"
 #include "core/function_ref.h"
-#include "core/shared_cache.h"
+#include "core/weight_store.h"
 #include "kernels/cpu/tuned/packed_product.h"
 #include "registry/kernel.h"
 
@@ -41,7 +41,7 @@ class RawWeights {
   // The model's one value of this name for these weights and scales, which `make` returns if there is none yet.
   template <class T>
   std::shared_ptr<const T> Derived(const std::string& form, FunctionRef<T()> make) const {
-    return cache_->Get<T>(tensor_, KeyOf(form), make);
+    return store_->Get<T>(tensor_, KeyOf(form), make);
   }
 
   // The same for a copy of the weights, which `fill` writes.
@@ -53,7 +53,7 @@ class RawWeights {
 
   Tensor tensor_;
   std::vector<float> scale_;
-  SharedCache* cache_;
+  WeightStore* store_;
 };
 
 // Weights seen as one [k,n] matrix, or its transpose, and packed when they are first used.

@@ -3,6 +3,7 @@
 
 #include "core/lru_cache.h"
 #include "kernels/gpu/cublas/gemm.h"
+#include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/device_epilogue.h"
 #include "kernels/gpu/weights.h"
 #include "registry/ops/matmul_spec.h"
@@ -59,7 +60,9 @@ class MatMul : public Kernel {
   bool MultiplyAndAdd(const KernelContext& context, Tensor& result) {
     if (epilogue_.bias() < 0 || dims_.n == 1 || dims_.k == 1) return false;
     if (!epilogue_.HasPlainSums(context, dims_.output)) return false;
-    BiasedGemm& plan = plans_.Get({dims_.m, dims_.n, dims_.k}, [&] { return BiasedGemm(context, Sizes()); });
+    BiasedGemm& plan = plans_.Get(
+        {dims_.m, dims_.n, dims_.k}, [&] { return BiasedGemm(context, Sizes()); },
+        [&] { CudaStream::Of(context).OutdateRecordings(); });
     if (!plan.is_possible()) return false;
     const Tensor residual = epilogue_.residual() >= 0 ? AlignedInput(context, epilogue_.residual()) : Tensor();
     plan.Run(context, AlignedInput(context, 0), Aligned(context, b_.OnCard(context)),
@@ -86,8 +89,8 @@ Prepared MakeCublasMatMul(const NodeView& node) {
 void RegisterCublasKernels(KernelTable& kernels) {
   KernelTraits traits = Traits("cublas matmul", kLibraryTypes);
   traits.packed_inputs = 1 << Weights::kInput;
+  traits.takes_epilogue = true;
   kernels.Add("MatMul", MakeCublasMatMul, traits);
-  kernels.Add(FusedOp("MatMul"), MakeCublasMatMul, traits);
   kernels.Add("BatchMatMulV2", MakeCublasMatMul, traits);
   traits.type_attr = "Tout";
   kernels.Add("BatchMatMulV3", MakeCublasMatMul, traits);

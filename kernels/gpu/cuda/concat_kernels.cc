@@ -6,6 +6,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
 #include "registry/ops/array_spec.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -86,8 +87,8 @@ class Pack : public Join {
 // Split, SplitV and Unpack.
 class Split : public ColumnKernel {
  public:
-  explicit Split(const NodeView& node) : value_input_(node.op == "Split" ? 1 : 0) {
-    if (node.op == "Unpack") dropped_axis_ = node.attrs.Int("axis");
+  explicit Split(const NodeView& node) : value_input_(node.op == op::kSplit ? 1 : 0) {
+    if (node.op == op::kUnpack) dropped_axis_ = node.attrs.Int("axis");
   }
 
  private:

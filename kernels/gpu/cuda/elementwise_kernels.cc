@@ -4,6 +4,7 @@
 #include "kernels/gpu/cuda/elementwise_ops.h"
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -97,7 +98,7 @@ class Binary : public BroadcastKernel {
  public:
   Binary(const NodeView& node, BinaryOp op) : op_(op) {
     if (!IsInteger(node.input_types[0]) || op < BinaryOp::kDiv || op > BinaryOp::kPow) return;
-    label_ = NodeLabel(node.name, node.op);
+    label_ = NodeLabel(node.name, node.op.name());
     fault_ =
         op == BinaryOp::kPow ? "the integer {} cannot be raised to the negative power {}" : "integer division by zero";
   }
@@ -184,7 +185,7 @@ class ClipByValue : public BroadcastKernel {
 
 class Select : public BroadcastKernel {
  public:
-  explicit Select(const NodeView& node) : broadcasts_(node.op == "SelectV2") {}
+  explicit Select(const NodeView& node) : broadcasts_(node.op == op::kSelectV2) {}
 
  private:
   bool Plan(const KernelContext& context) override {
@@ -209,29 +210,20 @@ class Select : public BroadcastKernel {
   bool broadcasts_;
 };
 
-// Makes K for one op code.
-template <class K, class Op>
-class OpMaker : public KernelMaker {
- public:
-  explicit OpMaker(Op op) : op_(op) {}
-  Prepared Make(const NodeView& node) const override { return std::make_unique<K>(node, op_); }
-
- private:
-  Op op_;
-};
-
-template <class K, class Op>
-void AddOps(KernelTable& kernels, const std::vector<NamedOp<Op>>& ops) {
-  for (const auto& [name, op, types] : ops) {
-    kernels.Add(name, std::make_shared<const OpMaker<K, Op>>(op), Traits("cuda", types));
-  }
+template <class K, auto kOps>
+void AddOps(KernelTable& kernels) {
+  const KernelFactory make = [](const NodeView& node) -> Prepared {
+    const auto code = FindOp(kOps(), node.op.name());
+    return code ? Prepared(std::make_unique<K>(node, *code)) : Decline("it has no formula");
+  };
+  for (const auto& op : kOps()) kernels.Add(op.name, make, Traits("cuda", op.types));
 }
 
 }  // namespace
 
 void RegisterElementwiseKernels(KernelTable& kernels) {
-  AddOps<Unary>(kernels, UnaryOps());
-  AddOps<Binary>(kernels, BinaryOps());
+  AddOps<Unary, UnaryOps>(kernels);
+  AddOps<Binary, BinaryOps>(kernels);
   const KernelTraits reals = Traits("cuda", kRealElements);
   kernels.Add<BiasAdd>("BiasAdd", reals);
   kernels.Add<AddN>("AddN", reals);

@@ -12,26 +12,11 @@ void Add(std::vector<NamedOp<Op>>& ops, TypeSet types, std::initializer_list<std
 
 std::vector<NamedOp<UnaryOp>> ListUnaryOps() {
   using enum UnaryOp;
-  std::vector<NamedOp<UnaryOp>> ops;
-  // clang-format off
-  Add(ops, kRealElements, {
-      {"Relu", kRelu}, {"Relu6", kRelu6}, {"Square", kSquare}, {"Neg", kNeg}, {"Abs", kAbs}, {"Sign", kSign},
-      {"Round", kRound}});
-  Add(ops, kFloatElements, {
-      {"LeakyRelu", kLeakyRelu}, {"Sigmoid", kSigmoid}, {"Tanh", kTanh}, {"Elu", kElu}, {"Selu", kSelu},
-      {"Softplus", kSoftplus}, {"Softsign", kSoftsign}, {"Erf", kErf}, {"Erfc", kErfc}, {"Exp", kExp},
-      {"Expm1", kExpm1}, {"Log", kLog}, {"Log1p", kLog1p}, {"Sqrt", kSqrt}, {"Rsqrt", kRsqrt},
-      {"Reciprocal", kReciprocal}, {"Floor", kFloor}, {"Ceil", kCeil}, {"Rint", kRound}, {"Sin", kSin}, {"Cos", kCos},
-      {"Tan", kTan}, {"Asin", kAsin}, {"Acos", kAcos}, {"Atan", kAtan}, {"Sinh", kSinh}, {"Cosh", kCosh},
-      {"Asinh", kAsinh}, {"Acosh", kAcosh}, {"Atanh", kAtanh}, {"IsNan", kIsNan}, {"IsInf", kIsInf},
-      {"IsFinite", kIsFinite}});
-  Add(ops, {DType::kFloat32}, {
-      {"_GeluTanh", kGeluTanh}, {"_GeluErf", kGeluErf}, {"_Swish", kSwish}, {"_HardSwish", kHardSwish}});
-  // clang-format on
-  Add(ops, kIntElements, {{"Invert", kInvert}});
-  Add(ops, {DType::kBool}, {{"LogicalNot", kLogicalNot}});
-  Add(ops, kOrderedElements, {{"OnesLike", kOne}});
-  return ops;
+#define TFMINI_NAMED_OP(name, op, types, formula) {op, name, types},
+  return {{"Invert", kInvert, kIntElements},
+          {"LogicalNot", kLogicalNot, {DType::kBool}},
+          TFMINI_CHAINED_FUNCTIONS(TFMINI_NAMED_OP) TFMINI_OTHER_FUNCTIONS(TFMINI_NAMED_OP)};
+#undef TFMINI_NAMED_OP
 }
 
 std::vector<NamedOp<BinaryOp>> ListBinaryOps() {

@@ -12,19 +12,19 @@
 
 namespace tfmini::gpu {
 
-template <class Op>
+template <class Code>
 struct NamedOp {
   std::string_view name;
-  Op op;
+  Code op;
   TypeSet types;
 };
 
 const std::vector<NamedOp<UnaryOp>>& UnaryOps();
 const std::vector<NamedOp<BinaryOp>>& BinaryOps();
 
-template <class Op>
-std::optional<Op> FindOp(const std::vector<NamedOp<Op>>& ops, std::string_view name) {
-  const auto found = std::ranges::find(ops, name, &NamedOp<Op>::name);
+template <class Code>
+std::optional<Code> FindOp(const std::vector<NamedOp<Code>>& ops, std::string_view name) {
+  const auto found = std::ranges::find(ops, name, &NamedOp<Code>::name);
   return found == ops.end() ? std::nullopt : std::optional(found->op);
 }
 

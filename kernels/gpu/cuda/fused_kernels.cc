@@ -16,7 +16,7 @@ namespace {
 
 class LayerNorm : public PlannedKernel {
  public:
-  explicit LayerNorm(const NodeView& node) : spec_(LayerNormSpec::Of(node.attrs)) {}
+  explicit LayerNorm(const NodeView& node) : spec_(*node.As<LayerNormSpec>()) {}
 
  private:
   using enum LayerNormSpec::Input;
@@ -77,9 +77,9 @@ class Chain : public PlannedKernel {
     launch_.input_count = spec_.inputs();
     launch_.register_count = spec_.inputs() + spec_.places();
     for (const ChainSpec::Step& step : spec_.steps()) {
-      const std::optional<UnaryOp> unary = FindOp(UnaryOps(), step.op);
-      const std::optional<BinaryOp> binary = FindOp(BinaryOps(), step.op);
-      if (unary ? *unary > UnaryOp::kLastCommon : !binary || *binary > BinaryOp::kLastCommon) {
+      const std::optional<UnaryOp> unary = FindOp(UnaryOps(), step.op.name());
+      const std::optional<BinaryOp> binary = FindOp(BinaryOps(), step.op.name());
+      if (unary ? !IsChained(*unary) : !binary || *binary > BinaryOp::kLastCommon) {
         Fail(ErrorCode::kInternal, "op {} cannot be part of a chain", step.op);
       }
       launch_.steps[launch_.step_count++] = {.is_unary = unary.has_value(),
@@ -128,9 +128,9 @@ class Chain : public PlannedKernel {
 
 void RegisterFusedKernels(KernelTable& kernels) {
   constexpr TypeSet kTypes = {DType::kFloat32};
-  kernels.Add<LayerNorm>(kLayerNormOp, Traits("cuda layer norm", kTypes));
-  kernels.Add<Attention>(kAttentionOp, Traits("cuda attention", kTypes, ~uint64_t{0} << kAttentionTensors));
-  kernels.Add<Chain>(kChainOp, Traits("cuda chain", kTypes));
+  kernels.Add<LayerNorm>("_LayerNorm", Traits("cuda layer norm", kTypes));
+  kernels.Add<Attention>("_Attention", Traits("cuda attention", kTypes, ~uint64_t{0} << kAttentionTensors));
+  kernels.Add<Chain>("_Chain", Traits("cuda chain", kTypes));
 }
 
 }  // namespace tfmini::gpu

@@ -3,6 +3,7 @@
 #include "kernels/gpu/cuda/register.h"
 #include "kernels/gpu/cuda/resample.h"
 #include "kernels/gpu/cuda/unary.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/image_spec.h"
 
 namespace tfmini::gpu {
@@ -24,7 +25,7 @@ Resampling ResamplingOf(const Tensor& images, const Tensor& result) {
 
 class Resize : public PlannedKernel {
  public:
-  explicit Resize(const NodeView& node) : mode_(node.attrs), nearest_(node.op == "ResizeNearestNeighbor") {}
+  explicit Resize(const NodeView& node) : mode_(node.attrs), nearest_(node.op == op::kResizeNearestNeighbor) {}
 
  private:
   bool Plan(const KernelContext& context) override {
@@ -62,7 +63,7 @@ class Resize : public PlannedKernel {
 class CropAndResize : public PlannedKernel {
  public:
   explicit CropAndResize(const NodeView& node)
-      : label_(NodeLabel(node.name, node.op)),
+      : label_(NodeLabel(node.name, node.op.name())),
         nearest_(node.attrs.Choice("method", {"bilinear", "nearest"}) == 1),
         outside_(node.attrs.Float("extrapolation_value")) {}
 

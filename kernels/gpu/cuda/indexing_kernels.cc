@@ -10,7 +10,7 @@ namespace {
 
 class Gather : public PlannedKernel {
  protected:
-  explicit Gather(const NodeView& node) : label_(NodeLabel(node.name, node.op)) {}
+  explicit Gather(const NodeView& node) : label_(NodeLabel(node.name, node.op.name())) {}
 
   // Tuples index `depth` axes from `axis` on. `picked` is what takes the place of those in the result.
   bool PlanGather(const Tensor& params, int batch_dims, int axis, int depth, const Shape& picked) {
@@ -104,7 +104,7 @@ class OneHot : public PlannedKernel {
 class ReverseSequence : public PlannedKernel {
  public:
   explicit ReverseSequence(const NodeView& node)
-      : label_(NodeLabel(node.name, node.op)),
+      : label_(NodeLabel(node.name, node.op.name())),
         batch_axis_(node.attrs.Int("batch_dim")),
         time_axis_(node.attrs.Int("seq_dim")) {}
 

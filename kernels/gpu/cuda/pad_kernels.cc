@@ -5,6 +5,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
 #include "kernels/gpu/operands.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -54,8 +55,8 @@ class MarginKernel : public PlannedKernel {
 class Pad : public MarginKernel {
  public:
   explicit Pad(const NodeView& node)
-      : mode_(node.op == "PadV2" ? PadMode::kConstant
-                                 : static_cast<PadMode>(node.attrs.Choice("mode", {"SYMMETRIC", "REFLECT"}))) {}
+      : mode_(node.op == op::kPadV2 ? PadMode::kConstant
+                                    : static_cast<PadMode>(node.attrs.Choice("mode", {"SYMMETRIC", "REFLECT"}))) {}
 
  private:
   bool Plan(const KernelContext& context) override {

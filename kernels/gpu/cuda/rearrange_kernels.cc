@@ -6,6 +6,7 @@
 #include "kernels/gpu/cuda/register.h"
 #include "kernels/gpu/operands.h"
 #include "registry/ops/array_spec.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -90,7 +91,7 @@ class Transpose : public Walk {
 class Slice : public Walk {
  public:
   explicit Slice(const NodeView& node) {
-    if (node.op == "StridedSlice") masks_.emplace(node.attrs);
+    if (node.op == op::kStridedSlice) masks_.emplace(node.attrs);
   }
 
  private:
@@ -171,7 +172,7 @@ class Fill : public Walk {
 class DepthBlocks : public Walk {
  public:
   explicit DepthBlocks(const NodeView& node)
-      : to_space_(node.op == "DepthToSpace"), block_(node.attrs.Int("block_size")) {
+      : to_space_(node.op == op::kDepthToSpace), block_(node.attrs.Int("block_size")) {
     node.attrs.Choice("data_format", {"NHWC"});
   }
 

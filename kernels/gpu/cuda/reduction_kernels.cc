@@ -7,6 +7,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/reduce.h"
 #include "kernels/gpu/cuda/register.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -29,7 +30,7 @@ class ReducingKernel : public PlannedKernel {
 class Reduce : public ReducingKernel {
  public:
   Reduce(const NodeView& node, ReduceOp op)
-      : op_(op), averages_(node.op == "Mean"), keep_dims_(node.attrs.Bool("keep_dims")) {}
+      : op_(op), averages_(node.op == op::kMean), keep_dims_(node.attrs.Bool("keep_dims")) {}
 
  private:
   bool Plan(const KernelContext& context) override {
@@ -79,7 +80,7 @@ double FiniteLimit(DType dtype) {
 
 class ArgExtreme : public PlannedKernel {
  public:
-  explicit ArgExtreme(const NodeView& node) : greatest_(node.op == "ArgMax") {}
+  explicit ArgExtreme(const NodeView& node) : greatest_(node.op == op::kArgMax) {}
 
  private:
   bool Plan(const KernelContext& context) override {
@@ -130,7 +131,7 @@ class Scan : public PlannedKernel {
 
 class Softmax : public PlannedKernel {
  public:
-  explicit Softmax(const NodeView& node) : logarithm_(node.op == "LogSoftmax") {}
+  explicit Softmax(const NodeView& node) : logarithm_(node.op == op::kLogSoftmax) {}
 
  private:
   bool Plan(const KernelContext& context) override {

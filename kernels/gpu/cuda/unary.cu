@@ -7,26 +7,7 @@ namespace {
 template <class T>
 __device__ T Apply(UnaryOp op, T alpha, T x) {
   switch (op) {
-    case UnaryOp::kSoftsign: return x / (fabs(x) + 1);
-    case UnaryOp::kExpm1: return expm1(x);
-    case UnaryOp::kSign: return isnan(x) ? x : T((x > 0) - (x < 0));
-    case UnaryOp::kCeil: return ceil(x);
-    case UnaryOp::kRound: return rint(x);
-    case UnaryOp::kSin: return sin(x);
-    case UnaryOp::kCos: return cos(x);
-    case UnaryOp::kTan: return tan(x);
-    case UnaryOp::kAsin: return asin(x);
-    case UnaryOp::kAcos: return acos(x);
-    case UnaryOp::kAtan: return atan(x);
-    case UnaryOp::kSinh: return sinh(x);
-    case UnaryOp::kCosh: return cosh(x);
-    case UnaryOp::kAsinh: return asinh(x);
-    case UnaryOp::kAcosh: return acosh(x);
-    case UnaryOp::kAtanh: return atanh(x);
-    case UnaryOp::kIsNan: return isnan(x) ? 1 : 0;
-    case UnaryOp::kIsInf: return isinf(x) ? 1 : 0;
-    case UnaryOp::kIsFinite: return isfinite(x) ? 1 : 0;
-    case UnaryOp::kOne: return 1;
+    TFMINI_OTHER_FUNCTIONS(TFMINI_FORMULA_CASE)
     default: return Common(op, alpha, x);
   }
 }
@@ -41,7 +22,7 @@ __device__ int64_t Apply(UnaryOp op, int64_t /*alpha*/, int64_t x) {
     case UnaryOp::kSign: return (x > 0) - (x < 0);
     case UnaryOp::kLogicalNot: return x == 0;
     case UnaryOp::kInvert: return ~x;
-    case UnaryOp::kOne: return 1;
+    case UnaryOp::kOnesLike: return 1;
     default: return x;  // kRound.
   }
 }
@@ -91,7 +72,7 @@ __global__ void Convert(uint32_t count, Source x, Target y) {
 
 cudaError_t LaunchUnary(cudaStream_t stream, UnaryOp op, float alpha, uint32_t count, Source x, Target y) {
   const bool aligned = count % 4 == 0 && (AddressOf(x.data) | AddressOf(y.data)) % sizeof(float4) == 0;
-  if (aligned && op <= UnaryOp::kLastCommon && x.type == Element::kFloat32) {
+  if (aligned && IsChained(op) && x.type == Element::kFloat32) {
     MapVectors<<<BlocksFor(count / 4), kBlockThreads, 0, stream>>>(
         op, alpha, count / 4, static_cast<const float4*>(x.data), static_cast<float4*>(y.data));
     return cudaGetLastError();

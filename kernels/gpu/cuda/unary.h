@@ -2,20 +2,22 @@
 #pragma once
 
 #include "kernels/gpu/cuda/elements.h"
+#include "kernels/gpu/cuda/unary_formulas.h"
 
 namespace tfmini::gpu {
 
 // clang-format off
+#define TFMINI_ENUMERATOR(name, op, types, formula) name,
 enum class UnaryOp : uint8_t {
-  // Those that networks apply to whole activations have a vectorised float32 kernel.
-  kRelu, kRelu6, kLeakyRelu, kSigmoid, kTanh, kErf, kExp, kSqrt, kRsqrt, kSquare, kNeg, kElu, kSelu, kSoftplus, kErfc,
-  kLog, kLog1p, kReciprocal, kFloor, kGeluTanh, kGeluErf, kSwish, kHardSwish, kAbs,
-  kLastCommon = kAbs,
-  kSoftsign, kExpm1, kSign, kCeil, kRound,
-  kSin, kCos, kTan, kAsin, kAcos, kAtan, kSinh, kCosh, kAsinh, kAcosh, kAtanh, kIsNan, kIsInf, kIsFinite,
-  kLogicalNot, kInvert, kOne,
+  TFMINI_CHAINED_FUNCTIONS(TFMINI_ENUMERATOR)
+  kLogicalNot,  // The first that cannot be part of a chain.
+  kInvert,
+  TFMINI_OTHER_FUNCTIONS(TFMINI_ENUMERATOR)
 };
+#undef TFMINI_ENUMERATOR
 // clang-format on
+
+constexpr bool IsChained(UnaryOp op) { return op < UnaryOp::kLogicalNot; }
 
 // `alpha` is the slope of kLeakyRelu.
 cudaError_t LaunchUnary(cudaStream_t stream, UnaryOp op, float alpha, uint32_t count, Source x, Target y);

@@ -1,8 +1,11 @@
 // Convolutions and their transposes, with or without an epilogue.
 #include "core/lru_cache.h"
+#include "ir/op_info.h"
 #include "kernels/gpu/cudnn/convolution_plan.h"
+#include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/device_epilogue.h"
 #include "kernels/gpu/weights.h"
+#include "registry/ops/op_records.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -20,9 +23,9 @@ void PackFilter(const KernelContext& context, const Tensor& filter, int64_t out_
 class Convolution : public Kernel {
  public:
   explicit Convolution(const NodeView& node)
-      : spec_(node.attrs, node.op.starts_with("Conv3D") ? 3 : 2),
-        depthwise_(node.op.starts_with("Depthwise")),
-        transposed_(node.op.find("BackpropInput") != std::string::npos),
+      : spec_(node.attrs, node.op->spatial_rank),
+        depthwise_(node.op->Has(kDepthwise)),
+        transposed_(node.op->Has(kTransposed)),
         epilogue_(node),
         filter_(node) {}
 
@@ -32,12 +35,13 @@ class Convolution : public Kernel {
     if (geometry_.input_shape.num_elements() == 0 || geometry_.output_shape.num_elements() == 0) return nullptr;
     Key key = {};
     std::ranges::copy(context.input(kFilter).shape(), std::ranges::copy(geometry_.input_shape, key.begin()).out);
-    Choice& choice = choices_.Get(key, [&] {
+    const auto choose = [&] {
       Choice made;
       made.declined =
           RefusalOf([&] { made.plan = std::make_unique<ConvolutionPlan>(context, geometry_, transposed_); });
       return made;
-    });
+    };
+    Choice& choice = choices_.Get(key, choose, [&] { CudaStream::Of(context).OutdateRecordings(); });
     plan_ = choice.plan.get();
     return plan_ != nullptr ? nullptr : choice.declined.c_str();
   }
@@ -109,11 +113,11 @@ Prepared MakeCudnnConvolution(const NodeView& node) { return std::make_unique<Co
 void RegisterCudnnConvolution(KernelTable& kernels) {
   for (const std::string_view op :
        {"Conv2D", "Conv3D", "DepthwiseConv2dNative", "Conv2DBackpropInput", "Conv3DBackpropInputV2"}) {
-    const bool takes_sizes = op.find("BackpropInput") != std::string_view::npos;
+    const bool takes_sizes = OpNamed(op)->Has(kTransposed);
     KernelTraits traits = Traits("cudnn convolution", kLibraryTypes, takes_sizes ? 1 : 0);
     traits.packed_inputs = 1 << kFilter;
+    traits.takes_epilogue = true;
     kernels.Add(op, MakeCudnnConvolution, traits);
-    if (std::ranges::count(kEpilogueBases, op) > 0) kernels.Add(FusedOp(op), MakeCudnnConvolution, traits);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/unary.h"
 #include "kernels/gpu/cudnn/cudnn.h"
+#include "registry/ops/ids.h"
 #include "registry/ops/window_spec.h"
 
 namespace tfmini::gpu {
@@ -21,9 +22,9 @@ void Convert(const KernelContext& context, const Tensor& from, Tensor& to) {
 class Pooling : public Kernel {
  public:
   explicit Pooling(const NodeView& node)
-      : spec_(node.attrs, node.op.ends_with("3D") ? 3 : 2),
-        window_is_input_(node.op == "MaxPoolV2"),
-        mode_(node.op.starts_with("Max") ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING) {}
+      : spec_(node.attrs, node.op->spatial_rank),
+        window_is_input_(node.op == op::kMaxPoolV2),
+        mode_(!node.op->Has(kAverages) ? CUDNN_POOLING_MAX : CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING) {}
 
   const char* Prepare(const KernelContext& context) override {
     if (window_is_input_) {

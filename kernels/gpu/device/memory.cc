@@ -1,6 +1,5 @@
 #include "kernels/gpu/device/memory.h"
 
-#include "core/lru_cache.h"
 #include "kernels/gpu/device/current_device.h"
 #include "kernels/gpu/gpu.h"
 
@@ -81,6 +80,6 @@ void* PinnedAddress(const void* data, size_t bytes) {
                                                                                                          : nullptr;
 }
 
-uint64_t Discards() { return frees + lru_evictions; }
+uint64_t Frees() { return frees; }
 
 }  // namespace tfmini::gpu

@@ -43,7 +43,7 @@ bool TakeShortage();
 // Where the card reaches a range of host memory, which is not empty. Null unless somebody has pinned it.
 void* PinnedAddress(const void* data, size_t bytes);
 
-// Grows whenever this thread frees a DeviceMemory, or one of the module's LruCaches forgets an entry on it.
-uint64_t Discards();
+// Grows whenever this thread frees a DeviceMemory.
+uint64_t Frees();
 
 }  // namespace tfmini::gpu

@@ -126,7 +126,7 @@ void Recorder::Send(std::span<const Transfer> transfers) {
 
 void Recorder::RefuseToWait() { Fail(ErrorCode::kUnsupported, "the host would have to wait for the GPU"); }
 
-void Recorder::StartWatching() { discards_before_ = Discards(); }
+void Recorder::StartWatching() { frees_before_ = Frees(); }
 
 void Recorder::StopWatching() { generation_ = generation(); }
 

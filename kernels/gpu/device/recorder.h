@@ -28,9 +28,10 @@ class Recorder {
   void Send(std::span<const Transfer> transfers);
   [[noreturn]] static void RefuseToWait();
 
-  // What kernels discard between these two calls, such as the plan for an old shape, outdates every recording.
+  // Device memory that kernels free between these two calls outdates every recording.
   void StartWatching();
   void StopWatching();
+  void Outdate() { ++generation_; }
 
   // The outputs of the last replay have been copied out.
   void NoteSent() { holds_outputs_ = false; }
@@ -40,7 +41,7 @@ class Recorder {
  private:
   class Graph;
 
-  uint64_t generation() const { return generation_ + Discards() - discards_before_; }
+  uint64_t generation() const { return generation_ + Frees() - frees_before_; }
 
   Stream& owner_;
   cudaStream_t stream_;
@@ -54,7 +55,7 @@ class Recorder {
   bool is_recording_ = false;
   bool holds_outputs_ = false;
   uint64_t generation_ = 0;
-  uint64_t discards_before_ = 0;
+  uint64_t frees_before_ = 0;
 };
 
 }  // namespace tfmini::gpu

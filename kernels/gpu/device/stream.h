@@ -41,6 +41,8 @@ class CudaStream final : public Stream {
   std::unique_ptr<Recording> Record(FunctionRef<void()> work) override;
   double Time(FunctionRef<void()> work) override;
 
+  // For a kernel that drops something which recorded work may refer to, such as a library's plan.
+  void OutdateRecordings() { parts_->recorder.Outdate(); }
   bool is_recording() const { return parts_->recorder.is_recording(); }
   Precision precision() const { return options_.precision; }
   // Whether algorithms must be chosen without timing them.

@@ -8,6 +8,7 @@
 #include "kernels/gpu/products/tile_chooser.h"
 #include "kernels/gpu/products/window_of.h"
 #include "kernels/gpu/weights.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -35,15 +36,16 @@ class Rival {
       : factory_(factory),
         name_(node.name),
         op_(node.op),
+        params_(node.params),
         attrs_(node.attrs),
         inputs_(node.input_types.size()),
         weights_(*node.constants[Weights::kInput]),
         kernels_(node.kernels),
-        cache_(node.cache) {}
+        store_(node.store) {}
 
   std::unique_ptr<Kernel> Make() const {
-    NodeView node = {name_, op_,      attrs_, std::vector(inputs_, DType::kFloat32), {DType::kFloat32},
-                     {},    kernels_, cache_};
+    NodeView node = {name_,    op_,    attrs_, std::vector(inputs_, DType::kFloat32), {DType::kFloat32}, {},
+                     kernels_, store_, params_};
     node.constants.resize(inputs_);
     node.constants[Weights::kInput] = &weights_;
     return factory_(node).kernel;
@@ -52,12 +54,13 @@ class Rival {
  private:
   KernelFactory factory_;
   std::string name_;
-  std::string op_;
+  Op op_;
+  std::shared_ptr<const Params> params_;
   AttrMap attrs_;
   size_t inputs_;
   Tensor weights_;
   const KernelTable& kernels_;
-  SharedCache* cache_;
+  WeightStore* store_;
 };
 
 class Product : public Kernel {
@@ -214,7 +217,7 @@ Prepared MakeProduct(const NodeView& node) {
   const Tensor* weights = node.constants[Weights::kInput];
   if (weights == nullptr) return Decline("the weights are not constant");
   if (weights->size() >= kMostWindowElements) return Decline("the weights are too large for 32-bit positions");
-  if (BaseOp(node.op) == "Conv2D") return std::make_unique<Convolution>(node);
+  if (node.op == op::kConv2D) return std::make_unique<Convolution>(node);
   const MatMulSpec spec = MatMulSpec::Parse(node);
   if (spec.transpose_a) return Decline("the first factor is transposed");
   return std::make_unique<MatMul>(node, spec);
@@ -225,9 +228,9 @@ Prepared MakeProduct(const NodeView& node) {
 void RegisterProductKernels(KernelTable& kernels) {
   KernelTraits traits = Traits("tiled product", {DType::kFloat32});
   traits.packed_inputs = 1 << Weights::kInput;
+  traits.takes_epilogue = true;
   for (const std::string_view op : {"Conv2D", "MatMul"}) {
     kernels.Add(op, MakeProduct, traits);
-    kernels.Add(FusedOp(op), MakeProduct, traits);
   }
   kernels.Add("BatchMatMulV2", MakeProduct, traits);
   traits.type_attr = "Tout";

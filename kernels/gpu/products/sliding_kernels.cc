@@ -6,6 +6,7 @@
 #include "kernels/gpu/products/sliding.h"
 #include "kernels/gpu/products/window_of.h"
 #include "kernels/gpu/weights.h"
+#include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
 namespace {
@@ -50,7 +51,7 @@ Prepared MakeDepthwise(const NodeView& node) {
 class Pool : public Kernel {
  public:
   explicit Pool(const NodeView& node)
-      : spec_(node.attrs, 2), pooling_(node.op == "MaxPool" ? Pooling::kMax : Pooling::kAverage) {}
+      : spec_(node.attrs, 2), pooling_(node.op == op::kMaxPool ? Pooling::kMax : Pooling::kAverage) {}
 
   const char* Prepare(const KernelContext& context) override {
     if (spec_.channel_window() != 1) return "the window spans channels";
@@ -81,8 +82,8 @@ class Pool : public Kernel {
 void RegisterSlidingKernels(KernelTable& kernels) {
   KernelTraits traits = Traits("cuda depthwise", {DType::kFloat32});
   traits.packed_inputs = 1 << Weights::kInput;
+  traits.takes_epilogue = true;
   kernels.Add("DepthwiseConv2dNative", MakeDepthwise, traits);
-  kernels.Add(FusedOp("DepthwiseConv2dNative"), MakeDepthwise, traits);
   for (const char* op : {"MaxPool", "AvgPool"}) kernels.Add<Pool>(op, Traits("cuda pooling", {DType::kFloat32}));
 }
 

@@ -1,7 +1,7 @@
 // Recurrent layers: one product for all the inputs, and then the steps. CudnnRNN comes here where that beats cuDNN.
 #include <algorithm>
 
-#include "core/shared_cache.h"
+#include "core/weight_store.h"
 #include "kernels/gpu/cublas/gemm.h"
 #include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/rnn/launch.h"
@@ -64,9 +64,10 @@ Tensor Transposed(const std::vector<WeightBlock>& blocks, int64_t rows, int64_t 
 class Recurrent : public Kernel {
  public:
   explicit Recurrent(const NodeView& node)
-      : spec_(RecurrentSpec::FromAttrs(node.attrs)), cache_(*node.cache), label_(NodeLabel(node.name, node.op)) {}
+      : spec_(*node.As<RecurrentSpec>()), store_(*node.store), label_(NodeLabel(node.name, node.op.name())) {}
 
   const char* Prepare(const KernelContext& context) override {
+    if (const char* misfit = spec_.Misfit(context)) return misfit;
     if (!FitsProducts(spec_.cell, context.input(0))) return kTooLarge;
     if (weights_.empty()) Upload(context.stream()->device());
     return nullptr;
@@ -102,7 +103,7 @@ class Recurrent : public Kernel {
     for (const RecurrentSpec::Direction& direction : spec_.directions) {
       const CellWeights& weights = direction.weights;
       const std::string form = fmt::format("{} on gpu:{}", weights.CacheForm(cell), device.ordinal());
-      const Matrices& matrices = *shared_.emplace_back(cache_.Get<Matrices>(weights.input[0].source, form, [&] {
+      const Matrices& matrices = *shared_.emplace_back(store_.Get<Matrices>(weights.input[0].source, form, [&] {
         Matrices made = {weights, CopyToDevice(Transposed(weights.input, cell.features, cell.units), device),
                          CopyToDevice(Transposed(weights.recurrent, cell.units, cell.units), device)};
         weights.Release();
@@ -138,7 +139,7 @@ class Recurrent : public Kernel {
   }
 
   RecurrentSpec spec_;
-  SharedCache& cache_;
+  WeightStore& store_;
   std::string label_;
   std::vector<std::shared_ptr<const Matrices>> shared_;
   std::vector<DeviceWeights> weights_;
@@ -201,7 +202,7 @@ class ResidentCudnnRnn : public Kernel {
 }  // namespace
 
 void RegisterRecurrentKernels(KernelTable& kernels) {
-  kernels.Add<Recurrent>(kRecurrentOp, Traits("recurrent", {DType::kFloat32}));
+  kernels.Add<Recurrent>("_Recurrent", Traits("recurrent", {DType::kFloat32}));
   for (const char* op : {"CudnnRNN", "CudnnRNNV2", "CudnnRNNV3"}) {
     kernels.Add<ResidentCudnnRnn>(op, Traits("resident rnn", {DType::kFloat32}, 1 << CudnnRnnSpec::kLengths));
   }
