@@ -31,12 +31,15 @@ TEST_F(GpuQueuedRuns, WhateverReadsAResultWaitsForIt) {
   Call call = WarmCall(stream);
   Call next = WarmCall(other);
   const Tensor feed = Floats({1, 2}).ToDevice();
+  const Tensor zeros = Floats({0, 0}).ToDevice();
   std::vector<Tensor> kept;  // Freeing one would wait for the card.
   const auto late_result = [&] {
+    // Allocating one may wait for the card too, so an earlier run does that.
+    std::vector<Tensor> results = call.Run({zeros});
     stream.Pause();
-    kept.push_back(call.Run({feed})[0]);
+    call.Run({feed}, results);
     EXPECT_FALSE(stream.IsIdle());
-    return kept.back();
+    return kept.emplace_back(results[0]);
   };
   EXPECT_THAT(late_result().ToHost().ToVector<float>(), ElementsAre(-1, -2));
   EXPECT_THAT(late_result().Clone().ToHost().ToVector<float>(), ElementsAre(-1, -2));
