@@ -54,7 +54,7 @@ constexpr OpInfo ActivationOp(Activation activation, uint32_t traits = 0) {
 
 void AddElementWiseOps(OpRecords& ops) {
   ops.Add("Neg Reciprocal Square", UnaryOp(kChains | kArithmetic));
-  ops.Add("Abs Erf Erfc Exp Floor Log Log1p Rsqrt Selu Softplus Sqrt", UnaryOp(kChains));
+  ops.Add("Abs BesselJ0 Erf Erfc Exp Floor Log Log1p Rsqrt Selu Softplus Sqrt", UnaryOp(kChains));
   ops.Add(
       "Acos Acosh Angle Asin Asinh Atan Atanh BesselI0 BesselI0e BesselI1 BesselI1e Ceil ComplexAbs Conj Cos Cosh "
       "Digamma Erfinv Expm1 Imag Invert IsFinite IsInf IsNan Lgamma LogicalNot Ndtri OnesLike PopulationCount Real "

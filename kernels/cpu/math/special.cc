@@ -68,6 +68,7 @@ void RegisterSpecialKernels(KernelTable& kernels) {
   AddSpecial(kernels, "BesselI1", [](double x) { return numext::bessel_i1(x); });
   AddSpecial(kernels, "BesselI0e", [](double x) { return numext::bessel_i0e(x); });
   AddSpecial(kernels, "BesselI1e", [](double x) { return numext::bessel_i1e(x); });
+  AddSpecial(kernels, "BesselJ0", [](double x) { return numext::bessel_j0(x); });
   AddSpecial(kernels, "Igamma", [](double a, double x) { return numext::igamma(a, x); });
   AddSpecial(kernels, "Igammac", [](double a, double x) { return numext::igammac(a, x); });
   AddSpecial(kernels, "Zeta", [](double x, double q) { return numext::zeta(CastableOrder(x, q), NotFarNegative(q)); });

@@ -28,6 +28,7 @@
   ROW(kGeluErf, "_GeluErf", {DType::kFloat32}, Activate(x, Activation::kGeluErf, alpha)) \
   ROW(kSwish, "_Swish", {DType::kFloat32}, Activate(x, Activation::kSwish, alpha)) \
   ROW(kHardSwish, "_HardSwish", {DType::kFloat32}, Activate(x, Activation::kHardSwish, alpha)) \
+  ROW(kBesselJ0, "BesselJ0", kFloatElements, isinf(x) ? T(NAN) : j0(x)) \
   ROW(kAbs, "Abs", kRealElements, fabs(x))
 
 #define TFMINI_OTHER_FUNCTIONS(ROW) \

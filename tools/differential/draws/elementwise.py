@@ -191,7 +191,7 @@ def complex_part(d: Draw) -> Case:
     return d.call(_values(d, None, dtype), Tout=dtype.real_dtype)
 
 
-@draws("Lgamma Digamma BesselI0 BesselI1 BesselI0e BesselI1e", golden=5)
+@draws("Lgamma Digamma BesselI0 BesselI1 BesselI0e BesselI1e BesselJ0", golden=5)
 def special_function(d: Draw) -> Case:
     return d.call(d.tensor(None, d.dtype(), -3, 20, edge=True))
 
