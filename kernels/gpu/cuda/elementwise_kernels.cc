@@ -213,10 +213,10 @@ class Select : public BroadcastKernel {
 template <class K, auto kOps>
 void AddOps(KernelTable& kernels) {
   const KernelFactory make = [](const NodeView& node) -> Prepared {
-    const auto code = FindOp(kOps(), node.op.name());
+    const auto code = FindOp(kOps(), node.op);
     return code ? Prepared(std::make_unique<K>(node, *code)) : Decline("it has no formula");
   };
-  for (const auto& op : kOps()) kernels.Add(op.name, make, Traits("cuda", op.types));
+  for (const auto& op : kOps()) kernels.Add(op.id.name, make, Traits("cuda", op.types));
 }
 
 }  // namespace

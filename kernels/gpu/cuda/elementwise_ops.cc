@@ -7,14 +7,14 @@ namespace {
 
 template <class Op>
 void Add(std::vector<NamedOp<Op>>& ops, TypeSet types, std::initializer_list<std::pair<const char*, Op>> named) {
-  for (const auto& [name, op] : named) ops.push_back({name, op, types});
+  for (const auto& [name, op] : named) ops.push_back({OpId(name), op, types});
 }
 
 std::vector<NamedOp<UnaryOp>> ListUnaryOps() {
   using enum UnaryOp;
-#define TFMINI_NAMED_OP(name, op, types, formula) {op, name, types},
-  return {{"Invert", kInvert, kIntElements},
-          {"LogicalNot", kLogicalNot, {DType::kBool}},
+#define TFMINI_NAMED_OP(name, op, types, formula) {OpId(op), name, types},
+  return {{OpId("Invert"), kInvert, kIntElements},
+          {OpId("LogicalNot"), kLogicalNot, {DType::kBool}},
           TFMINI_CHAINED_FUNCTIONS(TFMINI_NAMED_OP) TFMINI_OTHER_FUNCTIONS(TFMINI_NAMED_OP)};
 #undef TFMINI_NAMED_OP
 }

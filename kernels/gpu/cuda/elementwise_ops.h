@@ -1,12 +1,12 @@
-// The ops that the element-wise device code serves, by name.
+// The ops that the element-wise device code serves.
 #pragma once
 
 #include <algorithm>
 #include <optional>
-#include <string_view>
 #include <vector>
 
 #include "core/types.h"
+#include "ir/op.h"
 #include "kernels/gpu/cuda/binary.h"
 #include "kernels/gpu/cuda/unary.h"
 
@@ -14,7 +14,7 @@ namespace tfmini::gpu {
 
 template <class Code>
 struct NamedOp {
-  std::string_view name;
+  OpId id;
   Code op;
   TypeSet types;
 };
@@ -23,8 +23,8 @@ const std::vector<NamedOp<UnaryOp>>& UnaryOps();
 const std::vector<NamedOp<BinaryOp>>& BinaryOps();
 
 template <class Code>
-std::optional<Code> FindOp(const std::vector<NamedOp<Code>>& ops, std::string_view name) {
-  const auto found = std::ranges::find(ops, name, &NamedOp<Code>::name);
+std::optional<Code> FindOp(const std::vector<NamedOp<Code>>& ops, const Op& op) {
+  const auto found = std::ranges::find_if(ops, [&op](const NamedOp<Code>& named) { return op == named.id; });
   return found == ops.end() ? std::nullopt : std::optional(found->op);
 }
 

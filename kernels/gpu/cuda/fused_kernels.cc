@@ -77,8 +77,8 @@ class Chain : public PlannedKernel {
     launch_.input_count = spec_.inputs();
     launch_.register_count = spec_.inputs() + spec_.places();
     for (const ChainSpec::Step& step : spec_.steps()) {
-      const std::optional<UnaryOp> unary = FindOp(UnaryOps(), step.op.name());
-      const std::optional<BinaryOp> binary = FindOp(BinaryOps(), step.op.name());
+      const std::optional<UnaryOp> unary = FindOp(UnaryOps(), step.op);
+      const std::optional<BinaryOp> binary = FindOp(BinaryOps(), step.op);
       if (unary ? !IsChained(*unary) : !binary || *binary > BinaryOp::kLastCommon) {
         Fail(ErrorCode::kInternal, "op {} cannot be part of a chain", step.op);
       }
