@@ -15,7 +15,8 @@ size_t PlaceOfPort(Edge edge) { return static_cast<size_t>(int64_t{edge.port} - 
 std::string Node::Label() const { return NodeLabel(name, op.name()); }
 
 Node ConstNode(std::string name, Tensor value) {
-  return {.name = std::move(name), .op = StructureOp(op::kConst), .types = {value.dtype()}, .value = std::move(value)};
+  const DType dtype = value.dtype();
+  return {.name = std::move(name), .op = StructureOp(op::kConst), .types = {dtype}, .value = std::move(value)};
 }
 
 Node IdentityNode(std::string name, Edge input, DType dtype) {

@@ -33,7 +33,7 @@ TEST(Dim, FollowsArithmeticOnSymbols) {
 
 TEST(Dim, IsUnknownWhereItCannotBeExact) {
   const Dim n = Dim::Of(1);
-  for (const Dim& dim : {n + Dim::Of(2), n * 3 / 2, (n * 2 + 1) / 2, n / 0, n / n, (n + 1) * n, n * n * n * n,
+  for (const Dim& dim : {n + Dim::Of(2), n * 3 / 2, (n * 2 + 1) / 2, n / 0, n / Dim::Of(1), (n + 1) * n, n * n * n * n,
                          Dim(INT64_MAX) + 1, n * INT64_MAX * 2, (n - 1).AsSize(), Dim() * 0}) {
     EXPECT_FALSE(dim.is_known()) << dim.ToString();
   }

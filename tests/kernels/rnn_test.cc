@@ -16,7 +16,6 @@ using testing::AllOf;
 using testing::AnyOf;
 using testing::Contains;
 using testing::Each;
-using testing::ElementsAre;
 using testing::HasSubstr;
 
 struct Network {
