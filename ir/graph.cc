@@ -101,38 +101,52 @@ Edge Graph::Resolve(Edge edge) const {
 
 // A depth-first post-order, so that a value is computed close to its first use.
 std::vector<NodeId> Graph::NeededInOrder() const {
+  // The search jumps about, which is far quicker in these two lists than among the nodes.
+  struct Source {
+    NodeId node;
+    bool closes_loop;
+  };
+  std::vector<Source> sources;
+  std::vector<size_t> starts = {0};
+  for (const std::unique_ptr<Node>& node : nodes_) {
+    const bool is_merge = node->op == op::kMerge || node->op == op::kRefMerge;
+    for (const Edge input : node->inputs) {
+      const NodeId source = Resolve(input).node;
+      sources.push_back({source, is_merge && IsNextIteration(*nodes_[source])});
+    }
+    for (const Edge edge : node->after) sources.push_back({Resolve(edge).node, false});
+    starts.push_back(sources.size());
+  }
+
   enum class Mark : uint8_t { kNew, kOpen, kDone };
   std::vector<Mark> marks(nodes_.size(), Mark::kNew);
   std::vector<NodeId> order;
-  order.reserve(nodes_.size());
   std::vector<NodeId> roots = feeds;
   for (const Edge fetch : fetches) roots.push_back(Resolve(fetch).node);
   for (const Edge target : targets) roots.push_back(Resolve(target).node);
   std::vector<std::pair<NodeId, size_t>> stack;
+  const auto open = [&](NodeId id) {
+    marks[id] = Mark::kOpen;
+    stack.emplace_back(id, starts[id]);
+  };
   for (size_t r = 0; r < roots.size(); ++r) {
-    if (marks[roots[r]] != Mark::kNew) continue;
-    marks[roots[r]] = Mark::kOpen;
-    stack.emplace_back(roots[r], 0);
+    if (marks[roots[r]] == Mark::kNew) open(roots[r]);
     while (!stack.empty()) {
-      const auto [id, next] = stack.back();
-      const Node& node = *nodes_[id];
-      if (next == node.inputs.size() + node.after.size()) {
+      auto& [id, next] = stack.back();
+      if (next == starts[id + 1]) {
         marks[id] = Mark::kDone;
         order.push_back(id);
         stack.pop_back();
         continue;
       }
-      ++stack.back().second;
-      const bool is_data = next < node.inputs.size();
-      const NodeId source = Resolve(is_data ? node.inputs[next] : node.after[next - node.inputs.size()]).node;
-      if (is_data && (node.op == op::kMerge || node.op == op::kRefMerge) && IsNextIteration(*nodes_[source])) {
+      const auto [source, closes_loop] = sources[next++];
+      if (closes_loop) {
         roots.push_back(source);
       } else if (marks[source] == Mark::kOpen) {
         Fail(ErrorCode::kInvalidModel, "{} depends on itself, by way of '{}', in a cycle that is no while loop",
-             nodes_[source]->Label(), node.name);
+             nodes_[source]->Label(), nodes_[id]->name);
       } else if (marks[source] == Mark::kNew) {
-        marks[source] = Mark::kOpen;
-        stack.emplace_back(source, 0);
+        open(source);
       }
     }
   }

@@ -19,13 +19,15 @@ struct Share {
 
 std::optional<Share> ShareTakenBy(const Graph& graph, const Node& slice) {
   const MaybeDims& dims = graph.FactOf(slice.inputs[0]).shape;
-  const MaybeDims& result = slice.facts.at(0).shape;
-  const std::optional<Shape> begin = IntsAt(graph, slice.inputs[1]);
-  const Dims& sizes = graph.FactOf(slice.inputs[2]).values;
-  if (!dims || !result || !begin || begin->rank() != std::ssize(*dims) || sizes.size() != dims->size()) return {};
+  const Fact& begin = graph.FactOf(slice.inputs[1]);
+  const Fact& size = graph.FactOf(slice.inputs[2]);
+  const Dims& sizes = size.values;
+  if (!dims || begin.rank() != 1 || size.rank() != 1 || begin.values.size() != dims->size() ||
+      sizes.size() != dims->size())
+    return {};
   std::optional<Share> share;
-  for (int axis = 0; axis < begin->rank(); ++axis) {
-    const int64_t first = (*begin)[axis];
+  for (int axis = 0; axis < std::ssize(*dims); ++axis) {
+    const int64_t first = begin.values[axis].number().value_or(-1);
     if (first == 0 && (sizes[axis] == -1 || AreSame(sizes[axis], (*dims)[axis]))) continue;
     const int64_t whole = (*dims)[axis].number().value_or(0);
     const int64_t width = sizes[axis].number().value_or(0);

@@ -26,8 +26,12 @@ void Rewrite::Run() {
 }
 
 std::string Rewrite::FreshName(std::string_view last_part) {
-  if (scope_.names.empty()) {
-    for (NodeId id = 0; id < graph().size(); ++id) scope_.names.insert(graph()[id].name);
+  // Only the names that contain the last part can clash.
+  if (scope_.last_parts.emplace(last_part).second) {
+    for (NodeId id = 0; id < graph().size(); ++id) {
+      const std::string_view name = graph()[id].name;
+      if (name.find(last_part) != std::string_view::npos) scope_.names.emplace(name);
+    }
   }
   const std::string wanted = fmt::format("{}/{}", graph()[origin_].name, last_part);
   std::string name = wanted;

@@ -28,7 +28,9 @@ struct RewriteScope {
   Graph& graph;
   const AdaptContext& context;
   const Adaptations& table;
-  std::unordered_set<std::string> names;  // Filled on first use, since most graphs need no new name.
+  // The last parts of the names made so far, and the names in use that contain one.
+  std::unordered_set<std::string> last_parts;
+  std::unordered_set<std::string> names;
 };
 
 // The rewriting of one node. The node ends up as whatever computes its first output, so that its name and its readers

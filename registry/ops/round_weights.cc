@@ -50,7 +50,7 @@ bool AreScaledIntegers(const Channel& channel) {
   double unit = std::exp2(std::ilogb(channel.First()));
   double largest = 0;
   return channel.All([&](double magnitude) {
-    while (!IsInteger(magnitude / unit)) unit /= 2;
+    while (magnitude <= kMostUnits * unit && !IsInteger(magnitude / unit)) unit /= 2;
     largest = std::max(largest, magnitude);
     return largest <= kMostUnits * unit;
   });
