@@ -19,8 +19,8 @@ float SmallFloor(float x) {
 // A range, moved so that 0 falls on a level. At a tie, dividing by the step and multiplying by its inverse differ.
 template <bool kDivides>
 struct NudgedRange {
-  NudgedRange(FloatRange range, float lowest, float highest) {
-    if (range == FloatRange{0, 0}) return;
+  NudgedRange(FloatRange range, float lowest, float highest) : is_zero(range == FloatRange{0, 0}) {
+    if (is_zero) return;
     step = (range.max - range.min) / (highest - lowest);
     const float inverse_step = (highest - lowest) / (range.max - range.min);
     const float zero_level = std::round(Limited(lowest - range.min / step, lowest, highest));
@@ -31,10 +31,11 @@ struct NudgedRange {
   }
 
   float operator()(float x) const {
-    const float above_min = Limited(x, min, max) - min;
+    const float above_min = Limited(is_zero ? 0 : x, min, max) - min;
     return SmallFloor((kDivides ? above_min / factor : above_min * factor) - steps_to_zero + 0.5F) * step;
   }
 
+  bool is_zero;  // Then every result is 0, that of a NaN too.
   float min = 0;
   float max = 0;
   float step = 0;
