@@ -45,7 +45,9 @@ void AddSparseOps(OpRecords& ops) {
   ops.Add("SerializeManySparse", {[](RuleContext& c) { c.Set(0, Dims{Dim(), 3}); }});
   ops.Add("SparseBincount SparseReduceMax SparseReduceSum RaggedTensorToTensor", {});
 
-  ops.Add("RaggedCross RaggedFillEmptyRows RaggedRange", {Ranks<1>});
+  ops.Add("RaggedCross RaggedRange", {Ranks<1>});
+  // As in TensorFlow, its row ids are a matrix if there are no rows.
+  ops.Add("RaggedFillEmptyRows", {[](RuleContext& c) { c.Set(1, Dims(1)); }});
   ops.Add("RaggedGather RaggedTensorFromVariant", {SplitsAndValues});
   ops.Add("RaggedBincount", {Ranks<2>});
   ops.Add("RaggedTensorToVariant", {[](RuleContext& c) { c.Set(0, Dims(c.attrs.Bool("batched_input") ? 1 : 0)); }});
