@@ -109,7 +109,8 @@ RnnPassPrimitive::RnnPassPrimitive(const CudnnRnnGeometry& geometry, int64_t ind
   for (size_t i = 0; i < matrices_; ++i) {
     layouts_[i] = forward.query_md(dnnl::query::exec_arg_md, kRoles[i]);
     arguments.push_back({kRoles[i], layouts_[i]});
-    weights_[i] = similar != nullptr && similar->layouts_[i] == layouts_[i]
+    // Weights that vary come with a reorder, whose copies would share their arguments among the threads.
+    weights_[i] = constant != nullptr && similar != nullptr && similar->layouts_[i] == layouts_[i]
                       ? similar->weights_[i]
                       : Weights(plain[i], layouts_[i], constant != nullptr ? &constant->matrices[i] : nullptr, store);
   }
