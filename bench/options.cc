@@ -55,7 +55,7 @@ std::vector<Setting> SettingsOf(Sweep sweep, bool is_gpu_suite) {
       for (const std::string& precision : sweep.precisions) {
         for (const std::string& disable : sweep.disabled) {
           Setting setting = {threads, device, precision, disable == "none" ? "" : disable};
-          if (setting.ForSession().device == "cpu") setting.precision = "fp32";
+          if (setting.ForSession().device == "cpu" && precision != "bf16") setting.precision = "fp32";
           if (std::ranges::count(settings, setting.Name(), &Setting::Name) == 0) settings.push_back(setting);
         }
       }
@@ -125,7 +125,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   AddSweep(app, "--batch", "N", options.batches, "Batch sizes (default: 1, or that of a file's inputs)");
   AddSweep(app, "--threads", "N", sweep.threads, "Thread counts (default: one for each processor)");
   AddSweep(app, "--device", "DEVICE", sweep.devices, "Of cpu (the default), gpu, gpu:N and auto");
-  AddSweep(app, "--precision", "NAME", sweep.precisions, "Of fp32 (the default), tf32 and fp16, on a GPU");
+  AddSweep(app, "--precision", "NAME", sweep.precisions, "Of fp32 (the default) and bf16, and on a GPU tf32 and fp16");
   app.add_option("--disable", sweep.disabled, "Optimisations that one row goes without, or none; repeat it to sweep")
       ->type_name("A,B")
       ->allow_extra_args(false);

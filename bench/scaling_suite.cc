@@ -21,6 +21,8 @@ struct Growth {
 // The multiplications in one layer: attention grows with the square of the tokens.
 constexpr double BertWork(double tokens) { return tokens * (12 * BertSizes().hidden + 2 * tokens); }
 
+constexpr double CausalWork(double tokens) { return tokens * (12 * 256 + tokens); }
+
 constexpr Growth kGrowths[] = {
     {"mobilenet_v2/batch", 1, [](int32_t size) { return MobileNetV2(size); }},
     {"ssd_mobilenet_v1/batch", 1, [](int32_t size) { return SsdMobileNetV1({.batch = size}); }},
@@ -29,6 +31,8 @@ constexpr Growth kGrowths[] = {
     {"gru_bidi/steps", 100, [](int32_t size) { return BidirectionalGru({.steps = size}); }},
     {"bert_2_layers/tokens", 64, [](int32_t size) { return Bert({.tokens = size, .layers = 2, .vocabulary = 1000}); },
      BertWork(64 * kFactor) / BertWork(64)},
+    {"causal_transformer/tokens", 1024, [](int32_t size) { return CausalTransformer(1, size); },
+     CausalWork(1024 * kFactor) / CausalWork(1024)},
     {"narrow_mlp/nodes", 5000, [](int32_t size) { return TinyMlp(1, /*layers=*/size / 5, /*width=*/8); }},
 };
 

@@ -59,19 +59,7 @@ class BertWriter {
     return net_.Op("Add", {sum, table({1, sizes_.tokens, sizes_.hidden})});
   }
 
-  // As tf.nn.moments and tf.nn.batch_normalization spell it.
-  std::string LayerNorm(const std::string& x) {
-    const auto average = [this](const std::string& values) {
-      return net_.Op("Mean", {values, net_.Vector({-1})}, {{"keep_dims", Attr::Bool(true)}});
-    };
-    const std::string mean = average(x);
-    const std::string variance = average(net_.Op("SquaredDifference", {x, net_.Op("StopGradient", {mean})}));
-    const std::string inverse = net_.Op("Rsqrt", {net_.Op("Add", {variance, net_.Float(1e-12F)})});
-    const std::string scale = net_.Op("Mul", {inverse, net_.Uniform({sizes_.hidden}, 0.8F, 1.2F)});
-    const std::string shift =
-        net_.Op("Sub", {net_.Uniform({sizes_.hidden}, -0.1F, 0.1F), net_.Op("Mul", {mean, scale})});
-    return net_.Op("Add", {net_.Op("Mul", {x, scale}), shift});
-  }
+  std::string LayerNorm(const std::string& x) { return net_.Normalize(x, {-1}, sizes_.hidden, 1e-12F); }
 
   std::string Gelu(const std::string& x) {
     std::string y = net_.Op("Mul", {net_.Float(0.044715F), net_.Op("Pow", {x, net_.Float(3)})});

@@ -16,8 +16,8 @@ Map ConvNet::Conv(const Map& x, int64_t channels, int64_t size, int64_t stride, 
   return Activate(Normalized("Conv2D", x, {size, size, x.channels, channels}, Window(stride, padding), 2, 1));
 }
 
-Map ConvNet::Depthwise(const Map& x, int64_t stride) {
-  return Activate(Normalized("DepthwiseConv2dNative", x, {3, 3, x.channels, 1}, Window(stride, "SAME"), 2, 1));
+Map ConvNet::Depthwise(const Map& x, int64_t stride, int64_t size) {
+  return Activate(Normalized("DepthwiseConv2dNative", x, {size, size, x.channels, 1}, Window(stride, "SAME"), 2, 1));
 }
 
 Map ConvNet::Halve(const Map& x, int64_t channels, int32_t size) {
@@ -42,13 +42,16 @@ Map ConvNet::Normalized(const std::string& op, const Map& x, const Shape& filter
   const bool is_depthwise = op != "Conv2D";
   const int64_t channels = is_depthwise ? x.channels : filter[3];
   const auto fan_in = static_cast<double>(filter[0] * filter[1] * (is_depthwise ? 1 : x.channels));
-  const std::string y = Op(op, {x.name, Const(Weights(filter, gain / fan_in))}, window);
-  const Shape each = {channels};
+  return BatchNorm({Op(op, {x.name, Const(Weights(filter, gain / fan_in))}, window), channels}, scale);
+}
+
+Map ConvNet::BatchNorm(const Map& x, float scale) {
+  const Shape each = {x.channels};
   return {Op("FusedBatchNorm",
-             {y, Uniform(each, 0.8F * scale, 1.2F * scale), Uniform(each, -0.1F, 0.1F), Uniform(each, -0.1F, 0.1F),
+             {x.name, Uniform(each, 0.8F * scale, 1.2F * scale), Uniform(each, -0.1F, 0.1F), Uniform(each, -0.1F, 0.1F),
               Uniform(each, 0.8F, 1.3F)},
              {{"is_training", Attr::Bool(false)}, {"epsilon", Attr::Float(1e-3F)}}),
-          channels};
+          x.channels};
 }
 
 }  // namespace tfmini::bench

@@ -25,19 +25,24 @@ class ConvNet : public Layers {
 
   // These end in a batch norm and the activation.
   Map Conv(const Map& x, int64_t channels, int64_t size, int64_t stride = 1, const char* padding = "SAME");
-  Map Depthwise(const Map& x, int64_t stride);
+  Map Depthwise(const Map& x, int64_t stride, int64_t size = 3);
   // A stride of 2 with the same padding on both sides, which SAME does not give.
   Map Halve(const Map& x, int64_t channels, int32_t size);
 
+  Map BatchNorm(const Map& x, float scale = 1);
   // Pointwise, with a batch norm alone.
   Map Project(const Map& x, int64_t channels, int64_t stride, float scale);
   // With biases around `bias` alone. `gain` is the ratio of the output's variance to the input's.
   Map Biased(const Map& x, int64_t channels, int64_t size, double gain = 1, float bias = 0);
 
+  // Over the rows and columns, which stay as axes of size 1.
+  std::string Average(const std::string& x) {
+    return Op("Mean", {x, Vector({1, 2})}, {{"keep_dims", Attr::Bool(true)}});
+  }
+
  private:
   Map Normalized(const std::string& op, const Map& x, const Shape& filter, const AttrMap& window, double gain,
                  float scale);
-
   const char* activation_;
 };
 

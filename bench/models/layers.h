@@ -19,6 +19,8 @@ class Layers {
 
   Tensor Random(const Shape& shape, float low, float high) { return RandomFloats(shape, random_, low, high); }
   std::string Uniform(const Shape& shape, float low, float high) { return Const(Random(shape, low, high)); }
+  // int32 values from 0 to `limit` - 1.
+  Tensor Ids(const Shape& shape, int64_t limit);
   // With a mean of 0. A variance of 1 / fan-in keeps the scale of a layer's input.
   Tensor Weights(const Shape& shape, double variance);
 
@@ -28,6 +30,11 @@ class Layers {
   std::string Concat(std::vector<std::string> parts, int32_t axis);
   // `gain` is the ratio of the output's variance to the input's.
   std::string Dense(const std::string& x, int64_t from, int64_t to, double gain = 1);
+  // On the last axis of a tensor of any rank.
+  std::string Pointwise(const std::string& x, int64_t from, int64_t to, double gain = 1);
+  // Over `axes`, with a scale and an offset for each channel, as tf.nn.moments and tf.nn.batch_normalization spell it.
+  std::string Normalize(const std::string& x, const std::vector<int32_t>& axes, int64_t channels, float epsilon);
+  std::string Gelu(const std::string& x);
 
  private:
   friend class WhileLoop;

@@ -1,4 +1,4 @@
-// Real architectures with seeded weights, written as TensorFlow 1.x froze them. The same arguments give the same model.
+// Real architectures with seeded weights, written as TensorFlow freezes them. The same arguments give the same model.
 // The graphs take any batch size; `batch` only sizes the sample feeds.
 #pragma once
 
@@ -15,9 +15,32 @@ struct SeededModel {
   std::vector<std::string> fetches;
 };
 
-// From "input" [batch, 224, 224, 3] to "logits" and "probabilities" [batch, 1001]. Batch norms are not folded.
+constexpr int64_t kPictureSide = 224;
+
+// From "input" [batch, side, side, 3] to "logits" and "probabilities" [batch, 1001]. Batch norms are not folded.
 SeededModel ResNet50(int64_t batch = 1);
 SeededModel MobileNetV2(int64_t batch = 1);
+SeededModel EfficientNetB0(int64_t batch = 1, int64_t side = kPictureSide);
+SeededModel DenseNet121(int64_t batch = 1, int64_t side = kPictureSide);
+SeededModel ConvNeXtTiny(int64_t batch = 1, int64_t side = kPictureSide);
+
+// From "input" to "logits": a picture, 16 frames, and a second of sound.
+SeededModel VitSmall(int64_t batch = 1, int64_t side = kPictureSide);
+SeededModel VideoClassifier(int64_t batch = 1, int64_t side = 112);
+SeededModel KeywordSpotter(int64_t batch = 1);
+
+// From "input" to an "output" of the same size, with other channels. `rank` is 2 or 3.
+SeededModel UNet(int rank, int64_t batch, int64_t side);
+SeededModel StyleTransfer(int64_t batch = 1, int32_t side = 256);
+SeededModel Segmenter(int64_t batch = 1, int32_t side = 256);
+SeededModel WaveNet(int64_t batch = 1, int64_t samples = 8192);
+SeededModel CausalTransformer(int64_t batch = 1, int32_t tokens = 1024);
+
+// From "input" [batch, 100] to "output" [batch, side, side, 3], by transposed convolutions.
+SeededModel Generator(int64_t batch = 1, int64_t side = 64);
+
+// From 26 "ids" and 13 "numbers" for each candidate to "scores" [batch, candidates].
+SeededModel Recommender(int64_t batch = 1, int32_t candidates = 256);
 
 // The defaults are BERT-base's.
 struct BertSizes {

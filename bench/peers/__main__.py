@@ -17,15 +17,14 @@ from typing import Any
 
 import numpy as np
 
-from bench.peers.case import Case
+from bench.peers.case import CASE_FILES, Case
 from bench.peers.worker import PEERS
 from bench.speedups import correct_timings, speedups
 from bench.table import format_table
 
 ROOT = Path(__file__).resolve().parents[2]
 FIGURES = ("p50_ms", "p99_ms", "load_ms", "first_run_ms", "peak_rss_mb")
-CASE_FILES = ("graph.pb", "inputs.npz", "expected.npz")
-TOLERANCES = {"fp32": 1e-3, "tf32": 3e-2}
+TOLERANCES = {"fp32": 1e-3, "tf32": 3e-2, "bf16": 1e-1}
 
 
 class Failed(Exception):

@@ -8,6 +8,8 @@ from pathlib import Path
 
 import numpy as np
 
+CASE_FILES = ("graph.pb", "inputs.npz", "expected.npz")
+
 
 class Absent(Exception):
     """The runtime is not installed, or has no form of the model."""

@@ -30,7 +30,8 @@ def load_openvino(ov: Any, case: Case, feeds: dict[str, np.ndarray]) -> Callable
     whole.reshape({tensor_name(name): list(value.shape) for name, value in feeds.items()})
     parameters = [whole.input(tensor_name(name)).node for name in feeds]
     model = ov.Model(whole.add_outputs([tensor_name(name) for name in case.fetches()]), parameters)
-    config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": case.threads, "INFERENCE_PRECISION_HINT": "f32"}
+    config = {"PERFORMANCE_HINT": "LATENCY", "INFERENCE_NUM_THREADS": case.threads}
+    config["INFERENCE_PRECISION_HINT"] = "bf16" if case.precision == "bf16" else "f32"
     request = core.compile_model(model, "CPU", config).create_infer_request()
     values = list(feeds.values())
     return lambda: list(request.infer(values, share_inputs=True, share_outputs=True).to_tuple())

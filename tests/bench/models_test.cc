@@ -57,6 +57,24 @@ TEST(Builders, TheGruStopsAtEachLength) {
   EXPECT_EQ(part(outputs[1], 2 * 8 + 4, 4), part(outputs[0], 2 * 5 * 8 + 4, 4));
 }
 
+TEST(Builders, EachKindOfNetworkAgreesWithThePlainKernels) {
+  const std::pair<SeededModel (*)(), const char*> networks[] = {
+      {[] { return EfficientNetB0(2, 40); }, "[2,1001]"},   {[] { return DenseNet121(2, 40); }, "[2,1001]"},
+      {[] { return ConvNeXtTiny(1, 32); }, "[1,1001]"},     {[] { return VitSmall(2, 32); }, "[2,1000]"},
+      {[] { return VideoClassifier(1, 20); }, "[1,400]"},   {[] { return KeywordSpotter(2); }, "[2,35]"},
+      {[] { return UNet(2, 2, 32); }, "[2,32,32,3]"},       {[] { return UNet(3, 1, 16); }, "[1,16,16,16,3]"},
+      {[] { return StyleTransfer(2, 32); }, "[2,32,32,3]"}, {[] { return Segmenter(2, 64); }, "[2,64,64,21]"},
+      {[] { return WaveNet(2, 256); }, "[2,256,16]"},       {[] { return CausalTransformer(2, 150); }, "[2,150,64]"},
+      {[] { return Generator(2, 16); }, "[2,16,16,3]"},     {[] { return Recommender(2, 9); }, "[2,9]"},
+  };
+  for (const auto& [build, shape] : networks) {
+    SCOPED_TRACE(shape);
+    SeededModel model = build();
+    model.fetches.resize(1);
+    EXPECT_EQ(CheckedOutputs(model)[0].shape().ToString(), shape);
+  }
+}
+
 TEST(Builders, CompletionAddsWhatFollowsFromTheInputs) {
   GraphWriter graph;
   graph.Add("y", "AddN", {graph.Const(Ints({1})), graph.Const(Ints({2}))});
