@@ -1,14 +1,42 @@
 // tfmini-replay [--start N] [--device NAME] SUITE...: runs suites of cases, with a line before and after each.
+// tfmini-replay --time SUITE: prints the seconds of each case's quickest run on one thread.
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <chrono>
 #include <cstdio>
 #include <string>
 
 #include "tests/support/golden.h"
 #include "tests/support/graph_builder.h"
 
+namespace {
+
+double SecondsOf(const tfmini::AttrMap& attrs) {
+  constexpr int kRuns = 5;
+  const std::string& graph = attrs.String("graph");
+  tfmini::Session session(tfmini::Model::FromBytes(graph.data(), graph.size()), {.device = "cpu", .threads = 1});
+  tfmini::Call call = session.Prepare(attrs.Strings("feed_names"), attrs.Strings("fetches"));
+  const std::vector<tfmini::Tensor> feeds = tfmini::test::Tensors(attrs, "feeds");
+  std::vector<tfmini::Tensor> results;
+  auto least = std::chrono::duration<double>::max();
+  for (int run = 0; run < kRuns; ++run) {
+    const auto start = std::chrono::steady_clock::now();
+    call.Run(feeds, results);
+    least = std::min<decltype(least)>(least, std::chrono::steady_clock::now() - start);
+  }
+  return least.count();
+}
+
+}  // namespace
+
 int main(int argc, char** argv) try {
+  if (argc == 3 && std::string_view(argv[1]) == "--time") {
+    for (const tfmini::NodeDef& test_case : tfmini::test::ReadSuite(argv[2])) {
+      fmt::print("TIME {} {}\n", test_case.name, SecondsOf(test_case.attrs));
+    }
+    return 0;
+  }
   long skip = 0;
   bool failed = false;
   std::string device = "auto";

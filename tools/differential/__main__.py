@@ -22,17 +22,22 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True)
     fuzz = commands.add_parser("fuzz", help="draw cases, run them on both and shrink the mismatches")
     golden = commands.add_parser("golden", help="write tests/data/golden/FAMILY.pb.gz")
+    sweep = commands.add_parser("sweep", help="time large draws of each op on both")
     show = commands.add_parser("show", help="print cases of a suite")
     commands.add_parser("differences", help="print the deliberate differences as a Markdown table")
-    for command in (fuzz, golden):
+    for command in (fuzz, golden, sweep):
         command.add_argument("--family", nargs="+", action="extend", default=[], choices=family_names())
     golden.set_defaults(op=[])
-    fuzz.add_argument("--op", nargs="+", action="extend", default=[])
+    for command in (fuzz, sweep):
+        command.add_argument("--op", nargs="+", action="extend", default=[])
+        command.add_argument("--seed", type=int, default=1)
+        command.add_argument("--replay", type=Path, default=Path("build/tfmini-replay"), help="tfmini-replay's path")
+    sweep.set_defaults(no_replay=False)
+    sweep.add_argument("--per-op", type=_positive, default=2, help="timed draws for each op (default: 2)")
+    sweep.add_argument("--limit", type=float, default=1.5, help="the largest ratio that passes (default: 1.5)")
     count = fuzz.add_mutually_exclusive_group()
     count.add_argument("--draws", type=_positive, help="draws in all")
     count.add_argument("--per-op", type=_positive, default=20, help="draws for each op (default: 20)")
-    fuzz.add_argument("--seed", type=int, default=1)
-    fuzz.add_argument("--replay", type=Path, default=Path("build/tfmini-replay"), help="the path of tfmini-replay")
     fuzz.add_argument("--no-replay", action="store_true", help="only try the draw functions on TensorFlow")
     fuzz.add_argument("--show", type=int, default=1, help="mismatches to shrink and print for each op (default: 1)")
     fuzz.add_argument("--no-shrink", action="store_true", help="print the smallest mismatches as they were drawn")
@@ -58,6 +63,7 @@ def _draw(parser: argparse.ArgumentParser, options: argparse.Namespace) -> bool:
     from tools.differential.oracle import DrawError, Oracle
     from tools.differential.registry import load_targets
     from tools.differential.replay import ReplayError
+    from tools.differential.sweep import sweep
 
     targets = load_targets(options.family, options.op)
     missing = set(options.op) - {target.op for target in targets}
@@ -67,6 +73,8 @@ def _draw(parser: argparse.ArgumentParser, options: argparse.Namespace) -> bool:
         try:
             if options.command == "fuzz":
                 return fuzz(oracle, targets, options)
+            if options.command == "sweep":
+                return sweep(oracle, targets, options)
             write_golden(oracle, targets)
         except (DrawError, ReplayError) as error:
             sys.exit(str(error))
@@ -76,10 +84,10 @@ def _draw(parser: argparse.ArgumentParser, options: argparse.Namespace) -> bool:
 def main() -> int:
     parser = _parser()
     options = parser.parse_args()
-    if options.command == "fuzz" and not options.no_replay:
+    if options.command in ("fuzz", "sweep") and not options.no_replay:
         options.replay = options.replay.absolute()
         if not options.replay.is_file():
-            parser.error(f"{options.replay} does not exist; build it, or pass --replay or --no-replay")
+            parser.error(f"{options.replay} does not exist; build it, or pass --replay")
     if options.command == "differences":
         print(markdown_table())
     elif options.command == "show":

@@ -21,17 +21,19 @@ T = TypeVar("T")
 
 _TYPE_WEIGHTS = {tf.float32: 5, tf.int32: 2}
 _LARGE_DIMS = (7, 8, 9, 15, 16, 17, 31, 33, 64, 67, 130, 257, 1031)
+_TIMED_DIMS = (24, 48, 64, 100, 256, 512, 4096, 50_000)
 
 
 class Draw:
     """Seeded decisions for one case of `op`. Bounds are inclusive; shrinking moves towards the first option."""
 
-    def __init__(self, op: str, choices: Choices, small: bool) -> None:
+    def __init__(self, op: str, choices: Choices, small: bool, timed: bool = False) -> None:
         self.op = op
         self.op_def = op_def(op)
         self.small = small  # The case is meant for a golden file.
-        self.large = choices.chance(0 if small else 0.1)
-        self.max_elements = 48 if small else 70_000 if self.large else 600
+        self.large = timed or choices.chance(0 if small else 0.1)
+        self.max_elements = 48 if small else 1_000_000 if timed else 70_000 if self.large else 600
+        self._timed = timed  # The case is valid, and large enough to be timed.
         self.difference: Difference | None = None
         self._choices = choices
 
@@ -54,7 +56,7 @@ class Draw:
 
     def rarely(self) -> bool:
         """Guards the branch that makes an input invalid."""
-        return self._choices.chance(0.04)
+        return not self._timed and self._choices.chance(0.04)
 
     def permutation(self, count: int) -> list[int]:
         left = list(range(count))
@@ -99,7 +101,10 @@ class Draw:
             return 0
         low = max(low, 1)
         size = self.integer(low, low + (3 if self.small else 4))
-        if self.large and self.flag(0.6):
+        if self._timed:
+            size = max(low, self.pick(*_TIMED_DIMS))
+            high = high if high is None or high < 9 else 4 * high  # Such a bound only keeps a case quick.
+        elif self.large and self.flag(0.6):
             size = max(low, self.pick(*_LARGE_DIMS))
         return size if high is None or size <= high else low + (size - low) % (high - low + 1)
 
@@ -142,7 +147,7 @@ class Draw:
         dims = self.shape() if shape is None else list(shape)
         if math.prod(dims) > 2_000_000:
             self.reject("a tensor is too large")
-        with_edges = self.flag(0.3 if edge is True else edge)
+        with_edges = not self._timed and self.flag(0.3 if edge is True else edge)
         coarse = not self.flag(0.75)
         return random_values(self.rng(), dims, tf.as_dtype(dtype), (low, high), coarse=coarse, edge=with_edges)
 

@@ -14,7 +14,7 @@ from tensorflow.core.framework.node_def_pb2 import NodeDef
 from tools.differential.choices import Choices, Record, RejectedError
 from tools.differential.draw import Draw
 from tools.differential.registry import TARGETS
-from tools.differential.session import RefusedError, run_case
+from tools.differential.session import RefusedError, run_case, time_case, with_constants_fed
 from tools.differential.suite import encode_case
 
 _TIMEOUT_SECONDS = 30
@@ -30,6 +30,7 @@ class Request:
     number: int
     small: bool = False
     replay: Record | None = None  # Decisions to take in place of the seed's.
+    timed: bool = False  # The entry gets TensorFlow's time in place of its answers.
 
 
 @dataclass
@@ -45,11 +46,16 @@ class DrawError(Exception):
 
 def _answer(request: Request) -> Answer:
     choices = Choices(f"{request.op}/{request.seed}/{request.number}", request.replay)
-    draw = Draw(request.op, choices, request.small)
+    draw = Draw(request.op, choices, request.small, request.timed)
     case = draw.pick(*TARGETS[request.family, request.op].functions)(draw)
     if not case.fetches:
         raise ValueError("the case fetches nothing")
     name = f"{request.op}/{request.number}"
+    if request.timed:
+        case = with_constants_fed(case)
+        entry = encode_case(name, request.op, case, [])
+        entry.attr["seconds"].f = time_case(case)
+        return Answer(entry, choices.record)
     try:
         expected = run_case(case.reference or case)
         if sum(values.nbytes for values in expected) > _MAX_CASE_BYTES:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import timeit
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from tools.differential.tensors import array
 
 _NO_KERNEL = re.compile(r"No OpKernel was registered|No registered '\w+' OpKernel|Could not find device for node")
 _NO_ANSWER = (tf.errors.UnimplementedError, tf.errors.ResourceExhaustedError, tf.errors.InternalError)
+_TIMED_RUNS = 5
 
 
 class RefusedError(Exception):
@@ -33,14 +35,18 @@ def _gist(message: str) -> str:
     return lines[0][:200] if lines else ""
 
 
+def _tensor_name(name: str) -> str:
+    return name if ":" in name else f"{name}:0"
+
+
 def _run(case: Case) -> list[np.ndarray]:
     """Raises ValueError if the import fails."""
     graph = tf.Graph()
     with graph.as_default():
         tf.import_graph_def(case.graph, name="")
     try:
-        fetches = [graph.as_graph_element(name if ":" in name else f"{name}:0") for name in case.fetches]
-        feeds = {name if ":" in name else f"{name}:0": array(value) for name, value in case.feeds.items()}
+        fetches = [graph.as_graph_element(_tensor_name(name)) for name in case.fetches]
+        feeds = {_tensor_name(name): array(value) for name, value in case.feeds.items()}
         with tf.compat.v1.Session(graph=graph, config=_config()) as session:
             results = session.run(fetches, feeds)
     except ValueError as error:  # A feed that does not fit its Placeholder.
@@ -53,7 +59,8 @@ def _run(case: Case) -> list[np.ndarray]:
     return [array(result, fetch.dtype.base_dtype) for result, fetch in zip(results, fetches)]
 
 
-def _without_static_shapes(case: Case) -> Case:
+def with_constants_fed(case: Case) -> Case:
+    """No value and no shape is known ahead, so nothing can be folded."""
     graph, feeds = type(case.graph)(), dict(case.feeds)
     graph.CopyFrom(case.graph)
     for node in graph.node:
@@ -76,7 +83,19 @@ def run_case(case: Case) -> list[np.ndarray]:
         message = _gist(str(error))
     # Shape inference is stricter than some kernels. A case is invalid only if it also fails with its shapes hidden.
     try:
-        _run(_without_static_shapes(case))
+        _run(with_constants_fed(case))
     except ValueError:
         raise RefusedError(message) from None
     raise RejectedError(f"only shape inference refuses it: {message}")
+
+
+def time_case(case: Case) -> float:
+    """The seconds of the quickest of some runs. Raises RejectedError if there is no answer."""
+    feeds = [array(value) for value in case.feeds.values()]
+    try:
+        with tf.Graph().as_default(), tf.compat.v1.Session(config=_config()) as session:
+            tf.import_graph_def(case.graph, name="")
+            call = session.make_callable([*map(_tensor_name, case.fetches)], [*map(_tensor_name, case.feeds)])
+            return min(timeit.repeat(lambda: call(*feeds), number=1, repeat=_TIMED_RUNS))
+    except (ValueError, tf.errors.OpError) as error:
+        raise RejectedError(_gist(str(error))) from None
