@@ -98,12 +98,13 @@ void AddModelOptions(CLI::App& app, Options& options) {
   const auto set_precision = [&options](const std::string& name) {
     options.session.precision = name == "tf32"   ? Precision::kTf32
                                 : name == "fp16" ? Precision::kFp16
+                                : name == "bf16" ? Precision::kBf16
                                                  : Precision::kFp32;
   };
   app.add_option_function<std::string>("--precision", set_precision,
-                                       "How a GPU multiplies: fp32 (the default), tf32 or fp16")
+                                       "How to multiply: fp32 (the default), bf16, or on a GPU tf32 or fp16")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"fp32", "tf32", "fp16"}));
+      ->check(CLI::IsMember({"fp32", "tf32", "fp16", "bf16"}));
   app.add_flag("--deterministic", options.session.deterministic,
                "Choose no GPU algorithm by timing it, so that equal inputs give equal bits");
   app.add_option("--threads", options.session.threads, "How many threads to use (default: one for each processor)")

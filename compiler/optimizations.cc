@@ -7,12 +7,19 @@ namespace tfmini {
 namespace {
 
 constexpr std::pair<std::string_view, bool OptimizationSet::*> kSwitches[] = {
-    {"variables", &OptimizationSet::variables}, {"simplify", &OptimizationSet::simplify},
-    {"fold", &OptimizationSet::fold},           {"share", &OptimizationSet::share},
-    {"fuse", &OptimizationSet::fuse},           {"recurrent", &OptimizationSet::recurrent},
-    {"patterns", &OptimizationSet::patterns},   {"chains", &OptimizationSet::chains},
-    {"blocks", &OptimizationSet::blocks},       {"arena", &OptimizationSet::arena},
-    {"tuned", &OptimizationSet::tuned},         {"mkl", &OptimizationSet::mkl},
+    {"variables", &OptimizationSet::variables},
+    {"simplify", &OptimizationSet::simplify},
+    {"fold", &OptimizationSet::fold},
+    {"share", &OptimizationSet::share},
+    {"fuse", &OptimizationSet::fuse},
+    {"recurrent", &OptimizationSet::recurrent},
+    {"patterns", &OptimizationSet::patterns},
+    {"chains", &OptimizationSet::chains},
+    {"blocks", &OptimizationSet::blocks},
+    {"halves", &OptimizationSet::halves},
+    {"arena", &OptimizationSet::arena},
+    {"tuned", &OptimizationSet::tuned},
+    {"mkl", &OptimizationSet::mkl},
     {"capture", &OptimizationSet::capture},
 };
 

@@ -17,6 +17,7 @@ struct OptimizationSet {
   bool patterns = true;   // Layer norm, attention and spelled-out activations become one step each.
   bool chains = true;     // Element-wise ops in a row become one step.
   bool blocks = true;     // A depthwise convolution takes in the pointwise ones around it.
+  bool halves = true;     // Networks of 16-bit floats run as float32 on the CPU.
   bool arena = true;
   bool tuned = true;  // Our own kernels on packed weights.
   bool mkl = true;

@@ -50,8 +50,18 @@ void Recurrent(Compilation& c) {
   c.plan.has_fused_loops = ReplaceRecurrentLoops(c.rewriter);
 }
 
-void Storage(Compilation& c) {
-  if (!c.plan.uses_device && c.key.optimizations.fold) WidenHalfProducts(c.rewriter);
+// A GPU has kernels for 16-bit floats, so where one may be chosen, this waits for the choice.
+void HalvesAhead(Compilation& c) {
+  if (c.key.target == Target::kGpu || !HasHalfProducts(c.plan.graph)) return;
+  if (c.key.target == Target::kCpu || c.key.auto_uses_gpu == false || !c.has_gpu()) WidenHalfNetworks(c.rewriter);
+}
+
+void Halves(Compilation& c) {
+  if (HasHalfProducts(c.plan.graph)) WidenHalfNetworks(c.rewriter);
+}
+
+void ChoosePrecision(Compilation& c) {
+  if (c.key.takes_bfloat16) AllowBFloat16(c.rewriter);
 }
 
 void ChooseDevice(Compilation& c) {
@@ -70,14 +80,17 @@ void Place(Compilation& c) {
       InsertCopies(graph, ChooseRegions(graph, c.kernels, c.gpu_kernels(), c.key.target), c.key.results_on_device);
 }
 
-void Blocks(Compilation& c) {
-  if (c.key.optimizations.tuned && !c.kernels.Find(OpOf(op::kSeparableBlock)).empty()) FuseBlocks(c.rewriter);
+// For a pass that makes nodes of an op which only a tuned kernel serves.
+template <void (*kPass)(Rewriter&), const OpId& kOp>
+void IfTuned(Compilation& c) {
+  if (c.key.optimizations.tuned && !c.kernels.Find(OpOf(kOp)).empty()) kPass(c.rewriter);
 }
 
 enum class When : uint8_t {
   kAlways,
   kAfterChange,  // Of the graph, by the pass before.
   kForGpu,
+  kForCpu,
 };
 
 struct Pass {
@@ -97,9 +110,13 @@ constexpr Pass kPasses[] = {
     {"simplify", &Switch::simplify, Plain<Simplify>},
     {"masks", &Switch::patterns, Plain<NarrowMasks>},
     {"infer", nullptr, [](Compilation& c) { InferFacts(c.plan.graph); }},
+    {"diagonals", &Switch::patterns, Plain<CompactMasks>},
     {"splits", &Switch::simplify, Plain<MergeSplits>},
     {"fold", &Switch::fold, Fold},
     {"branches", &Switch::fold, Plain<FoldBranches>, When::kAlways, "invariants"},
+    {"halves", &Switch::halves, HalvesAhead},
+    {"fold-halves", &Switch::fold, Fold, When::kAfterChange},
+    {"simplify-halves", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
     {"recurrent", &Switch::recurrent, Recurrent},
     {"dense", &Switch::patterns, Plain<ExposeDenseLayers>},
     {"fold-dense", &Switch::fold, Fold, When::kAfterChange},
@@ -113,19 +130,28 @@ constexpr Pass kPasses[] = {
     {"row-norms", &Switch::patterns, Plain<RespellBatchNormsOfRows>},
     {"layer-norms", &Switch::patterns, Plain<FuseLayerNorms>},
     {"reshapes", &Switch::patterns, Plain<SinkReshapes>},
+    {"dilations", &Switch::fuse, Plain<FuseDilations>},
+    {"squeezes", &Switch::fuse, Plain<SinkSqueezes>},
+    {"fold-squeezes", &Switch::fold, Fold, When::kAfterChange},
+    {"simplify-squeezes", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
     {"padding", &Switch::fuse, Plain<FusePadding>},
     {"epilogues", &Switch::fuse, Plain<FuseEpilogues>},
     // Attention and chains come later, so that the estimate which chooses the device sees plain products.
     {"device", nullptr, ChooseDevice},
-    {"storage", &Switch::tuned, Storage},
-    {"fold-storage", &Switch::fold, Fold, When::kAfterChange},
+    {"late-halves", &Switch::halves, Halves, When::kForCpu},
+    {"fold-late-halves", &Switch::fold, Fold, When::kAfterChange},
+    {"simplify-late-halves", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
+    {"late-epilogues", &Switch::fuse, Plain<FuseEpilogues>, When::kAfterChange},
     {"projections", &Switch::patterns, [](Compilation& c) { MergeProjections(c.rewriter, c.store); }, When::kForGpu},
     {"attention", &Switch::patterns, [](Compilation& c) { FuseAttention(c.rewriter, c.plan.uses_device); }},
+    {"precision", nullptr, ChoosePrecision, When::kForCpu},
+    {"prologues", &Switch::fuse, IfTuned<FusePrologues, op::kPrologue>, When::kForCpu},
     {"chains", &Switch::chains, Plain<FuseChains>},
     {"place", nullptr, Place, When::kForGpu},
     {"weights", nullptr,
      [](Compilation& c) { SettleWeights(c.rewriter, c.kernels, c.key.optimizations.tuned, c.store); }},
-    {"blocks", &Switch::blocks, Blocks},
+    {"blocks", &Switch::blocks, IfTuned<FuseBlocks, op::kSeparableBlock>},
+    {"gathers", &Switch::fuse, Plain<JoinGathers>, When::kForCpu},
     {"stages", nullptr, [](Compilation& c) { OrderInStages(c.plan.graph); }, When::kForGpu},
 };
 
@@ -153,7 +179,9 @@ void RunPasses(const Environment& environment, const PlanKey& key, Plan& plan, s
   for (const Pass* next = kPasses; next != end;) {
     const Pass& pass = *next++;
     if (pass.when != When::kAfterChange) has_changed = false;
-    const bool is_due = pass.when == When::kAlways || (pass.when == When::kForGpu ? plan.uses_device : has_changed);
+    const bool is_due = pass.when == When::kAfterChange
+                            ? has_changed
+                            : pass.when == When::kAlways || (pass.when == When::kForGpu) == plan.uses_device;
     if (!is_due || (pass.is_enabled != nullptr && !(key.optimizations.*pass.is_enabled))) continue;
     pass.run(c);
     has_changed |= c.rewriter.Commit();

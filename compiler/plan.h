@@ -23,6 +23,7 @@ struct PlanKey {
   Target target = Target::kCpu;
   bool results_on_device = false;
   std::optional<bool> auto_uses_gpu;  // Overrides the choice that `auto` makes before it has seen a feed.
+  bool takes_bfloat16 = false;
   auto operator<=>(const PlanKey&) const = default;
 };
 

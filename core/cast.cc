@@ -1,12 +1,12 @@
 #include "core/cast.h"
 
-#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <limits>
 
 #include "core/device.h"
 #include "core/float_mode.h"
+#include "core/halves.h"
 #include "core/tensors.h"
 
 namespace tfmini {
@@ -48,27 +48,14 @@ void ConvertAll(const void* source, void* target, int64_t count) {
 
 // One of the two types is a 16-bit float, which converts through float32.
 void CastThroughFloat(DType from, const char* source, DType to, char* target, int64_t count) {
+  if (from == DType::kFloat32) return NarrowToHalves(reinterpret_cast<const float*>(source), to, target, count);
+  if (to == DType::kFloat32) return WidenHalves(from, source, reinterpret_cast<float*>(target), count);
   constexpr int64_t kBlock = 512;
   float floats[kBlock];
   for (int64_t done = 0; done < count; done += kBlock) {
     const int64_t n = std::min(kBlock, count - done);
-    const char* in = source + done * DTypeSize(from);
-    char* out = target + done * DTypeSize(to);
-    if (from == DType::kFloat16) {
-      std::copy_n(reinterpret_cast<const Eigen::half*>(in), n, floats);
-    } else if (from == DType::kBFloat16) {
-      std::copy_n(reinterpret_cast<const Eigen::bfloat16*>(in), n, floats);
-    } else {
-      CastElements(from, in, DType::kFloat32, floats, n);
-    }
-    if (to == DType::kFloat16) {
-      std::transform(floats, floats + n, reinterpret_cast<Eigen::half*>(out), [](float x) { return Eigen::half(x); });
-    } else if (to == DType::kBFloat16) {
-      std::transform(floats, floats + n, reinterpret_cast<Eigen::bfloat16*>(out),
-                     [](float x) { return Eigen::bfloat16(x); });
-    } else {
-      CastElements(DType::kFloat32, floats, to, out, n);
-    }
+    CastElements(from, source + done * DTypeSize(from), DType::kFloat32, floats, n);
+    CastElements(DType::kFloat32, floats, to, target + done * DTypeSize(to), n);
   }
 }
 

@@ -3,8 +3,6 @@
 #include <pthread.h>
 
 #include <algorithm>
-#include <bit>
-#include <bitset>
 #include <cfenv>
 #include <csignal>
 #include <cstdint>
@@ -26,53 +24,23 @@ constexpr Duration kWorkerSpin = 2ms;
 constexpr Duration kWorkerYieldsAfter = 50us;
 constexpr Duration kCallerSpin = 300us;
 
-// One call of RunParts.
-class alignas(64) Job {
- public:
-  Job(int parts, FunctionRef<void(int)> body) : body_(body), parts_(parts) {
-    for (int word = 0; word < words(); ++word) {
-      const int count = std::min(parts - word * 64, 64);
-      const uint64_t callers = word == 0 ? 1 : 0;
-      unclaimed_[word].store((~uint64_t{0} >> (64 - count)) - callers, std::memory_order_relaxed);
-    }
+// One call of RunParts. Each hired worker has a part of its own, so they meet in no cache line unless there are more.
+struct Job {
+  void RunSpareParts() {
+    if (first_spare == parts) return;
+    for (int part = 0; (part = first_spare + spares_taken.fetch_add(1, std::memory_order_relaxed)) < parts;) body(part);
   }
 
-  void RunAsCaller() {
-    body_(0);
-    Steal();
-  }
-
-  void RunAsWorker(int worker) {
-    RunIfUnclaimed(1 + worker % (parts_ - 1));
-    Steal();
-  }
-
- private:
-  int words() const { return (parts_ + 63) / 64; }
-
-  void RunIfUnclaimed(int part) {
-    const uint64_t bit = uint64_t{1} << part % 64;
-    if ((unclaimed_[part / 64].fetch_and(~bit, std::memory_order_relaxed) & bit) != 0) body_(part);
-  }
-
-  void Steal() {
-    for (int word = 0; word < words(); ++word) {
-      while (const uint64_t left = unclaimed_[word].load(std::memory_order_relaxed)) {
-        RunIfUnclaimed(word * 64 + std::countr_zero(left));
-      }
-    }
-  }
-
-  FunctionRef<void(int)> body_;
-  int parts_;
-  std::atomic<uint64_t> unclaimed_[kMaxThreads / 64];
+  FunctionRef<void(int)> body;
+  int parts;
+  int first_spare;
+  std::atomic<int> spares_taken = 0;
 };
 
 class Worker {
  public:
   // False if the system refuses the thread.
-  bool Start(int index) {
-    index_ = index;
+  bool Start() {
     // The host's signals are for the host's threads, but a fault belongs to the thread that makes it.
     sigset_t blocked;
     sigset_t own;
@@ -93,17 +61,25 @@ class Worker {
 
   bool IsResting(Time now) const { return now < rests_until_.load(std::memory_order_relaxed); }
 
-  // False if it has another job.
-  bool Offer(Job& job) {
-    void* idle = nullptr;
-    if (!mailbox_.compare_exchange_strong(idle, &job)) return false;
-    offered_.Ring();
-    return true;
+  // False if another caller has it.
+  bool Hire() { return !is_hired_.exchange(true, std::memory_order_acquire); }
+  void Dismiss() { is_hired_.store(false, std::memory_order_release); }
+
+  // A plain store, so that the offers to all workers travel at once. A fence and Wake must follow.
+  void Offer(Job& job, int part) {
+    part_ = part;
+    mailbox_.store(&job, std::memory_order_release);
+  }
+  void Wake() { offered_.Ring(); }
+
+  // Returns whether the worker had not begun, and now never will.
+  bool Withdraw(Job& job) {
+    void* offer = &job;
+    return mailbox_.load() == offer && mailbox_.compare_exchange_strong(offer, nullptr);
   }
 
-  // Returns once the worker has no more to do with the job, whose parts have all been claimed.
-  void Release(Job& job, Time job_start) {
-    if (void* offer = &job; mailbox_.load() == offer && mailbox_.compare_exchange_strong(offer, nullptr)) return;
+  // Returns once the worker has no more to do with a job that it has begun, or that has been withdrawn.
+  void Await(Job& job, Time job_start) {
     const auto is_done = [&] { return mailbox_.load() != Accepted(&job); };
     if (SpinUntil(is_done, kCallerSpin, kCallerSpin)) return;
     const Time start = WaitClock::now();
@@ -125,7 +101,8 @@ class Worker {
     while (true) {
       if (!SpinUntil(has_offer, kWorkerSpin, kWorkerYieldsAfter)) offered_.SleepUntil(has_offer);
       if (!mailbox_.compare_exchange_strong(job, Accepted(job))) continue;
-      static_cast<Job*>(job)->RunAsWorker(index_);
+      static_cast<Job*>(job)->body(part_);
+      static_cast<Job*>(job)->RunSpareParts();
       mailbox_.store(nullptr);
       done_.Ring();
     }
@@ -151,11 +128,13 @@ class Worker {
 
   // Null, a Job that is on offer, or Accepted(job).
   alignas(64) std::atomic<void*> mailbox_ = nullptr;
-  Bell offered_;
+  int part_ = 0;
+  alignas(64) Bell offered_;
   Bell done_;
-  alignas(64) std::atomic<Time> rests_until_ = Time();
+  // Only callers touch these.
+  alignas(64) std::atomic<bool> is_hired_ = false;
+  std::atomic<Time> rests_until_ = Time();
   std::atomic<int> rest_factor_ = 0;
-  int index_ = 0;
   clockid_t cpu_clock_ = 0;
 };
 
@@ -165,20 +144,33 @@ class Pool {
   void Run(int parts, FunctionRef<void(int)> body) {
     // So that callers that run side by side each keep to their own workers.
     constinit thread_local int first_choice = 0;
-    Job job(parts, body);
     const Time start = WaitClock::now();
-    std::bitset<kMaxThreads> hired;
+    Worker* hired[kMaxThreads];
+    int count = 0;
     int wanted = parts - 1;
     const auto hire = [&](int index) {
-      if (!workers_[index]->IsResting(start) && !(hired[index] = workers_[index]->Offer(job))) return;
+      if (Worker& worker = *workers_[index]; !worker.IsResting(start)) {
+        if (!worker.Hire()) return;
+        hired[count++] = &worker;
+      }
       if (wanted-- == parts - 1) first_choice = index;
     };
     int size = size_.load(std::memory_order_acquire);
     for (int i = 0, first = first_choice; i < size && wanted > 0; ++i) hire((first + i) % size);
     while (wanted > 0 && Grow(size, parts, start)) hire(size++);
-    job.RunAsCaller();
-    for (int index = 0; index < size; ++index) {
-      if (hired[index]) workers_[index]->Release(job, start);
+
+    Job job = {body, parts, count + 1};
+    for (int i = 0; i < count; ++i) hired[i]->Offer(job, i + 1);
+    std::atomic_thread_fence(std::memory_order_seq_cst);
+    for (int i = 0; i < count; ++i) hired[i]->Wake();
+    body(0);
+    job.RunSpareParts();
+    for (int i = count - 1; i >= 0; --i) {
+      if (hired[i]->Withdraw(job)) body(i + 1);
+    }
+    for (int i = 0; i < count; ++i) {
+      hired[i]->Await(job, start);
+      hired[i]->Dismiss();
     }
   }
 
@@ -195,7 +187,7 @@ class Pool {
     if (is_growing_.test_and_set(std::memory_order_acquire)) return false;
     if (processors_ == 0) processors_ = std::min(AvailableProcessors(), kMaxThreads);
     if (index == size_ && index + 1 < std::max(parts, processors_) && now >= next_try_) {
-      if (workers_[index].emplace().Start(index)) {
+      if (workers_[index].emplace().Start()) {
         size_.store(index + 1, std::memory_order_release);
       } else {
         next_try_ = now + 100ms;

@@ -10,9 +10,9 @@ inline constexpr int kMaxThreads = 1024;
 // Calls body(part) once for each part below `parts`, which is at most kMaxThreads. The body must not throw.
 //
 // The calling thread takes part 0, and each of up to `parts - 1` free workers takes the part that it took last time,
-// whose data is in its cache. Whoever is done steals the parts that nobody has begun. So the call never waits for a
-// worker that has not started, and any two parts may run one after the other. If the system refuses a thread, there are
-// fewer workers. The child of a fork gets new ones.
+// whose data is in its cache. Once it is done, the caller takes the parts that nobody has begun. So the call never
+// waits for a worker that has not started, and any two parts may run one after the other. If the system refuses a
+// thread, there are fewer workers. The child of a fork gets new ones.
 void RunParts(int parts, FunctionRef<void(int part)> body);
 
 }  // namespace tfmini

@@ -22,6 +22,8 @@ enum OpTrait : uint32_t {
   kExpands = 1U << 7,         // It makes a tensor of any size from a few numbers.
   kSelectsByValue = 1U << 8,  // The size of its result depends on its inputs' values, and tends to be small.
   kResizes = 1U << 9,         // It resamples pictures.
+  kRearranges = 1U << 25,     // Its results are copies of elements, or zeros and ones, and so are exact in any type.
+  kContinuous = 1U << 26,     // Its results move little if its inputs do. That goes unsaid for arithmetic and products.
 
   kChains = 1U << 10,      // It is element-wise, and both devices have a float32 formula for it in a fused chain.
   kArithmetic = 1U << 11,  // Pattern matching multiplies it out.

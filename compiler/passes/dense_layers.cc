@@ -53,6 +53,28 @@ void FromBatchMatMul(Rewriter& rewriter, NodeId id) {
   rewriter.Replace(id, Dense(node.name, node.inputs[0], node.inputs[1], node.attrs.Bool("adj_y")));
 }
 
+// A product of two computed tensors transposes them as it reads them.
+void TakeTransposes(Rewriter& rewriter, NodeId id) {
+  const Graph& graph = rewriter.graph();
+  for (const int side : {0, 1}) {
+    const Node& node = graph[id];
+    const NodeId source = node.inputs[side].node;
+    if (!GivesFloat32(node) || graph[source].op != op::kTranspose || graph.ConstantAt(node.inputs[1]) != nullptr)
+      continue;
+    Shape order = IntsAt(graph, graph[source].inputs[1]).value_or(Shape());
+    if (order.rank() < 2 || graph.FactOf(graph[source].inputs[0]).rank() != order.rank()) continue;
+    std::swap(order.end()[-1], order.end()[-2]);
+    bool is_in_order = true;
+    for (int axis = 0; axis < order.rank(); ++axis) is_in_order &= order[axis] == axis;
+    if (!is_in_order) continue;
+    Node product = node;
+    const char* flag = side == 0 ? "adj_x" : "adj_y";
+    product.attrs.Set(flag, Attr::Bool(!node.attrs.Bool(flag)));
+    product.inputs[side] = graph[source].inputs[0];
+    rewriter.Replace(id, std::move(product), {source});
+  }
+}
+
 // A Reshape of `value` to the first `kept` dimensions of `like`, and then `rest`.
 Node Reshaped(Rewriter& rewriter, const std::string& name, Edge value, Edge like, int kept, const Shape& rest) {
   const Attr index = Attr::Type(DType::kInt64);
@@ -175,6 +197,7 @@ void ExposeDenseLayers(Rewriter& rewriter) {
     if (graph[id].op == op::kReshape) FromTensordot(rewriter, id);
   }
   for (NodeId id = 0; id < rewriter.size(); ++id) {
+    if (graph[id].op == op::kBatchMatMulV2) TakeTransposes(rewriter, id);
     if (graph[id].op->Has(kBatchedProduct))
       graph[id].op == op::kEinsum ? FromEinsum(rewriter, id) : FromBatchMatMul(rewriter, id);
   }

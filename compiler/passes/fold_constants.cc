@@ -112,6 +112,7 @@ class Folder {
       if (node.stateful || node.inputs.empty() || node.op.is_plugin() || IsStructural(node) ||
           std::ranges::any_of(node.types, IsHandle))
         continue;
+      if (node.op == op::kDiagonals) continue;  // Attention reads the vector.
       CheckStop();
       const bool is_constant =
           std::ranges::all_of(node.inputs, [this](Edge edge) { return graph_.ConstantAt(edge) != nullptr; });

@@ -55,6 +55,11 @@ class Attention {
     if (masks_.size() > AttentionLayout::kMostMasks) return false;
     if (for_gpu && IsTooWideForGpu()) return false;
     TakeRearrangements();
+    for (Edge& mask : masks_) {
+      if (graph_[mask.node].op != op::kDiagonals) continue;
+      nodes_.insert(mask.node);
+      mask = graph_[mask.node].inputs[0];
+    }
     Node fused{.op = OpOf(op::kAttention), .inputs = masks_};
     std::erase_if(fused.inputs, [this](Edge mask) { return nodes_.contains(mask.node); });
     for (const NodeId id : nodes_) {

@@ -1,6 +1,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/passes/matching.h"
 #include "compiler/passes/passes.h"
 #include "compiler/passes/weights.h"
 #include "core/tensors.h"
@@ -85,17 +86,6 @@ class Chain {
     return true;
   }
 
-  // One value for each channel, from a constant that varies along the last axis at most. Else nothing.
-  std::vector<double> PerChannel(Edge edge, bool must_be_vector) const {
-    const Tensor* value = graph_.ConstantAt(edge);
-    if (value == nullptr || value->dtype() != DType::kFloat32 || value->rank() > layout_.output_rank) return {};
-    if (must_be_vector && value->shape() != Shape{layout_.channels}) return {};
-    const float* data = value->data<float>();
-    if (value->size() == 1) return std::vector<double>(layout_.channels, *data);
-    if (value->size() != layout_.channels || value->dim(value->rank() - 1) != layout_.channels) return {};
-    return {data, data + layout_.channels};
-  }
-
   // Whether a scale would round weights whose sums are exact without it.
   bool RoundsIntegers(const std::vector<double>& scale) const {
     return std::ranges::any_of(scale, [](double factor) { return std::abs(factor) != 1; }) &&
@@ -119,21 +109,10 @@ class Chain {
   }
 
   bool MatchBatchNorm(const Node& node) {
-    if (node.attrs.Bool("is_training") || node.inputs[0].node != tail_) return false;
-    if (node.attrs.String("data_format") != (layout_.output_rank == 5 ? "NDHWC" : "NHWC") || layout_.output_rank < 4) {
-      return false;
-    }
-    std::vector<double> scale = PerChannel(node.inputs[1], true);
-    std::vector<double> shift = PerChannel(node.inputs[2], true);
-    const std::vector<double> mean = PerChannel(node.inputs[3], true);
-    const std::vector<double> variance = PerChannel(node.inputs[4], true);
-    if (scale.empty() || shift.empty() || mean.empty() || variance.empty()) return false;
-    const double epsilon = node.attrs.Float("epsilon");
-    for (size_t c = 0; c < scale.size(); ++c) {
-      scale[c] /= std::sqrt(variance[c] + epsilon);
-      shift[c] -= mean[c] * scale[c];
-    }
-    return Apply(scale, shift);
+    std::optional<ChannelTerms> terms = TermsOfBatchNorm(graph_, node, layout_.channels, layout_.output_rank);
+    if (!terms || node.inputs[0].node != tail_) return false;
+    for (int64_t c = 0; c < layout_.channels; ++c) terms->offset[c] -= terms->mean[c] * terms->gain[c];
+    return Apply(terms->gain, terms->offset);
   }
 
   bool MatchAffine(const Node& node) {
@@ -141,8 +120,9 @@ class Chain {
     if (node.inputs.size() != 2) return false;
     const bool comes_first = node.inputs[0].node == tail_;
     const bool is_bias = node.op == op::kBiasAdd && comes_first && node.attrs.String("data_format") == "NHWC";
-    std::vector<double> values = PerChannel(node.inputs[comes_first ? 1 : 0], is_bias);
-    if (values.empty()) return false;
+    const Edge operand = node.inputs[comes_first ? 1 : 0];
+    std::vector<double> values = PerChannel(graph_, operand, layout_.channels, layout_.output_rank);
+    if (values.empty() || (is_bias && !HasDims(graph_, operand, {layout_.channels}))) return false;
     if (is_bias || node.op == op::kAddV2) return Apply({}, values);
     if (node.op == op::kMul) return Apply(values, {});
     if (node.op != op::kSub || !comes_first) return false;

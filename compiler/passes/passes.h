@@ -75,6 +75,17 @@ void FuseAttention(Rewriter& rewriter, bool for_gpu);
 // Turns connected element-wise ops into one node each; see registry/ops/chain_spec.h.
 void FuseChains(Rewriter& rewriter);
 
+// Turns a convolution between SpaceToBatchND and BatchToSpaceND into a dilated one.
+void FuseDilations(Rewriter& rewriter);
+
+// A 1-D convolution or pool comes as a 2-D one between ExpandDims and Squeeze. This moves the ops between such layers
+// onto the 4-D tensors, so that they can fuse. It leaves work for folding and Simplify.
+void SinkSqueezes(Rewriter& rewriter);
+
+// Replaces the masks around a softmax whose elements depend only on the distance from the diagonal, such as causal
+// ones, with a vector and a _Diagonals node. It leaves work for folding.
+void CompactMasks(Rewriter& rewriter);
+
 // Turns zero padding in front of a convolution into the convolution's own.
 void FusePadding(Rewriter& rewriter);
 
@@ -82,9 +93,21 @@ void FusePadding(Rewriter& rewriter);
 // residual and activation that follow them. See registry/ops/epilogue.h.
 void FuseEpilogues(Rewriter& rewriter);
 
-// Runs convolutions and matmuls with constant 16-bit weights as float32 between Casts, as the CPU's kernels for those
-// types do inside. The weights are then converted once, and packed.
-void WidenHalfProducts(Rewriter& rewriter);
+// Whether there is a convolution or a matmul with constant weights of a 16-bit float type.
+bool HasHalfProducts(const Graph& graph);
+
+// Runs those, and the continuous functions of their results, as float32, and rounds where a value leaves these nodes.
+// It leaves work for folding and Simplify.
+void WidenHalfNetworks(Rewriter& rewriter);
+
+// Lets the CPU round the factors of convolutions, dense layers and attention to bfloat16.
+void AllowBFloat16(Rewriter& rewriter);
+
+// Gives convolutions and matmuls the concat, the scaling and the activation before them; see registry/ops/prologue.h.
+void FusePrologues(Rewriter& rewriter);
+
+// Makes one node of the gathers whose rows are stacked or concatenated.
+void JoinGathers(Rewriter& rewriter);
 
 // Makes one node of a depthwise convolution on the host and the pointwise ones around it. Its body has the stages.
 void FuseBlocks(Rewriter& rewriter);

@@ -22,7 +22,8 @@ int MappableInput(const Graph& graph, const Node& node) {
     const Tensor* table = graph.ConstantAt(node.inputs[0]);
     return table != nullptr && table->byte_size() >= kSmallestMappedTable ? 0 : -1;
   }
-  return node.op.IsAnyOf({op::kConv2D, op::kMatMul}) && LayoutOfWeights(graph, node) ? 1 : -1;
+  if (node.op == op::kPrologue) return 1;
+  return node.op.IsAnyOf({op::kConv2D, op::kConv3D, op::kMatMul}) && LayoutOfWeights(graph, node) ? 1 : -1;
 }
 
 // `raw_input` gives the input that a node takes as it is, or -1.

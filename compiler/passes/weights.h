@@ -21,12 +21,12 @@ struct WeightLayout {
 // rank, and not empty.
 std::optional<WeightLayout> LayoutOfWeights(const Graph& graph, const Node& node);
 
-// Copies to the heap the mapped constants (core/mapped.h) but the weights of Conv2D and MatMul and the large tables of
-// GatherV2. Plans share the copies through `cache`.
+// Copies to the heap the mapped constants (core/mapped.h) but the weights of Conv2D, Conv3D and MatMul and the large
+// tables of GatherV2. Plans share the copies through `cache`.
 void AlignConstants(Rewriter& rewriter, WeightStore& store);
 
 // Applies Epilogue::scale and copies mapped constants to the heap, wherever a kernel needs that. Only the host's
-// GatherV2 and, if `tuned`, the tuned kernels of Conv2D and MatMul take theirs as they are. The weights that it scales
+// GatherV2 and, if `tuned`, the tuned kernels of those three take theirs as they are. The weights that it scales
 // are host constants, so a plan for a device needs it before placement too.
 void SettleWeights(Rewriter& rewriter, const KernelTable& kernels, bool tuned, WeightStore& store);
 

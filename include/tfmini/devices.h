@@ -9,11 +9,12 @@
 
 namespace tfmini {
 
-// How a GPU may multiply float32 values in convolutions, matmuls and RNNs. Sums are float32 in every case.
+// How float32 values may be multiplied in convolutions, matmuls and RNNs. Sums are float32 in every case.
 enum class Precision {
   kFp32,
-  kTf32,  // Factors may be rounded to 10 bits of mantissa.
-  kFp16,  // Factors may be rounded to float16, whose range is narrower too.
+  kTf32,  // A GPU may round factors to 10 bits of mantissa.
+  kFp16,  // A GPU may round factors to float16, whose range is narrower too.
+  kBf16,  // A CPU with AMX or AVX512-BF16 may round factors to bfloat16. A GPU does as under kTf32.
 };
 
 struct GpuInfo {

@@ -8,3 +8,7 @@ target_link_libraries(tfmini_cpu PRIVATE PkgConfig::UTF8PROC ${FARMHASH_LIBRARY}
 # Eigen runs inside ParallelFor and starts no threads of its own. Highway compiles for the baseline, AVX2 and AVX-512.
 target_compile_definitions(tfmini_cpu PRIVATE EIGEN_DONT_PARALLELIZE EIGEN_MPL2_ONLY
                                               "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SSE4|HWY_AVX3_DL)")
+# These round each product, as TensorFlow's kernels do, since graphs truncate their results.
+set_source_files_properties(image/bilinear_rows.cc quantized/nudged_range.cc PROPERTIES COMPILE_OPTIONS -ffp-contract=off)
+# Otherwise a loop that chooses between two formulas is not vectorised.
+set_source_files_properties(math/activations.cc math/division.cc math/unary.cc PROPERTIES COMPILE_OPTIONS -fno-trapping-math)

@@ -25,6 +25,8 @@ void RegisterCpuKernels(KernelTable& kernels) {
   RegisterControlKernels(kernels);
   RegisterAttentionKernels(kernels);
   RegisterChainKernels(kernels);
+  RegisterDiagonalMaskKernels(kernels);
+  RegisterJoinedGatherKernels(kernels);
   RegisterLayerNormKernels(kernels);
   RegisterRandomKernels(kernels);
   RegisterImageKernels(kernels);

@@ -14,7 +14,7 @@ from tfmini._model import Model, Operation
 from tfmini._reports import Profile
 from tfmini._values import from_result, to_feed
 
-_PRECISIONS = ("fp32", "tf32", "fp16")  # In the order of tfmini::Precision.
+_PRECISIONS = ("fp32", "tf32", "fp16", "bf16")  # In the order of tfmini::Precision.
 
 
 def _map_leaves(change: Callable[[Any], Any], nest: Any) -> Any:
@@ -40,7 +40,7 @@ class Session:
         *,
         device: str = "auto",
         threads: int = 0,
-        precision: Literal["fp32", "tf32", "fp16"] = "fp32",
+        precision: Literal["fp32", "tf32", "fp16", "bf16"] = "fp32",
         deterministic: bool = False,
         disable: str | Iterable[str] = (),
         timeout: float | None = None,

@@ -278,9 +278,9 @@ void AddArrayOps(OpRecords& ops) {
   ops.Add("Size", {[](RuleContext& c) { c.Set(0, Dims(), {Product(c.ShapeOf(0))}); }, kReadsShapes});
   ops.Add("BroadcastArgs BroadcastGradientArgs ConcatOffset", {Ranks<1>});
 
-  ops.Add("Fill", {Fill, kExpands});
-  ops.Add("Tile", {Tile, kExpands});
-  ops.Add("BroadcastTo", {SizedBy<1>, kExpands});
+  ops.Add("Fill", {Fill, kExpands | kRearranges});
+  ops.Add("Tile", {Tile, kExpands | kRearranges});
+  ops.Add("BroadcastTo", {SizedBy<1>, kExpands | kRearranges});
   ops.Add("Empty StridedSliceGrad", {SizedBy<0>});
   ops.Add("FakeParam", {});
 
@@ -292,25 +292,26 @@ void AddArrayOps(OpRecords& ops) {
   ops.Add("GuaranteeConst Print", {Forward});
   ops.Add("Bitcast", {Bitcast});
 
-  ops.Add("Transpose", {Transpose, 0, "x-"});
+  ops.Add("Transpose", {Transpose, kRearranges, "x-"});
   ops.Add("ConjugateTranspose", {Transpose});
-  ops.Add("DataFormatVecPermute InvertPermutation ReverseSequence ReverseV2 Roll", {Like<0>});
-  ops.Add("SpaceToBatchND", {BatchAndSpace<true>});
-  ops.Add("BatchToSpaceND", {BatchAndSpace<false>});
-  ops.Add("DepthToSpace", {DepthAndSpace<true>});
-  ops.Add("SpaceToDepth", {DepthAndSpace<false>});
+  ops.Add("DataFormatVecPermute InvertPermutation", {Like<0>});
+  ops.Add("ReverseSequence ReverseV2 Roll", {Like<0>, kRearranges});
+  ops.Add("SpaceToBatchND", {BatchAndSpace<true>, kRearranges});
+  ops.Add("BatchToSpaceND", {BatchAndSpace<false>, kRearranges});
+  ops.Add("DepthToSpace", {DepthAndSpace<true>, kRearranges});
+  ops.Add("SpaceToDepth", {DepthAndSpace<false>, kRearranges});
 
-  ops.Add("Pack", {Pack});
-  ops.Add("Unpack", {Unpack});
-  ops.Add("ConcatV2", {Concat, 0, "xa"});
+  ops.Add("Pack", {Pack, kRearranges});
+  ops.Add("Unpack", {Unpack, kRearranges});
+  ops.Add("ConcatV2", {Concat, kRearranges, "xa"});
   ops.Add("QuantizedConcat", {Quantized<QuantizedConcat>});
   ops.Add("ParallelConcat", {[](RuleContext& c) { c.Set(0, WithHead({Dim()}, c, 0, 1)); }});
-  ops.Add("Split", {Split, 0, "ax"});
-  ops.Add("SplitV", {SplitV, 0, "x-a"});
-  ops.Add("Slice", {Slice, 0, "xrr"});
-  ops.Add("StridedSlice", {StridedSlice});
-  ops.Add("PadV2", {Pad<1>, 0, "xr-"});
-  ops.Add("MirrorPad", {Pad<1>, 0, "xr"});
+  ops.Add("Split", {Split, kRearranges, "ax"});
+  ops.Add("SplitV", {SplitV, kRearranges, "x-a"});
+  ops.Add("Slice", {Slice, kRearranges, "xrr"});
+  ops.Add("StridedSlice", {StridedSlice, kRearranges});
+  ops.Add("PadV2", {Pad<1>, kRearranges, "xr-"});
+  ops.Add("MirrorPad", {Pad<1>, kRearranges, "xr"});
   ops.Add("MirrorPadGrad", {Pad<-1>});
 }
 

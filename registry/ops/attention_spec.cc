@@ -99,6 +99,8 @@ class AttentionSpec::Tracer {
       views[0] = View(in[0]).Reshaped(Ints(in[1]));
     } else if (part.op == op::kTranspose) {
       views[0] = View(in[0]).Transposed(Ints(in[1]));
+    } else if (part.op == op::kDiagonals) {
+      views[0] = View(in[0]).AsDiagonals(Ints(in[1]));
     } else if (part.op == op::kSplit || part.op == op::kUnpack) {
       const bool splits = part.op == op::kSplit;
       const int64_t axis = splits ? ScalarInt(Given(in[0]), "the axis") : part.attrs.Int("axis");

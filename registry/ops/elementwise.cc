@@ -57,9 +57,10 @@ void AddElementWiseOps(OpRecords& ops) {
   ops.Add("Abs BesselJ0 Erf Erfc Exp Floor Log Log1p Rsqrt Selu Softplus Sqrt", UnaryOp(kChains));
   ops.Add(
       "Acos Acosh Angle Asin Asinh Atan Atanh BesselI0 BesselI0e BesselI1 BesselI1e Ceil ComplexAbs Conj Cos Cosh "
-      "Digamma Erfinv Expm1 Imag Invert IsFinite IsInf IsNan Lgamma LogicalNot Ndtri OnesLike PopulationCount Real "
-      "Rint Round Sign Sin Sinh Softsign Tan ZerosLike",
+      "Digamma Erfinv Expm1 Imag Invert IsFinite IsInf IsNan Lgamma LogicalNot Ndtri PopulationCount Real "
+      "Rint Round Sign Sin Sinh Softsign Tan",
       UnaryOp());
+  ops.Add("OnesLike ZerosLike", UnaryOp(kRearranges));
   ops.Add("Bucketize CheckNumerics CheckNumericsV2 DataFormatDimMap DeepCopy", {Like<0>});
   ops.Add("Cast", {[](RuleContext& c) { c.Set(0, c.ShapeOf(0), c.input(0).values); }, 0, "x"});
 
@@ -84,11 +85,11 @@ void AddElementWiseOps(OpRecords& ops) {
       BinaryOp());
   ops.Add("Equal NotEqual", {Equality});
   ops.Add("BiasAdd", {Like<0>, kChains});
-  ops.Add("SelectV2", {Broadcasts, 0, "b"});
+  ops.Add("SelectV2", {Broadcasts, kRearranges, "b"});
   ops.Add("Betainc", {Broadcasts});
-  ops.Add("Select", {Alike<1>});
-  ops.Add("ClipByValue", {Broadcasts, 0, "xss"});
-  ops.Add("AddN", {Alike<0>, 0, "x"});
+  ops.Add("Select", {Alike<1>, kRearranges});
+  ops.Add("ClipByValue", {Broadcasts, kContinuous, "xss"});
+  ops.Add("AddN", {Alike<0>, kContinuous, "x"});
   ops.Add("AccumulateNV2 ApproximateEqual", {Alike<0>});
   ops.Add(
       "EluGrad LeakyReluGrad ReciprocalGrad Relu6Grad ReluGrad RsqrtGrad SeluGrad SigmoidGrad SoftplusGrad "

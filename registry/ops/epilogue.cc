@@ -8,6 +8,7 @@ namespace tfmini {
 
 std::string ProductParams::ToString() const {
   std::string text = any_rank ? "any_rank " : "";
+  if (takes_bfloat16) text += "bf16 ";
   if (epilogue && !epilogue->scale.empty()) text += "scale ";
   if (epilogue && epilogue->bias >= 0) text += "bias ";
   if (epilogue && epilogue->residual >= 0) text += "residual ";
@@ -18,6 +19,7 @@ std::string ProductParams::ToString() const {
 void SetEpilogue(Node& node, Epilogue epilogue) {
   ProductParams params;
   params.any_rank = IsAnyRank(node);
+  params.takes_bfloat16 = TakesBFloat16(node);
   Node product = {.op = node.op, .attrs = node.attrs, .types = node.types};
   if (params.any_rank) product.params = std::make_shared<const ProductParams>(params);
   for (int32_t i = 0; i < std::ssize(node.inputs); ++i) {

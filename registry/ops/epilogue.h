@@ -35,6 +35,7 @@ struct ProductParams final : Params {
 
   // On a MatMul that does not transpose a: all the axes of a but the last count as rows, and stay as they are.
   bool any_rank = false;
+  bool takes_bfloat16 = false;  // The CPU may round the factors to that type. Attention can have this too.
   std::optional<Epilogue> epilogue;
 };
 
@@ -43,6 +44,11 @@ template <class N>
 bool IsAnyRank(const N& node) {
   const auto* params = node.template As<ProductParams>();
   return params != nullptr && params->any_rank;
+}
+template <class N>
+bool TakesBFloat16(const N& node) {
+  const auto* params = node.template As<ProductParams>();
+  return params != nullptr && params->takes_bfloat16;
 }
 template <class N>
 bool HasEpilogue(const N& node) {

@@ -49,7 +49,7 @@ void Resize(RuleContext& context) { context.Set(0, Pictures(context, context.Dim
 }  // namespace
 
 void AddImageOps(OpRecords& ops) {
-  ops.Add("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor", {Resize, kResizes});
+  ops.Add("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor", {Resize, kResizes | kContinuous});
   ops.Add("ExtractGlimpse ExtractGlimpseV2 ResizeNearestNeighborGrad ScaleAndTranslate", {Resize});
   ops.Add("ResizeBilinearGrad", {Ranks<4>});
   ops.Add("QuantizedResizeBilinear", {Quantized<Resize>});

@@ -33,7 +33,9 @@ Cost RecurrentCost(const RuleContext& context) {
 }  // namespace
 
 void AddInternalOps(OpRecords& ops) {
-  ops.Add("_Chain _LayerNorm _SeparableBlock", {.traits = kInternal});
+  ops.Add("_Chain _JoinedGathers _LayerNorm _Prologue _SeparableBlock", {.traits = kInternal});
+  // From a vector and a shape [1..., rows, columns] to the matrix that has element `rows + j - i` at [i, j].
+  ops.Add("_Diagonals", {SizedBy<1>, kInternal});
   ops.Add("_Attention", {.traits = kInternal, .cost = WeightedCost<4>});
   ops.Add("_Recurrent", {.rule = Recurrent, .traits = kInternal | kStandsForLoop, .cost = RecurrentCost});
   ops.Add("CopyToDevice CopyToHost", {Forward, kInternal});

@@ -125,7 +125,7 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("Conv3D", Heavy(Window(Convolution, 3, kTakesEpilogue)));
   ops.Add("DepthwiseConv2dNative", Heavy(Window(Convolution, 2, kTakesEpilogue | kDepthwise)));
   ops.Add("Conv2DBackpropInput", Heavy(Window(TransposedConvolution, 2, kTakesEpilogue | kTransposed)));
-  ops.Add("Conv3DBackpropInputV2", Heavy(Window(SizedBy<0>, 3, kTransposed)));
+  ops.Add("Conv3DBackpropInputV2", Heavy(Window(SizedBy<0>, 3, kTakesEpilogue | kTransposed)));
   ops.Add("Conv3DBackpropInput", Window(Like<0>, 3, kTransposed));
   ops.Add("DepthwiseConv2dNativeBackpropInput", Window(SizedBy<0>, 2, kDepthwise | kTransposed));
   ops.Add("Conv2DBackpropFilter", Window(SizedBy<1>, 2));
@@ -138,10 +138,11 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("ExtractImagePatches", Window(Patches, 2));
   ops.Add("ExtractVolumePatches", Window(Patches, 3));
 
-  ops.Add("MaxPool MaxPoolV2 MaxPoolWithArgmax", Window(Pool, 2));
-  ops.Add("MaxPool3D", Window(Pool, 3));
-  ops.Add("AvgPool", Window(Pool, 2, kAverages));
-  ops.Add("AvgPool3D", Window(Pool, 3, kAverages));
+  ops.Add("MaxPool MaxPoolV2", Window(Pool, 2, kContinuous));
+  ops.Add("MaxPoolWithArgmax", Window(Pool, 2));
+  ops.Add("MaxPool3D", Window(Pool, 3, kContinuous));
+  ops.Add("AvgPool", Window(Pool, 2, kAverages | kContinuous));
+  ops.Add("AvgPool3D", Window(Pool, 3, kAverages | kContinuous));
   ops.Add("MaxPoolGrad MaxPoolGradV2", Window(Like<0>, 2));
   ops.Add("AvgPoolGrad", Window(SizedBy<0>, 2, kAverages));
   ops.Add("AvgPool3DGrad", Window(SizedBy<0>, 3, kAverages));
@@ -150,9 +151,10 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("FractionalMaxPool", Window(Ranks<4, 1>, 2));
   ops.Add("FractionalAvgPool", Window(Ranks<4, 1>, 2, kAverages));
 
-  ops.Add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3 FusedBatchNormV3", {BatchNorm});
+  ops.Add("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3", {BatchNorm});
+  ops.Add("FusedBatchNormV3", {BatchNorm, kContinuous});
   ops.Add("QuantizedBatchNormWithGlobalNormalization QuantizedInstanceNorm", {Quantized<Like<0>>});
-  ops.Add("LRN LogSoftmax Softmax", {Like<0>});
+  ops.Add("LRN LogSoftmax Softmax", {Like<0>, kContinuous});
   ops.Add("BiasAddGrad", {Ranks<1>});
   ops.Add("SoftmaxCrossEntropyWithLogits", {CrossEntropy<false>});
   ops.Add("SparseSoftmaxCrossEntropyWithLogits", {CrossEntropy<true>});

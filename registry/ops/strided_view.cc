@@ -38,6 +38,13 @@ StridedView StridedView::Transposed(const Shape& order) const {
   return {input, offset, Permuted(dims, order), Permuted(strides, order), scale};
 }
 
+StridedView StridedView::AsDiagonals(const Shape& shape) const {
+  const int64_t rows = shape.end()[-2];
+  if (dims != Shape{rows + shape.end()[-1]} || shape.num_elements() == 0) Fail("the diagonals do not fit");
+  return {input, offset + rows * strides[0], shape,
+          Concatenated(FilledShape(shape.rank() - 2, 0), {-strides[0], strides[0]}), scale};
+}
+
 StridedView StridedView::Piece(int64_t axis, int64_t index, int64_t count, bool keep_axis) const {
   const int at = NormalizeAxis(axis, dims.rank());
   if (keep_axis ? dims[at] % count != 0 : dims[at] != count) Fail("{} has no {} equal pieces", dims, count);

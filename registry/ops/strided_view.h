@@ -13,6 +13,8 @@ struct StridedView {
 
   StridedView Reshaped(Shape wanted) const;
   StridedView Transposed(const Shape& order) const;
+  // What the op _Diagonals makes of a vector.
+  StridedView AsDiagonals(const Shape& shape) const;
   // One of `count` equal pieces. Without `keep_axis`, each is one element thick.
   StridedView Piece(int64_t axis, int64_t index, int64_t count, bool keep_axis) const;
 

@@ -6,6 +6,7 @@
 #include "core/arena.h"
 #include "core/session_state.h"
 #include "core/text_memory.h"
+#include "core/threads.h"
 #include "core/weight_store.h"
 #include "core/work.h"
 #include "registry/dispatch/node_view.h"
@@ -126,7 +127,10 @@ void Executor::Deliver(const Tensor& value, Tensor& result) const {
   if (result.raw_data() == value.raw_data()) return;
   if (value.on_device() || result.on_device()) return CopyAcross(value, 0, result, 0, value.size(), setting_.stream);
   if (setting_.stream != nullptr && IsBorrowed(result)) setting_.stream->FinishUploads();  // It may hold a feed.
-  CopyElements(value, 0, result, 0, value.size());
+  if (!IsPlainData(value.dtype())) return CopyElements(value, 0, result, 0, value.size());
+  const ScopedNoStop whole;
+  ParallelFor(value.size(), static_cast<double>(DTypeSize(value.dtype())) / 16,
+              [&](int64_t begin, int64_t end) { CopyElements(value, begin, result, begin, end - begin); });
 }
 
 void Executor::Feed(const Names& names, const std::vector<Tensor>& feeds) {

@@ -10,6 +10,7 @@
 
 #include "kernels/cpu/image/box_selection.h"
 #include "kernels/cpu/math/gemm.h"
+#include "kernels/cpu/math/ranged_functions.h"
 #include "kernels/cpu/math/rows.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/nn/channel_math.h"
@@ -41,11 +42,16 @@ double UlpError(float got, double exact) {
   return std::abs(got - exact) / std::ldexp(1.0, std::max(std::ilogb(rounded), -126) - 23);
 }
 
-void ExpectAccuracy(SimdFunction function, double (*exact)(double), double ulps) {
+template <class Function>
+void ExpectAccuracy(Function function, double (*exact)(double), double ulps) {
   std::vector<float> x = {kInfinity, -kInfinity, -0.0F, 1, -1, std::numeric_limits<float>::max(), 0x1p-149F};
   for (uint64_t bits = 0; bits >> 32 == 0; bits += 40009) x.push_back(std::bit_cast<float>(uint32_t(bits)));
   std::vector<float> y(x.size());
-  SimdRow(function)(x.data(), y.data(), std::ssize(x));
+  if constexpr (std::is_same_v<Function, SimdFunction>) {
+    SimdRow(function)(x.data(), y.data(), std::ssize(x));
+  } else {
+    RangedRow(function, DType::kFloat32)(x.data(), y.data(), std::ssize(x));
+  }
   double worst = 0;
   float worst_x = 0;
   for (size_t i = 0; i < x.size(); ++i) {
@@ -71,6 +77,36 @@ TEST_P(EveryTarget, FunctionsAreAccurateOverTheWholeRange) {
   ExpectAccuracy(kSigmoid, sigmoid, 3);
   ExpectAccuracy(kSoftplus, softplus, 3);
   ExpectAccuracy(kElu, elu, 2);
+}
+
+TEST_P(EveryTarget, RangedFunctionsAreAccurateInAndOutOfTheirRanges) {
+  if (RangedRow(RangedFunction::kSin, DType::kFloat32) == nullptr) GTEST_SKIP() << "<cmath> serves these instructions";
+  using enum RangedFunction;
+  const std::pair<RangedFunction, double (*)(double)> functions[] = {
+      {kAcos, std::acos},   {kAcosh, std::acosh}, {kAsin, std::asin}, {kAsinh, std::asinh},
+      {kAtan, std::atan},   {kAtanh, std::atanh}, {kCos, std::cos},   {kCosh, std::cosh},
+      {kExpm1, std::expm1}, {kSin, std::sin},     {kSinh, std::sinh}, {kTan, std::tan}};
+  for (const auto& [function, exact] : functions) ExpectAccuracy(function, exact, 6);
+}
+
+TEST_P(EveryTarget, Atan2AndPowAreAccurateForEveryKindOfOperand) {
+  if (RangedRow(RangedFunction::kSin, DType::kFloat32) == nullptr) GTEST_SKIP() << "<cmath> serves these instructions";
+  std::vector<float> values = {0.0F, -0.0F, 1, -1, 2, -3, 0.5, kInfinity, -kInfinity};
+  for (uint64_t bits = 0; bits >> 32 == 0; bits += 16'000'057) values.push_back(std::bit_cast<float>(uint32_t(bits)));
+  std::ranges::replace_if(
+      values, [](float x) { return std::isnan(x); }, NAN);  // To pow, a signalling one differs.
+  for (const RangedOperator op : {RangedOperator::kAtan2, RangedOperator::kPow}) {
+    double worst = 0;
+    for (const float a : values) {
+      std::vector<float> y(values.size());
+      RangedRow(op, DType::kFloat32)(std::vector(values.size(), a).data(), values.data(), y.data(), std::ssize(y));
+      for (size_t i = 0; i < y.size(); ++i) {
+        const double b = values[i];
+        worst = std::max(worst, UlpError(y[i], op == RangedOperator::kPow ? std::pow(a, b) : std::atan2(a, b)));
+      }
+    }
+    EXPECT_LE(worst, 6) << static_cast<int>(op);
+  }
 }
 
 TEST_P(EveryTarget, ExpSumStopsAtTheEndOfEveryLength) {

@@ -2,9 +2,8 @@
 #include <limits>
 
 #include "bench/models/models.h"
-#include "tests/runtime/runtime_testing.h"
+#include "tests/runtime/patterns_testing.h"
 #include "tests/support/chained_ops.h"
-#include "tests/support/golden.h"
 #include "tests/support/masked_attention.h"
 
 namespace tfmini::test {
@@ -12,69 +11,6 @@ namespace {
 
 using testing::HasSubstr;
 using testing::Not;
-
-// Such as "Reshape _LayerNorm". A step that ran its body is marked with a star.
-std::string OpsOf(const std::vector<StepInfo>& steps) {
-  std::string text;
-  for (const StepInfo& step : steps) text += (text.empty() ? "" : " ") + step.op + (step.kernel == "body" ? "*" : "");
-  return text;
-}
-
-class Patterns : public testing::Test {
- protected:
-  std::string Feed(const Shape& shape, const PartialShape& declared = std::nullopt) {
-    return Feed(RandomFloats(shape, random_), declared);
-  }
-
-  std::string Feed(const Tensor& value, const PartialShape& declared = std::nullopt) {
-    feeds_.emplace_back("x" + std::to_string(feeds_.size()), value);
-    return graph_.Input(feeds_.back().first, value.dtype(), declared);
-  }
-
-  std::string Op(const std::string& op, const Names& inputs, const AttrMap& attrs = {}) {
-    return graph_.Add(op + std::to_string(graph_.def.nodes.size()), op, inputs, attrs);
-  }
-
-  std::string Number(float value) { return graph_.Const(Tensor::Scalar(value)); }
-  std::string List(const std::vector<int32_t>& values) { return graph_.Const(Ints(values)); }
-  std::string Weights(const Shape& shape) { return graph_.Const(RandomFloats(shape, random_)); }
-
-  std::string HardSwish(const std::string& x, float shift = 3) {
-    return Op("Mul", {Op("Relu6", {Op("AddV2", {Number(shift), x})}), Op("RealDiv", {x, Number(6)})});
-  }
-
-  std::string LayerNorm(const std::string& x, const std::vector<int32_t>& axes, const Shape& gain) {
-    const AttrMap keep = {{"keep_dims", Attr::Bool(true)}};
-    mean_ = Op("Mean", {x, List(axes)}, keep);
-    const std::string variance = Op("Mean", {Op("SquaredDifference", {x, mean_}), List(axes)}, keep);
-    const std::string normal =
-        Op("Mul", {Op("Sub", {x, mean_}), Op("Rsqrt", {Op("AddV2", {variance, Number(1e-12F)})})});
-    return Op("Mul", {normal, Weights(gain)});
-  }
-
-  std::string Attention(const std::string& q, const std::string& k, const std::string& v, const std::string& mask) {
-    const std::string scores = Op("BatchMatMulV2", {q, k}, {{"adj_y", Attr::Bool(true)}});
-    weights_ = Op("Softmax", {Op("AddV2", {mask, Op("Mul", {scores, Number(0.25)})})});
-    return Op("BatchMatMulV2", {weights_, v});
-  }
-
-  std::string Steps(const Names& fetches, const Names& disable = {"chains"}) {
-    const Ran on = graph_.Run(feeds_, fetches, {.device = "cpu", .threads = 2, .disable = disable});
-    const Ran alone = graph_.Run(feeds_, fetches, {.device = "cpu", .threads = 1, .disable = disable});
-    const Ran plain = graph_.Run(feeds_, fetches, {.device = "cpu", .disable = {"all"}});
-    for (size_t i = 0; i < fetches.size(); ++i) {
-      EXPECT_EQ(Mismatch(on.outputs[i], plain.outputs[i], 2e-5), "") << fetches[i];
-      EXPECT_EQ(Mismatch(on.outputs[i], alone.outputs[i], 0), "") << fetches[i];
-    }
-    return OpsOf(on.steps);
-  }
-
-  std::mt19937 random_{7};
-  GraphBuilder graph_;
-  NamedTensors feeds_;
-  std::string mean_;     // Of the last layer norm.
-  std::string weights_;  // Of the last attention.
-};
 
 TEST_F(Patterns, TensorFlowsAndKerasSpellingsAreRecognised) {
   const std::vector<NodeDef> cases = ReadSuite(TFMINI_SOURCE_DIR "/tests/data/golden/patterns.pb.gz");
@@ -90,6 +26,12 @@ TEST_F(Patterns, TensorFlowsAndKerasSpellingsAreRecognised) {
     if (test_case.op == "DenseOfAnyRank") {
       EXPECT_THAT(ops,
                   testing::MatchesRegex("((Shape|Slice|ConcatV2|Reshape) )*MatMul( (Shape|Slice|ConcatV2|Reshape))*"))
+          << test_case.name;
+    } else if (test_case.op == "DilatedConvolution") {
+      EXPECT_THAT(ops, Not(HasSubstr("SpaceToBatchND"))) << test_case.name;
+    } else if (test_case.op == "CausalAttention") {
+      EXPECT_THAT(ops, testing::AllOf(HasSubstr("_Attention"), Not(HasSubstr("Band")), Not(HasSubstr("Cumsum")),
+                                      Not(HasSubstr("*"))))
           << test_case.name;
     } else {
       EXPECT_THAT(ops, testing::AllOf(HasSubstr("_" + test_case.op), Not(HasSubstr("*")))) << test_case.name;
@@ -121,9 +63,6 @@ TEST_F(Patterns, ActivationsNeedTheirConstantsAndOneArgument) {
 }
 
 TEST_F(Patterns, ActivationsJoinTheEpilogueOfEveryBackEnd) {
-  const bool has_mkl =
-      std::ranges::any_of(BuiltInKernels().Find(OpNamed("MatMul")),
-                          [](const KernelTable::Entry& entry) { return entry.traits.backend == Backend::kMkl; });
   const std::string y = Op("BiasAdd", {Op("BatchMatMulV2", {Feed({3, 11, 40}), Weights({40, 37})}), Weights({37})});
   const std::string half = Op("Mul", {y, Number(0.5)});
   const auto gelu = [&](const std::string& curve) { return Op("Mul", {half, Op("AddV2", {curve, Number(1)})}); };
@@ -132,7 +71,7 @@ TEST_F(Patterns, ActivationsJoinTheEpilogueOfEveryBackEnd) {
        {HardSwish(y), Op("Mul", {y, Op("Sigmoid", {y})}), gelu(Op("Erf", {Op("Mul", {y, Number(0.70710678F)})})),
         gelu(Op("Tanh", {Op("Mul", {cubic, Number(0.79788456F)})}))}) {
     EXPECT_EQ(Steps({result}, {}), "MatMul");
-    EXPECT_EQ(Steps({result}, {"tuned"}), has_mkl ? "MatMul" : "MatMul*");
+    EXPECT_EQ(Steps({result}, {"tuned"}), HasMkl() ? "MatMul" : "MatMul*");
     EXPECT_EQ(Steps({result}, {"tuned", "mkl"}), "MatMul*");
   }
 }

@@ -41,6 +41,9 @@ std::string ErrorOf(FunctionRef<void()> action) {
   return "no error";
 }
 
-bool HasMkl() { return BuiltInKernels().Find(OpNamed("Conv3D")).front().traits.backend == Backend::kMkl; }
+bool HasMkl() {
+  return std::ranges::any_of(BuiltInKernels().Find(OpNamed("MatMul")),
+                             [](const KernelTable::Entry& entry) { return entry.traits.backend == Backend::kMkl; });
+}
 
 }  // namespace tfmini::test

@@ -2,20 +2,14 @@
 #include <algorithm>
 
 #include "kernels/cpu/audio/fourier.h"
+#include "kernels/cpu/audio/fourier_lanes.h"
 #include "kernels/cpu/audio/register.h"
 #include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
 
-enum class Transform : uint8_t { kForward, kInverse, kForwardReal, kInverseReal };
-
-// The lines along one axis of a tensor, whose elements lie `inner` apart.
-struct Lines {
-  int64_t inner;
-  int64_t size;
-  int64_t Start(int64_t line) const { return line / inner * inner * size + line % inner; }
-};
+using Lines = FourierLines;
 
 // Cuts the line to `count` values, or pads it with zeros.
 template <class From, class To>
@@ -84,6 +78,11 @@ class Fft : public Kernel {
   }
 
  private:
+  struct Plans {
+    FourierPlans single;
+    std::optional<LanePlan> lanes;
+  };
+
   Transform TransformOf(bool is_last_axis) const {
     if (real_ && is_last_axis) return inverse_ ? Transform::kInverseReal : Transform::kForwardReal;
     return inverse_ ? Transform::kInverse : Transform::kForward;
@@ -135,14 +134,22 @@ class Fft : public Kernel {
   }
 
   Tensor TransformAxis(const KernelContext& context, const Tensor& x, int axis, int64_t length, Transform transform,
-                       FourierPlans& plans) const {
+                       Plans& plans) const {
     Shape shape = x.shape();
     shape[axis] = OutputSize(transform, length);
     Tensor y = context.Scratch(transform == Transform::kInverseReal ? real_type_ : complex_type_, shape);
     const int64_t inner = DimProduct(shape, axis + 1, shape.rank());
+    const int64_t lines = y.size() / shape[axis];
+    if (real_type_ == DType::kFloat32 && LanePlan::Suits(transform, length, inner, lines)) {
+      if (!plans.lanes || plans.lanes->length != length || plans.lanes->transform != transform)
+        plans.lanes.emplace(transform, length);
+      plans.lanes->Run(context, x, {inner, x.dim(axis)}, y, {inner, shape[axis]});
+      return y;
+    }
     const auto transform_line = real_type_ == DType::kFloat32 ? TransformLine<float> : TransformLine<double>;
-    plans.ForEach(length, y.size() / shape[axis],
-                  [&](FourierPlan& plan, int64_t line) { transform_line(transform, plan, x, y, axis, inner, line); });
+    plans.single.ForEach(length, lines, [&](FourierPlan& plan, int64_t line) {
+      transform_line(transform, plan, x, y, axis, inner, line);
+    });
     return y;
   }
 
@@ -151,7 +158,7 @@ class Fft : public Kernel {
   int rank_;  // 0 where an input gives the axes.
   DType complex_type_;
   DType real_type_;
-  std::vector<FourierPlans> plans_;  // For each axis.
+  std::vector<Plans> plans_;  // For each axis.
 };
 
 }  // namespace

@@ -1,40 +1,169 @@
-// Each task takes a few queries of one head through both products, so their scores never leave the cache.
+// Each task takes a few queries of one head through both products, so their scores never leave the cache. It leaves out
+// the keys at either end whose weights are provably 0.
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "core/threads.h"
+#include "kernels/cpu/fused/attention_masks.h"
 #include "kernels/cpu/fused/register.h"
-#include "kernels/cpu/math/rows.h"
 #include "kernels/cpu/math/vector_math.h"
+#include "kernels/cpu/tuned/flush.h"
 #include "kernels/cpu/tuned/packed_product.h"
+#include "kernels/cpu/tuned/thread_memory.h"
 #include "registry/ops/attention_spec.h"
+#include "registry/ops/epilogue.h"
 
 namespace tfmini {
 namespace {
 
-using Masking = AttentionLayout::Masking;
 using Operand = AttentionLayout::Operand;
+using tuned::Span;
 
-constexpr int64_t kQueriesPerTask = 48;
+constexpr int64_t kMostQueries = 64;  // Of a task.
 constexpr int64_t kLine = 16;
-
-// The position of the first element of one of an operand's matrices.
-int64_t StartOf(const AttentionLayout& layout, const Operand& operand, int64_t matrix) {
-  int64_t start = operand.offset;
-  for (int axis = 0; matrix != 0; matrix /= layout.batch[axis++]) {
-    start += matrix % layout.batch[axis] * operand.batch_steps[axis];
-  }
-  return start;
-}
+// A score that is so much less than its row's peak has a weight of 0 in float32.
+constexpr float kVanishing = 105;
 
 void CopyScaled(const float* from, int64_t from_step, float scale, float* to, int64_t to_step, int64_t count) {
   if (from_step == 1 && to_step == 1) return VectorMulScalar(from, scale, to, count);
   for (int64_t i = 0; i < count; ++i) to[i * to_step] = from[i * from_step] * scale;
 }
 
+// One thread's memory, and the head that it has packed there.
+class Worker {
+ public:
+  static int64_t Floats(const AttentionLayout& layout, DType type) { return Worker::Sizes(layout, type).total; }
+
+  Worker(const KernelContext& context, const AttentionLayout& layout, DType type, float* memory)
+      : context_(context), layout_(layout), type_(type), sizes_(layout, type), memory_(memory) {}
+
+  void Attend(int64_t matrix, Span queries, float* output) {
+    const AttentionLayout& l = layout_;
+    if (matrix != matrix_) PackHead(matrix);
+    const int64_t count = queries.size();
+    float* const rows = memory_ + sizes_.rows_at;  // The scaled queries, and later the results.
+    const float* const query = MatrixOf(l.query) + queries.begin * l.query.row_step;
+    for (int64_t row = 0; row < count; ++row) {
+      CopyScaled(query + row * l.query.row_step, l.query.column_step, l.score_scale, rows + row * l.depth, 1, l.depth);
+    }
+    const MaskBlock masks(context_, l, matrix, queries);
+    ScoreRows scores = {memory_ + sizes_.scores_at, sizes_.score_stride, count};
+    float peaks[kMostQueries];
+    float sums[kMostQueries];
+    Span keys = masks.LikelyKeys();
+    const auto weigh = [&] {
+      scores.keys = keys.size();
+      tuned::Multiply(count, rows, l.depth, keys_.Columns(keys.begin, RoundUp(keys.size(), kLine * 2)), scores.data,
+                      scores.stride);
+      masks.Apply(0, l.score_masks, scores, keys.begin);
+      Exponentiate(scores, peaks, sums);
+    };
+    weigh();
+    if (keys.size() < l.keys && !MayLeaveOutOthers(masks, keys, rows, {peaks, sums, count})) {
+      keys = {0, l.keys};
+      weigh();
+    }
+    for (int64_t row = 0; row < count; ++row) {
+      // That makes each weight NaN. A later mask may still replace those with zeros.
+      if (std::isnan(sums[row])) std::fill_n(scores.data + row * scores.stride, l.keys, std::exchange(sums[row], 1.0F));
+    }
+    masks.Apply(l.score_masks, l.mask_count, scores, keys.begin);
+    tuned::Multiply(count, scores.data, scores.stride, values_.Rows(keys.begin, keys.size()), rows, values_.n);
+    output += StartOf(l, l.output, matrix) + queries.begin * l.output.row_step;
+    for (int64_t row = 0; row < count; ++row) {
+      CopyScaled(rows + row * values_.n, 1, l.output_scale / sums[row], output + row * l.output.row_step,
+                 l.output.column_step, l.width);
+    }
+  }
+
+ private:
+  struct Sizes {
+    Sizes(const AttentionLayout& l, DType type)
+        : score_stride((CeilDiv(l.keys, kLine) | 1) * kLine),
+          values_at(RoundUp(tuned::PackedSize(l.depth, l.keys, type), kLine)),
+          scores_at(values_at + RoundUp(tuned::PackedSize(l.keys, l.width, type), kLine)),
+          rows_at(scores_at + std::min(l.queries, kMostQueries) * score_stride),
+          total(rows_at + std::min(l.queries, kMostQueries) * RoundUp(std::max(l.depth, l.width), kLine)) {}
+
+    int64_t score_stride;
+    int64_t values_at;
+    int64_t scores_at;
+    int64_t rows_at;
+    int64_t total;
+  };
+  struct Weighed {
+    const float* peaks;
+    const float* sums;
+    int64_t count;
+  };
+  struct Magnitudes {
+    float key;
+    float value;
+  };
+
+  const float* MatrixOf(const Operand& operand) const {
+    return context_.input(operand.input).data<float>() + StartOf(layout_, operand, matrix_);
+  }
+
+  MatrixRef<float> Stored(const Operand& operand, int64_t columns) const {
+    const bool by_rows = operand.column_step == 1 || columns == 1;
+    return {MatrixOf(operand), by_rows ? operand.row_step : operand.column_step, !by_rows};
+  }
+
+  void PackHead(int64_t matrix) {
+    matrix_ = matrix;
+    magnitudes_.reset();
+    MatrixRef<float> key = Stored(layout_.key, layout_.depth);
+    key.transposed = !key.transposed;
+    keys_ = tuned::Pack(layout_.depth, layout_.keys, key, memory_, nullptr, type_);
+    values_ = tuned::Pack(layout_.keys, layout_.width, Stored(layout_.value, layout_.width), memory_ + sizes_.values_at,
+                          nullptr, type_);
+    // With the zeros that pad them, no product has a ragged end.
+    for (tuned::PackedMatrix* packed : {&keys_, &values_}) packed->n = RoundUp(packed->n, tuned::VectorWidth());
+  }
+
+  float MagnitudeOf(const Operand& operand, int64_t columns) const {
+    const MatrixRef<float> x = Stored(operand, columns);
+    return Greatest(x.data, x.transposed ? columns : layout_.keys, x.stride, x.transposed ? layout_.keys : columns,
+                    true);
+  }
+
+  // Whether the other keys have a weight of 0 for each query, and values that this turns into 0.
+  bool MayLeaveOutOthers(const MaskBlock& masks, Span keys, const float* queries, const Weighed& weighed) {
+    const AttentionLayout& l = layout_;
+    if (!magnitudes_) magnitudes_ = {MagnitudeOf(l.key, l.depth), MagnitudeOf(l.value, l.width)};
+    if (!std::isfinite(2 * magnitudes_->value)) return false;
+    const float plain =
+        1.02F * static_cast<float>(l.depth) * magnitudes_->key * Greatest(queries, 1, 0, weighed.count * l.depth, true);
+    for (const Span others : {Span{0, keys.begin}, Span{keys.end, l.keys}}) {
+      const float ceiling = masks.Ceiling(others, plain);
+      for (int64_t row = 0; row < weighed.count; ++row) {
+        if (std::isnan(weighed.sums[row]) || !(weighed.peaks[row] - ceiling > kVanishing)) return false;
+      }
+    }
+    return true;
+  }
+
+  const KernelContext& context_;
+  const AttentionLayout& layout_;
+  DType type_;
+  Sizes sizes_;
+  float* memory_;
+
+  int64_t matrix_ = -1;
+  tuned::PackedMatrix keys_;
+  tuned::PackedMatrix values_;
+  std::optional<Magnitudes> magnitudes_;
+};
+
 class Attention : public Kernel {
  public:
-  explicit Attention(const NodeView& node) : spec_(node), layout_(spec_.layout()) {}
+  explicit Attention(const NodeView& node)
+      : spec_(node),
+        layout_(spec_.layout()),
+        takes_bfloat16_(TakesBFloat16(node)),
+        type_(tuned::FactorType(takes_bfloat16_)) {}
 
   const char* Prepare(const KernelContext& context) override {
     if (const char* reason = spec_.Resolve(context)) return reason;
@@ -44,118 +173,36 @@ class Attention : public Kernel {
 
   void Run(KernelContext& context) override {
     float* output = context.Allocate(0, spec_.output()).data<float>();
-    const int64_t rows = std::min(layout_.queries, kQueriesPerTask);
-    const int64_t blocks = CeilDiv(layout_.queries, rows);
-    const int64_t key_floats = RoundUp(tuned::PackedSize(layout_.depth, layout_.keys), kLine);
-    const int64_t value_floats = RoundUp(tuned::PackedSize(layout_.keys, layout_.width), kLine);
-    const int64_t score_floats = rows * RoundUp(layout_.keys, kLine);
-    const int64_t row_floats = RoundUp(rows * std::max(layout_.depth, layout_.width), kLine);
+    const int64_t most = type_ == DType::kFloat32 ? 42 : kMostQueries;  // A whole number of tiles.
+    const int64_t blocks = CeilDiv(layout_.queries, most);
+    const int64_t rows = type_ == DType::kFloat32 ? CeilDiv(layout_.queries, blocks) : most;
     const int64_t tasks = layout_.matrices * blocks;
-    Tensor scratch = context.Scratch(DType::kFloat32, {std::min<int64_t>(MaxThreads(), tasks),
-                                                       key_floats + value_floats + score_floats + row_floats});
+    const tuned::ThreadScratch scratch(context, std::min<int64_t>(MaxThreads(), tasks), Worker::Floats(layout_, type_));
     const double cost =
         static_cast<double>(rows * layout_.keys) * (static_cast<double>(layout_.depth + layout_.width) / 16 + 3);
     ParallelFor(tasks, cost, [&](int64_t begin, int64_t end) {
-      float* own = scratch.data<float>() + ThreadIndex() * scratch.dim(1);
-      Work work{.scores = own + key_floats + value_floats, .rows = own + key_floats + value_floats + score_floats};
+      const tuned::ScopedFlush flush;
+      Worker worker(context, layout_, type_, scratch.Own());
       for (int64_t task = begin; task < end; ++task) {
-        work.matrix = task / blocks;
-        work.first = task % blocks * rows;
-        work.count = std::min(rows, layout_.queries - work.first);
-        if (task == begin || work.first == 0) PackHead(context, own, own + key_floats, work);
-        Attend(context, work, output);
+        // From both ends in turn, since under a causal mask the later queries have more work.
+        const int64_t turn = task % blocks;
+        const int64_t first = (turn % 2 == 0 ? turn / 2 : blocks - 1 - turn / 2) * rows;
+        worker.Attend(task / blocks, {first, std::min(first + rows, layout_.queries)}, output);
       }
     });
   }
 
- private:
-  struct Work {
-    int64_t matrix = 0;
-    int64_t first = 0;  // Of the queries.
-    int64_t count = 0;
-    tuned::PackedMatrix keys;
-    tuned::PackedMatrix values;
-    float* scores;
-    float* rows;  // Holds the scaled queries, and later the results.
-  };
+  std::string Detail() const override { return tuned::WithFactors("", takes_bfloat16_, type_); }
 
+ private:
   bool CanPack(const Operand& operand, int64_t columns) const {
     return operand.column_step == 1 || columns == 1 || operand.row_step == 1 || layout_.keys == 1;
   }
 
-  const float* MatrixOf(const KernelContext& context, const Operand& operand, int64_t matrix) const {
-    return context.input(operand.input).data<float>() + StartOf(layout_, operand, matrix);
-  }
-
-  void PackHead(const KernelContext& context, float* keys, float* values, Work& work) const {
-    const auto stored = [&](const Operand& operand, int64_t columns) {
-      const bool by_rows = operand.column_step == 1 || columns == 1;
-      return MatrixRef<float>{MatrixOf(context, operand, work.matrix), by_rows ? operand.row_step : operand.column_step,
-                              !by_rows};
-    };
-    MatrixRef<float> key = stored(layout_.key, layout_.depth);
-    key.transposed = !key.transposed;
-    work.keys = tuned::Pack(layout_.depth, layout_.keys, key, keys);
-    work.values = tuned::Pack(layout_.keys, layout_.width, stored(layout_.value, layout_.width), values);
-  }
-
-  void Attend(const KernelContext& context, const Work& work, float* output) const {
-    const AttentionLayout& l = layout_;
-    const int64_t stride = RoundUp(l.keys, kLine);
-    const float* query = MatrixOf(context, l.query, work.matrix) + work.first * l.query.row_step;
-    for (int64_t row = 0; row < work.count; ++row) {
-      CopyScaled(query + row * l.query.row_step, l.query.column_step, l.score_scale, work.rows + row * l.depth, 1,
-                 l.depth);
-    }
-    tuned::Multiply(work.count, work.rows, l.depth, work.keys, work.scores, stride);
-
-    for (int i = 0; i < l.score_masks; ++i) ApplyMask(context, l.masks[i], work, stride);
-    float sums[kQueriesPerTask];
-    for (int64_t row = 0; row < work.count; ++row) sums[row] = VectorMax(work.scores + row * stride, l.keys);
-    for (int64_t row = 0; row < work.count; ++row) {
-      float* scores = work.scores + row * stride;
-      sums[row] = VectorExpSum(scores, sums[row], scores, l.keys);
-      // A NaN, +inf or nothing but -inf makes each weight NaN. A later mask may still replace those with zeros.
-      if (std::isnan(sums[row])) std::fill_n(scores, l.keys, std::exchange(sums[row], 1.0F));
-    }
-    for (int i = l.score_masks; i < l.mask_count; ++i) ApplyMask(context, l.masks[i], work, stride);
-
-    tuned::Multiply(work.count, work.scores, stride, work.values, work.rows, l.width);
-    output += StartOf(l, l.output, work.matrix) + work.first * l.output.row_step;
-    for (int64_t row = 0; row < work.count; ++row) {
-      CopyScaled(work.rows + row * l.width, 1, l.output_scale / sums[row], output + row * l.output.row_step,
-                 l.output.column_step, l.width);
-    }
-  }
-
-  void ApplyMask(const KernelContext& context, const AttentionLayout::Mask& mask, const Work& work,
-                 int64_t stride) const {
-    const Tensor& values = context.input(mask.values.input);
-    const int64_t step = mask.values.column_step;
-    int64_t at = StartOf(layout_, mask.values, work.matrix) + work.first * mask.values.row_step;
-    for (int64_t row = 0; row < work.count; ++row, at += mask.values.row_step) {
-      float* scores = work.scores + row * stride;
-      if (mask.masking >= Masking::kKeep) {
-        const bool* flags = values.data<bool>() + at;
-        const bool kept = mask.masking == Masking::kKeep;
-        for (int64_t i = 0; i < layout_.keys; ++i) scores[i] = flags[i * step] == kept ? scores[i] : mask.otherwise;
-        continue;
-      }
-      const BinaryRows& rows = arithmetic_[static_cast<size_t>(mask.masking)];
-      const float* operand = values.data<float>() + at;
-      if (step <= 1) {
-        (step == 0 ? rows.scalar_b : rows.vectors)(scores, operand, scores, layout_.keys);
-      } else {
-        for (int64_t i = 0; i < layout_.keys; ++i) rows.vectors(scores + i, operand + i * step, scores + i, 1);
-      }
-    }
-  }
-
   AttentionSpec spec_;
   const AttentionLayout& layout_;
-  // In the order of Masking.
-  BinaryRows arithmetic_[4] = {SimdRows(SimdOperator::kAdd), SimdRows(SimdOperator::kSub), SimdRows(SimdOperator::kMul),
-                               SimdRows(SimdOperator::kDiv)};
+  bool takes_bfloat16_;
+  DType type_;
 };
 
 }  // namespace

@@ -6,6 +6,8 @@ namespace tfmini {
 
 void RegisterAttentionKernels(KernelTable& kernels);
 void RegisterChainKernels(KernelTable& kernels);
+void RegisterDiagonalMaskKernels(KernelTable& kernels);
+void RegisterJoinedGatherKernels(KernelTable& kernels);
 void RegisterLayerNormKernels(KernelTable& kernels);
 
 }  // namespace tfmini

@@ -3,19 +3,12 @@
 
 #include "core/cast.h"
 #include "core/threads.h"
+#include "kernels/cpu/image/bilinear_rows.h"
 #include "kernels/cpu/image/register.h"
 #include "registry/ops/image_spec.h"
 
 namespace tfmini {
 namespace {
-
-using Float4 = float __attribute__((vector_size(16)));
-
-Float4 LoadFloat4(const float* source) {
-  Float4 value;
-  std::memcpy(&value, source, sizeof value);
-  return value;
-}
 
 // Interpolates along the rows first, then between them. The order fixes the rounding.
 class ResizeBilinear : public Kernel {
@@ -25,8 +18,10 @@ class ResizeBilinear : public Kernel {
   void Run(KernelContext& context) override {
     const ImageDims from = ImageDims::OfSource(context.input(0));
     const ImageDims to = from.Resized(context.input(1), "size");
-    const Tensor images = CastTensor(context.input(0), DType::kFloat32, context.arena());
-    if (from.height == to.height && from.width == to.width) {
+    const bool keeps_size = from.height == to.height && from.width == to.width;
+    const bool reads_bytes = context.input(0).dtype() == DType::kUInt8 && !keeps_size;
+    const Tensor images = CastTensor(context.input(0), reads_bytes ? DType::kUInt8 : DType::kFloat32, context.arena());
+    if (keeps_size) {
       context.SetOutput(0, images);
       return;
     }
@@ -34,8 +29,8 @@ class ResizeBilinear : public Kernel {
     if (output.size() == 0) return;
     PrepareColumns(from, to);
     Tensor scratch = context.Scratch(DType::kFloat32, {MaxThreads(), 2, to.row_size()});
-    ParallelFor(to.batch * to.height, 3.0 * to.row_size(), [&](int64_t begin, int64_t end) {
-      ResizeRows(images.data<float>(), to, begin, end, scratch.data<float>() + ThreadIndex() * 2 * to.row_size(),
+    ParallelFor(to.batch * to.height, 1.0 * to.row_size(), [&](int64_t begin, int64_t end) {
+      ResizeRows(images, to, begin, end, scratch.data<float>() + ThreadIndex() * 2 * to.row_size(),
                  output.data<float>());
     });
   }
@@ -46,56 +41,39 @@ class ResizeBilinear : public Kernel {
     if (!same) {
       const ResizeAxis axis(mode_, from.width, to.width);
       columns_.resize(to.width);
-      wide_columns_ = 0;
       for (int64_t x = 0; x < to.width; ++x) {
         const Neighbors pixels = axis.Linear(x);
         columns_[x] = {pixels.lower * from.channels, pixels.upper * from.channels, pixels.fraction};
-        const bool fits = columns_[x].upper + 4 <= from.row_size() && x * to.channels + 4 <= to.row_size();
-        if (fits && from.channels > 1 && from.channels <= 4) wide_columns_ = x + 1;
       }
     }
     from_ = from;
   }
 
-  void ResizeRow(const float* source, float* target) const {
-    const int64_t channels = from_.channels;
-    const std::span<const Neighbors> columns = columns_;
-    for (const Neighbors& column : columns.first(wide_columns_)) {
-      const Float4 pixel = Lerp(LoadFloat4(source + column.lower), LoadFloat4(source + column.upper), column.fraction);
-      std::memcpy(target, &pixel, sizeof pixel);
-      target += channels;
-    }
-    for (const auto [lower, upper, fraction] : columns.subspan(wide_columns_)) {
-      for (int64_t c = 0; c < channels; ++c) target[c] = Lerp(source[lower + c], source[upper + c], fraction);
-      target += channels;
-    }
-  }
-
   // `buffers` holds two resized source rows, one even and one odd, which neighbouring output rows share.
-  void ResizeRows(const float* images, const ImageDims& to, int64_t begin, int64_t end, float* buffers,
+  void ResizeRows(const Tensor& images, const ImageDims& to, int64_t begin, int64_t end, float* buffers,
                   float* output) const {
     const ResizeAxis axis(mode_, from_.height, to.height);
     const int64_t size = to.row_size();
     int64_t held[2] = {-1, -1};
     const auto resized = [&](int64_t row) {
       float* buffer = buffers + row % 2 * size;
-      if (std::exchange(held[row % 2], row) != row) ResizeRow(images + row * from_.row_size(), buffer);
+      if (std::exchange(held[row % 2], row) == row) return buffer;
+      const auto* source =
+          static_cast<const char*>(images.raw_data()) + row * from_.row_size() * DTypeSize(images.dtype());
+      BlendColumns(images.dtype(), source, from_.row_size(), columns_, from_.channels, buffer);
       return buffer;
     };
     for (int64_t row = begin; row < end; ++row) {
       const auto [lower, upper, fraction] = axis.Linear(row % to.height);
       const float* top = resized(row / to.height * from_.height + lower);
       const float* bottom = resized(row / to.height * from_.height + upper);
-      float* target = output + row * size;
-      for (int64_t i = 0; i < size; ++i) target[i] = Lerp(top[i], bottom[i], fraction);
+      BlendRows(top, bottom, fraction, size, output + row * size);
     }
   }
 
   ResizeMode mode_;
   ImageDims from_{};
   std::vector<Neighbors> columns_;  // With offsets in elements.
-  // The leading columns whose pixel is handled as one Float4. Its spare lanes are overwritten by the next pixel.
-  int64_t wide_columns_ = 0;
 };
 
 // A constant `kBytes` turns the copy into a move or two; 0 leaves the size to `bytes`.

@@ -104,10 +104,10 @@ void RegisterActivationKernels(KernelTable& kernels) {
   AddUnary<UnaryHints{2, kSelu}>(kernels, "Selu", kFloatTypes, []<class T>(T x) {
     return x < 0 ? T(kSeluScaleTimesAlpha) * std::expm1(x) : T(kSeluScale) * x;
   });
-  AddUnary<UnaryHints{2, kSigmoid}>(kernels, "Sigmoid", kFloatAndComplexTypes, Sigmoid());
+  AddUnary<UnaryHints{2, kSigmoid, RangedFunction::kSigmoid}>(kernels, "Sigmoid", kFloatAndComplexTypes, Sigmoid());
   AddUnary<UnaryHints{5, kSoftplus}>(kernels, "Softplus", kFloatTypes,
                                      [](auto x) { return (x < 0 ? 0 : x) + std::log1p(std::exp(-std::abs(x))); });
-  AddUnary<UnaryHints{2}>(kernels, "Softsign", kFloatTypes, [](auto x) { return x / (std::abs(x) + 1); });
+  AddUnary<UnaryHints{2, kSoftsign}>(kernels, "Softsign", kFloatTypes, [](auto x) { return x / (std::abs(x) + 1); });
   constexpr KernelTraits kFloat32{.types = {DType::kFloat32}};
   kernels.Add("_GeluTanh", MakeFusedActivation<kGeluTanh>, kFloat32);
   kernels.Add("_GeluErf", MakeFusedActivation<kGeluErf>, kFloat32);

@@ -45,7 +45,8 @@ struct FixedPower {
 // Variances and the tanh form of GELU square and cube whole activations through this op.
 class Pow : public Kernel {
  public:
-  explicit Pow(const NodeView& node) : rows_(RowsOf<Power>(kWideNumberTypes, node.input_types[0], {.cost = 20})) {}
+  explicit Pow(const NodeView& node)
+      : rows_(RowsOf<Power>(kWideNumberTypes, node.input_types[0], {.cost = 10, .ranged = RangedOperator::kPow})) {}
 
   void Run(KernelContext& context) override {
     const Tensor& x = context.input(0);

@@ -1,108 +1,16 @@
-// Decompositions of real matrices, in double precision. They take the steps that TensorFlow's take for small matrices,
-// so that the vectors' signs mostly agree too.
+// The ops that decompose real matrices. They work in double precision.
 #include <Eigen/Eigenvalues>
-#include <Eigen/SVD>
-#include <limits>
-#include <numeric>
+#include <array>
 
 #include "core/cast.h"
 #include "kernels/cpu/math/register.h"
-#include "kernels/cpu/math/solvers-inl.h"
+#include "kernels/cpu/math/singular_values.h"
 
 namespace tfmini {
 namespace {
 
-using Matrix = WorkMatrix<double>;
-
-// A = Q R, or with pivoting the same for A's columns in `order`. Eigen's own classes take several times as long to
-// compile.
-class Reflections {
- public:
-  Reflections(Matrix a, bool pivots) : packed_(std::move(a)), order_(packed_.cols()) {
-    std::iota(order_.begin(), order_.end(), 0);
-    for (int64_t k = 0; k < std::min(packed_.rows(), packed_.cols()); ++k) {
-      if (pivots) Pivot(k);
-      double diagonal = 0;
-      packed_.col(k).tail(packed_.rows() - k).makeHouseholderInPlace(factors_.emplace_back(), diagonal);
-      packed_(k, k) = diagonal;
-      Reflect(k, packed_, k + 1);
-    }
-  }
-
-  Matrix R(int64_t rows) const { return packed_.topRows(rows).triangularView<Eigen::Upper>(); }
-
-  // Q times the matrix of `columns` columns that is `corner` at the top left and the identity elsewhere.
-  Matrix Q(int64_t columns, const Matrix& corner = {}) const {
-    Matrix q = Matrix::Identity(packed_.rows(), columns);
-    q.topLeftCorner(corner.rows(), corner.cols()) = corner;
-    for (int64_t k = std::ssize(factors_) - 1; k >= 0; --k) Reflect(k, q, 0);
-    return q;
-  }
-
-  Matrix Unpivoted(const Matrix& rows) const {
-    Matrix result = rows;
-    for (int64_t i = 0; i < rows.rows(); ++i) result.row(order_[i]) = rows.row(i);
-    return result;
-  }
-
- private:
-  void Pivot(int64_t k) {
-    Eigen::Index longest = 0;
-    packed_.bottomRightCorner(packed_.rows() - k, packed_.cols() - k).colwise().squaredNorm().maxCoeff(&longest);
-    packed_.col(k).swap(packed_.col(k + longest));
-    std::swap(order_[k], order_[k + longest]);
-  }
-
-  void Reflect(int64_t k, Matrix& x, int64_t first_column) const {
-    const auto normal = packed_.col(k).tail(x.rows() - k - 1);
-    for (int64_t j = first_column; j < x.cols(); ++j) {
-      const double amount = factors_[k] * (x(k, j) + normal.dot(x.col(j).tail(normal.size())));
-      x(k, j) -= amount;
-      x.col(j).tail(normal.size()) -= amount * normal;
-    }
-  }
-
-  Matrix packed_;  // R, and below it the reflections' normals without their leading 1.
-  std::vector<double> factors_;
-  std::vector<int64_t> order_;
-};
-
-struct SingularValues {
-  SingularValues(const Matrix& a, bool full) {
-    const int64_t least = std::min(a.rows(), a.cols());
-    u = Matrix::Identity(a.rows(), full ? a.rows() : least);
-    v = Matrix::Identity(a.cols(), full ? a.cols() : least);
-    s = Matrix::Zero(least, 1);
-    if (least == 0) return;
-    const double scale = std::max(a.cwiseAbs().maxCoeff(), std::numeric_limits<double>::min());
-    if (!a.allFinite()) {
-      for (Matrix* part : {&s, &u, &v}) part->fill(std::numeric_limits<double>::quiet_NaN());
-    } else if (a.rows() == a.cols()) {
-      OfSquare(a / scale);
-    } else {
-      OfOblong(a / scale, full);
-    }
-    s *= scale;
-  }
-
-  void OfSquare(const Matrix& a) {
-    const Eigen::JacobiSVD<Matrix, Eigen::NoQRPreconditioner> svd(a, Eigen::ComputeFullU | Eigen::ComputeFullV);
-    s = svd.singularValues();
-    u = svd.matrixU();
-    v = svd.matrixV();
-  }
-
-  void OfOblong(const Matrix& a, bool full) {
-    const bool tall = a.rows() > a.cols();
-    const auto upright = [tall](const Matrix& x) { return tall ? x : Matrix(x.transpose()); };
-    const Reflections qr(upright(a), true);
-    OfSquare(upright(qr.R(s.size())));
-    (tall ? u : v) = qr.Q(full ? std::max(a.rows(), a.cols()) : s.size(), tall ? u : v);
-    (tall ? v : u) = qr.Unpivoted(tall ? v : u);
-  }
-
-  Matrix s, u, v;
-};
+using Matrix = WorkMatrix;
+using Vectors = SingularValues::Vectors;
 
 // The matrices of one input.
 struct Batch {
@@ -114,7 +22,9 @@ struct Batch {
     columns = values.dim(values.rank() - 1);
   }
 
-  Matrix operator[](int64_t i) const { return LoadMatrix(values.data<double>() + i * rows * columns, rows, columns); }
+  Matrix operator[](int64_t i) const {
+    return Eigen::Map<const Matrix>(values.data<double>() + i * rows * columns, columns, rows).transpose();
+  }
 
   Tensor values;
   Shape shape;
@@ -122,21 +32,35 @@ struct Batch {
   int64_t columns = 0;
 };
 
+// The outputs for one matrix. Each may have more rows than its tensor.
+using Parts = std::array<Matrix, 3>;
+
+// It transposes a band at a time, since a fresh matrix of the whole size costs as much as a small decomposition.
+void Store(const Matrix& part, Tensor place) {
+  constexpr int64_t kBand = 16;
+  const int64_t rows = place.size() > 0 ? place.dim(0) : 0;
+  Matrix band;
+  for (int64_t row = 0; row < rows; row += kBand) {
+    band = part.middleRows(row, std::min(kBand, rows - row)).transpose();
+    Tensor to = ViewOf(place, {band.size()}, row * band.rows());
+    CastElements(DType::kFloat64, band.data(), to.dtype(), to.raw_data(), band.size());
+  }
+}
+
 // `results` gives the outputs for one matrix of the batch, which have `shapes`. Further outputs are unspecified.
 template <class Results>
 void MapMatrices(KernelContext& context, const Batch& batch, const std::vector<Shape>& shapes, Results results) {
   bool has_elements = false;
   for (int output = 0; output < context.num_outputs(); ++output) {
     const bool used = output < std::ssize(shapes);
-    ZeroElements(context.Allocate(output, used ? Concatenated(batch.shape, shapes[output]) : Shape()));
+    context.Allocate(output, used ? Concatenated(batch.shape, shapes[output]) : Shape());
+    if (!used) ZeroElements(context.output(output));
     has_elements |= used && context.output(output).size() > 0;
   }
   for (int64_t i = 0; has_elements && i < DimProduct(batch.shape, 0, batch.shape.rank()); ++i) {
-    const std::vector<Matrix> parts = results(i);
+    const Parts parts = results(i);
     for (int output = 0; output < std::ssize(shapes); ++output) {
-      const Matrix by_rows = parts[output].transpose();
-      Tensor place = ViewOf(context.output(output), shapes[output], i * by_rows.size());
-      CastElements(DType::kFloat64, by_rows.data(), place.dtype(), place.raw_data(), by_rows.size());
+      Store(parts[output], ViewOf(context.output(output), shapes[output], i * shapes[output].num_elements()));
     }
   }
 }
@@ -149,8 +73,11 @@ class Qr : public Kernel {
     const Batch a(context, 0);
     const int64_t inner = full_ ? a.rows : std::min(a.rows, a.columns);
     MapMatrices(context, a, {{a.rows, inner}, {inner, a.columns}}, [&](int64_t i) {
-      const Reflections qr(a[i], false);
-      return std::vector{qr.Q(inner), qr.R(inner)};
+      QrFactors qr(a[i], /*pivots=*/false);
+      Parts parts = {qr.Times(inner)};
+      parts[1] = std::move(qr.packed);
+      parts[1].triangularView<Eigen::StrictlyLower>().setZero();
+      return parts;
     });
   }
 
@@ -169,8 +96,8 @@ class Svd : public Kernel {
     std::vector<Shape> shapes = {{least}, {a.rows, full_ ? a.rows : least}, {a.columns, full_ ? a.columns : least}};
     shapes.resize(vectors_ ? 3 : 1);
     MapMatrices(context, a, shapes, [&](int64_t i) {
-      const SingularValues svd(a[i], full_);
-      return std::vector{svd.s, svd.u, svd.v};
+      SingularValues svd(a[i], full_ ? Vectors::kFull : vectors_ ? Vectors::kThin : Vectors::kNone);
+      return Parts{svd.s, std::move(svd.u), std::move(svd.v)};
     });
   }
 
@@ -193,7 +120,7 @@ class SelfAdjointEig : public Kernel {
       const Eigen::SelfAdjointEigenSolver<Matrix> solver(
           a[i], vectors_ ? Eigen::ComputeEigenvectors : Eigen::EigenvaluesOnly);
       if (solver.info() != Eigen::Success) Fail("the eigenvalues of matrix {} of the batch do not converge", i);
-      return std::vector<Matrix>{solver.eigenvalues(), vectors_ ? solver.eigenvectors() : Matrix()};
+      return Parts{solver.eigenvalues(), vectors_ ? solver.eigenvectors() : Matrix()};
     });
   }
 
@@ -218,7 +145,7 @@ class MatrixSolveLs : public Kernel {
     if (!(l2 >= 0)) Fail("l2_regularizer is {}, but must not be negative", l2);
     const double epsilon = fast_ || context.output_type(0) == DType::kFloat64 ? 0x1p-52 : 0x1p-23;
     MapMatrices(context, a, {{a.columns, b.columns}}, [&](int64_t i) {
-      const SingularValues svd(a[i], false);
+      const SingularValues svd(a[i], Vectors::kThin);
       Matrix weights = svd.u.transpose().lazyProduct(b[i]);
       for (int64_t k = 0; k < svd.s.size(); ++k) {
         const double s = svd.s(k);
@@ -226,7 +153,7 @@ class MatrixSolveLs : public Kernel {
         if (negligible && fast_ && l2 == 0) Fail("matrix {} of the batch lacks full rank; regularise it", i);
         weights.row(k) *= negligible ? 0 : 1 / (s + (fast_ ? l2 / s : 0));
       }
-      return std::vector<Matrix>{svd.v.lazyProduct(weights)};
+      return Parts{svd.v.lazyProduct(weights)};
     });
   }
 

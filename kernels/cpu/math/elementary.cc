@@ -34,36 +34,41 @@ struct Log1p {
   }
 };
 
-template <class Op>
+template <RangedFunction kFunction, class Op>
 void AddFunction(KernelTable& kernels, std::string_view name, Op op) {
-  AddUnary<UnaryHints{.cost = 20}>(kernels, name, kFloatAndComplexTypes, op);
+  AddUnary<UnaryHints{.cost = 4, .ranged = kFunction}>(kernels, name, kFloatAndComplexTypes, op);
 }
 
 }  // namespace
 
 void RegisterElementaryKernels(KernelTable& kernels) {
   using enum SimdFunction;
-  AddUnary<UnaryHints{2, kExp}>(kernels, "Exp", kFloatAndComplexTypes, [](auto x) { return std::exp(x); });
-  AddUnary<UnaryHints{2, kLog}>(kernels, "Log", kFloatAndComplexTypes, [](auto x) { return std::log(x); });
-  AddUnary<UnaryHints{3, kLog1p}>(kernels, "Log1p", kFloatAndComplexTypes, Log1p());
-  AddUnary<UnaryHints{2, kTanh}>(kernels, "Tanh", kFloatAndComplexTypes, [](auto x) { return std::tanh(x); });
+  using Ranged = RangedFunction;
+  AddUnary<UnaryHints{2, kExp, Ranged::kExp}>(kernels, "Exp", kFloatAndComplexTypes,
+                                              [](auto x) { return std::exp(x); });
+  AddUnary<UnaryHints{2, kLog, Ranged::kLog}>(kernels, "Log", kFloatAndComplexTypes,
+                                              [](auto x) { return std::log(x); });
+  AddUnary<UnaryHints{3, kLog1p, Ranged::kLog1p}>(kernels, "Log1p", kFloatAndComplexTypes, Log1p());
+  AddUnary<UnaryHints{2, kTanh, Ranged::kTanh}>(kernels, "Tanh", kFloatAndComplexTypes,
+                                                [](auto x) { return std::tanh(x); });
   AddUnary<UnaryHints{2, kErf}>(kernels, "Erf", kFloatTypes, [](auto x) { return std::erf(x); });
   AddUnary<UnaryHints{3, kErfc}>(kernels, "Erfc", kFloatTypes, [](auto x) { return std::erfc(x); });
-  AddFunction(kernels, "Expm1", Expm1());
-  AddFunction(kernels, "Sin", [](auto x) { return std::sin(x); });
-  AddFunction(kernels, "Cos", [](auto x) { return std::cos(x); });
-  AddFunction(kernels, "Tan", [](auto x) { return std::tan(x); });
-  AddFunction(kernels, "Asin", [](auto x) { return std::asin(x); });
-  AddFunction(kernels, "Acos", [](auto x) { return std::acos(x); });
-  AddFunction(kernels, "Atan", [](auto x) { return std::atan(x); });
-  AddFunction(kernels, "Sinh", [](auto x) { return std::sinh(x); });
-  AddFunction(kernels, "Cosh", [](auto x) { return std::cosh(x); });
-  AddFunction(kernels, "Asinh", [](auto x) { return std::asinh(x); });
-  AddFunction(kernels, "Acosh", [](auto x) { return std::acosh(x); });
-  AddFunction(kernels, "Atanh", [](auto x) { return std::atanh(x); });
+  AddFunction<Ranged::kExpm1>(kernels, "Expm1", Expm1());
+  AddFunction<Ranged::kSin>(kernels, "Sin", [](auto x) { return std::sin(x); });
+  AddFunction<Ranged::kCos>(kernels, "Cos", [](auto x) { return std::cos(x); });
+  AddFunction<Ranged::kTan>(kernels, "Tan", [](auto x) { return std::tan(x); });
+  AddFunction<Ranged::kAsin>(kernels, "Asin", [](auto x) { return std::asin(x); });
+  AddFunction<Ranged::kAcos>(kernels, "Acos", [](auto x) { return std::acos(x); });
+  AddFunction<Ranged::kAtan>(kernels, "Atan", [](auto x) { return std::atan(x); });
+  AddFunction<Ranged::kSinh>(kernels, "Sinh", [](auto x) { return std::sinh(x); });
+  AddFunction<Ranged::kCosh>(kernels, "Cosh", [](auto x) { return std::cosh(x); });
+  AddFunction<Ranged::kAsinh>(kernels, "Asinh", [](auto x) { return std::asinh(x); });
+  AddFunction<Ranged::kAcosh>(kernels, "Acosh", [](auto x) { return std::acosh(x); });
+  AddFunction<Ranged::kAtanh>(kernels, "Atanh", [](auto x) { return std::atanh(x); });
 
   constexpr BinaryHints kSlow{.cost = 20};
-  AddBinary<kSlow>(kernels, "Atan2", kFloatTypes, [](auto y, auto x) { return std::atan2(y, x); });
+  AddBinary<BinaryHints{.cost = 4, .ranged = RangedOperator::kAtan2}>(kernels, "Atan2", kFloatTypes,
+                                                                      [](auto y, auto x) { return std::atan2(y, x); });
   AddBinary<kSlow>(kernels, "NextAfter", kFloatTypes, [](auto x, auto toward) { return std::nextafter(x, toward); });
   AddBinary<kSlow>(kernels, "Xlogy", kFloatAndComplexTypes,
                    []<class T>(T x, T y) { return x == T(0) ? x : Times()(x, std::log(y)); });

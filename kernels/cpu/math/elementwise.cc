@@ -49,12 +49,15 @@ Row FindRow(std::span<const TypedRow<Row>> rows, DType dtype) {
 }  // namespace
 
 UnaryRow ChooseRow(std::span<const TypedRow<UnaryRow>> rows, UnaryHints hints, DType dtype) {
-  return dtype == DType::kFloat32 && hints.simd != SimdFunction::kNone ? SimdRow(hints.simd) : FindRow(rows, dtype);
+  if (dtype == DType::kFloat32 && hints.simd != SimdFunction::kNone) return SimdRow(hints.simd);
+  const UnaryRow ranged = RangedRow(hints.ranged, dtype);
+  return ranged != nullptr ? ranged : FindRow(rows, dtype);
 }
 
 BinaryRows ChooseRows(std::span<const TypedRow<BinaryRow>> rows, BinaryHints hints, DType dtype) {
   if (dtype == DType::kFloat32 && hints.simd != SimdOperator::kNone) return SimdRows(hints.simd);
-  return {.vectors = FindRow(rows, dtype), .cost = hints.cost};
+  const BinaryRow ranged = RangedRow(hints.ranged, dtype);
+  return {.vectors = ranged != nullptr ? ranged : FindRow(rows, dtype), .cost = hints.cost};
 }
 
 UnaryFunction Float32FunctionOf(const KernelTable& kernels, const Op& op) {

@@ -7,14 +7,16 @@
 #include <span>
 #include <string_view>
 
+#include "kernels/cpu/math/ranged_functions.h"
 #include "kernels/cpu/math/rows.h"
 #include "registry/dispatch/kernel_table.h"
 
 namespace tfmini {
 
 struct UnaryHints {
-  int cost = 1;                             // Roughly the cycles that an element takes.
-  SimdFunction simd = SimdFunction::kNone;  // Serves float32.
+  int cost = 1;                                   // Roughly the cycles that an element takes.
+  SimdFunction simd = SimdFunction::kNone;        // Serves float32.
+  RangedFunction ranged = RangedFunction::kNone;  // Serves float64, and float32 unless `simd` does.
 };
 
 // With kEqualInSize, the output has the shape of the first input.
@@ -24,6 +26,7 @@ struct BinaryHints {
   int cost = 1;
   SimdOperator simd = SimdOperator::kNone;
   InputShapes shapes = InputShapes::kBroadcast;
+  RangedOperator ranged = RangedOperator::kNone;
 };
 
 template <class Row>

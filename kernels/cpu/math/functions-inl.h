@@ -34,6 +34,15 @@ HWY_INLINE Floats Polynomial(Floats x, float first, Rest... rest) {
 HWY_INLINE Floats AtMost(Floats x, float bound) { return hn::IfThenElse(hn::Gt(x, Splat(bound)), Splat(bound), x); }
 HWY_INLINE Floats AtLeast(Floats x, float bound) { return hn::IfThenElse(hn::Lt(x, Splat(bound)), Splat(bound), x); }
 
+// Keeps a NaN. On x86, a comparison with one gives the second operand.
+HWY_INLINE Floats Clamped(Floats x, Floats low, Floats high) {
+#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
+  return hn::Min(high, hn::Max(low, x));
+#else
+  return hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
+#endif
+}
+
 HWY_INLINE Floats PowerOfTwo(Ints n) {
   return hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::Add(n, hn::Set(kInts, 127))));
 }
@@ -58,6 +67,24 @@ HWY_INLINE Floats Exp(Floats x) {
   const Ints half = hn::ShiftRight<1>(n);
   const Floats scale = PowerOfTwo(half);
   return hn::IfThenZeroElse(vanishes, hn::Mul(hn::MulAdd(q, scale, scale), PowerOfTwo(hn::Sub(n, half))));
+}
+
+// Returns p such that exp(x) = scale * p, in half the steps that Exp takes. It is for results that are sums' terms or
+// divisors: those below 2^-126 may be 0, and those from 2^127.5 on are infinite.
+HWY_INLINE Floats QuickExp(Floats x, Floats& scale) {
+  const Floats rounder = Splat(0x1.8p23F + 127);  // Adding it leaves the biased exponent in the low bits.
+  const Floats within = Clamped(x, Splat(-88), Splat(88.7F));
+  const Floats shifted = hn::MulAdd(within, Splat(1.44269504F), rounder);
+  const Floats r = hn::NegMulAdd(hn::Sub(shifted, rounder), Splat(0.693147182F), within);
+  scale = hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(kInts, shifted)));
+  return Polynomial(r, 8.29030201e-3F, 4.18979339e-2F, 0.166676357F, 0.499991506F, 0.999999702F, 1.0F);
+}
+
+// x * sigmoid(gate), within a few ulp unless the sigmoid is denormal.
+HWY_INLINE Floats Gated(Floats x, Floats gate) {
+  Floats scale;
+  const Floats p = QuickExp(hn::Neg(gate), scale);
+  return hn::Div(x, hn::MulAdd(p, scale, Splat(1)));
 }
 
 // For x in [-80, 80].
@@ -93,8 +120,7 @@ HWY_INLINE Floats Log1p(Floats x) {
 }
 
 HWY_INLINE Floats Tanh(Floats x) {
-  const Floats a = AtMost(hn::Abs(x), 10);
-  const Floats t = Expm1(hn::Add(a, a));
+  const Floats t = Expm1(Clamped(hn::Add(x, x), Splat(-20), Splat(20)));
   return hn::CopySign(hn::Div(t, hn::Add(t, Splat(2))), x);
 }
 
@@ -127,7 +153,7 @@ HWY_INLINE Floats Erfc(Floats x) {
 }
 
 HWY_INLINE Floats Relu(Floats x) { return AtLeast(x, 0); }
-HWY_INLINE Floats Relu6(Floats x) { return AtMost(Relu(x), 6); }
+HWY_INLINE Floats Relu6(Floats x) { return Clamped(x, Splat(0), Splat(6)); }
 HWY_INLINE Floats Softplus(Floats x) { return hn::Add(Relu(x), Log1p(Exp(hn::Neg(hn::Abs(x))))); }
 HWY_INLINE Floats Elu(Floats x) { return hn::IfThenElse(hn::Lt(x, Splat(0)), Expm1(AtLeast(x, -20)), x); }
 HWY_INLINE Floats Sqrt(Floats x) { return hn::Sqrt(x); }
@@ -136,13 +162,13 @@ HWY_INLINE Floats Floor(Floats x) { return hn::Floor(x); }
 
 // x * sigmoid(2 u) is x / 2 * (1 + tanh(u)).
 HWY_INLINE Floats GeluTanh(Floats x) {
-  return hn::Mul(x, Sigmoid(hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.0713548163F), Splat(1.59576912F)))));
+  return Gated(x, hn::Mul(x, hn::MulAdd(hn::Mul(x, x), Splat(0.0713548163F), Splat(1.59576912F))));
 }
 HWY_INLINE Floats GeluErf(Floats x) {
   const Floats half = hn::Mul(x, Splat(0.5F));
   return hn::MulAdd(half, Erf(hn::Mul(x, Splat(0.707106781F))), half);
 }
-HWY_INLINE Floats Swish(Floats x) { return hn::Mul(x, Sigmoid(x)); }
+HWY_INLINE Floats Swish(Floats x) { return Gated(x, x); }
 HWY_INLINE Floats HardSwish(Floats x) { return hn::Mul(hn::Mul(x, Relu6(hn::Add(x, Splat(3)))), Splat(1.0F / 6)); }
 
 }  // namespace tfmini::HWY_NAMESPACE

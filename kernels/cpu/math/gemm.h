@@ -25,4 +25,8 @@ template <class T>
 void Gemm(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, T* c, int64_t c_stride,
           bool accumulate = false);
 
+// c -= a * b, for float, double and the complex type of that.
+template <class T>
+void SubtractProduct(int64_t m, int64_t n, int64_t k, MatrixRef<T> a, MatrixRef<T> b, T* c, int64_t c_stride);
+
 }  // namespace tfmini

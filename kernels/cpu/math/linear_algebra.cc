@@ -1,4 +1,4 @@
-// Ops on batches of square matrices, and the cross product. The solvers run in double precision for every type.
+// Ops on batches of square matrices, and the cross product.
 #include <algorithm>
 #include <cmath>
 #include <limits>
@@ -15,14 +15,21 @@
 namespace tfmini {
 namespace {
 
-constexpr TypeList<double, Complex128> kSolverTypes;
+constexpr TypeList<float, double, Complex128> kSolverTypes;
 
 Shape BatchOf(const Tensor& x) { return SubShape(x.shape(), 0, x.rank() - 2); }
+
+// Double precision, unless the matrix is float32 and so large that it would take twice as long.
+DType SolverType(const Tensor& a) {
+  constexpr int64_t kLargeSide = 128;
+  if (IsComplex(a.dtype())) return DType::kComplex128;
+  return a.dtype() == DType::kFloat32 && a.dim(a.rank() - 1) >= kLargeSide ? DType::kFloat32 : DType::kFloat64;
+}
 
 Tensor Matrices(const KernelContext& context, int input) {
   const Tensor& x = context.input(input);
   RequireMinRank(x, 2, input == 0 ? "the matrix" : "the right-hand side");
-  return CastTensor(x, IsComplex(x.dtype()) ? DType::kComplex128 : DType::kFloat64, context.arena());
+  return CastTensor(x, SolverType(context.input(0)), context.arena());
 }
 
 Tensor SquareMatrices(const KernelContext& context, bool adjoint = false) {
@@ -69,8 +76,9 @@ class MatrixInverse : public Kernel {
     const Tensor a = SquareMatrices(context, adjoint_);
     if (a.size() == 0) return SetResult(context, 0, a);
     const int64_t n = a.dim(a.rank() - 1);
-    Tensor identity(DType::kFloat64, {n, n});
-    for (int64_t i = 0; i < n; ++i) identity.data<double>()[i * n + i] = 1;
+    Tensor identity = context.Scratch(DType::kFloat32, {n, n});
+    ZeroElements(identity);
+    for (int64_t i = 0; i < n; ++i) identity.data<float>()[i * n + i] = 1;
     SolveAll(context, a, Structure::kGeneral, CastTensor(identity, a.dtype(), context.arena()));
   }
 
@@ -111,7 +119,7 @@ void Determinant(KernelContext& context) {
     for (int64_t i = 0; i < logs.size(); ++i) {
       T sign = 1;
       const double log = n == 0 ? 0 : Solvers<T>::LogDeterminant(a.data<T>() + i * n * n, n, sign);
-      factors.data<T>()[i] = logarithmic ? sign : sign * std::exp(log);
+      factors.data<T>()[i] = logarithmic ? sign : sign * static_cast<decltype(std::abs(sign))>(std::exp(log));
       logs.data<double>()[i] = log;
     }
   });
@@ -128,7 +136,7 @@ void Cholesky(KernelContext& context) {
     for (int64_t first = 0; first < a.size(); first += n * n) {
       T* l = factors.data<T>() + first;
       if (Solvers<T>::Cholesky(a.data<T>() + first, n, l)) continue;
-      for (int64_t i = 0; i < n * n; ++i) l[i] = i % n <= i / n ? std::numeric_limits<double>::quiet_NaN() : 0;
+      for (int64_t i = 0; i < n * n; ++i) l[i] = i % n <= i / n ? std::numeric_limits<float>::quiet_NaN() : 0;
     }
   });
   SetResult(context, 0, factors);

@@ -4,7 +4,7 @@
 
 namespace tfmini {
 
-// Dense linear algebra on one row-major [n,n] matrix a, for n > 0. Defined for double and std::complex<double>.
+// Dense linear algebra on one row-major [n,n] matrix a, for n > 0. Defined for float, double and std::complex<double>.
 template <class T>
 struct Solvers {
   // Solves a * x = b for [n,k] matrices. False if elimination meets a pivot of zero.

@@ -13,6 +13,12 @@ struct Absolute {
   auto operator()(T x) const {
     if constexpr (std::is_integral_v<T>) {
       return IsNegative(x) ? Minus()(T(0), x) : x;
+    } else if constexpr (std::is_same_v<T, Complex64>) {
+      // The squares fit a double, which is quicker than the care that std::hypot takes.
+      const double real = x.real();
+      const double imag = x.imag();
+      const auto length = static_cast<float>(std::sqrt(real * real + imag * imag));
+      return std::isinf(x.real()) || std::isinf(x.imag()) ? std::numeric_limits<float>::infinity() : length;
     } else {
       return std::abs(x);
     }
@@ -76,18 +82,20 @@ void RegisterComplexKernels(KernelTable& kernels) {
 void RegisterUnaryKernels(KernelTable& kernels) {
   using enum SimdFunction;
   constexpr auto kSignedTypes = kFloatTypes + kIndexTypes;
-  AddUnary(kernels, "Abs", kSignedTypes, Absolute());
-  AddUnary(kernels, "Sign", kSignedTypes + kComplexTypes, Sign());
-  AddUnary(kernels, "Neg", kSignedTypes + kComplexTypes, []<class T>(T x) { return static_cast<T>(-Wrapping(x)); });
+  AddUnary<UnaryHints{1, kAbs}>(kernels, "Abs", kSignedTypes, Absolute());
+  AddUnary<UnaryHints{1, kSign}>(kernels, "Sign", kSignedTypes + kComplexTypes, Sign());
+  AddUnary<UnaryHints{1, kNeg}>(kernels, "Neg", kSignedTypes + kComplexTypes,
+                                []<class T>(T x) { return static_cast<T>(-Wrapping(x)); });
   AddUnary(kernels, "Square", kWideNumberTypes, [](auto x) { return Times()(x, x); });
   AddUnary<UnaryHints{2, kSqrt}>(kernels, "Sqrt", kFloatAndComplexTypes, [](auto x) { return std::sqrt(x); });
   AddUnary<UnaryHints{2, kRsqrt}>(kernels, "Rsqrt", kFloatAndComplexTypes,
                                   []<class T>(T x) { return T(1) / std::sqrt(x); });
-  AddUnary<UnaryHints{2}>(kernels, "Reciprocal", kFloatAndComplexTypes, []<class T>(T x) { return T(1) / x; });
+  AddUnary<UnaryHints{2, kReciprocal}>(kernels, "Reciprocal", kFloatAndComplexTypes,
+                                       []<class T>(T x) { return T(1) / x; });
   AddUnary<UnaryHints{1, kFloor}>(kernels, "Floor", kFloatTypes, [](auto x) { return std::floor(x); });
-  AddUnary<UnaryHints{4}>(kernels, "Ceil", kFloatTypes, [](auto x) { return std::ceil(x); });
-  AddUnary<UnaryHints{4}>(kernels, "Round", kSignedTypes, Round());
-  AddUnary<UnaryHints{4}>(kernels, "Rint", kFloatTypes, Round());
+  AddUnary<UnaryHints{1, kCeil}>(kernels, "Ceil", kFloatTypes, [](auto x) { return std::ceil(x); });
+  AddUnary<UnaryHints{1, kRound}>(kernels, "Round", kSignedTypes, Round());
+  AddUnary<UnaryHints{1, kRound}>(kernels, "Rint", kFloatTypes, Round());
   AddUnary(kernels, "IsNan", kFloatTypes, [](auto x) { return std::isnan(x); });
   AddUnary(kernels, "IsInf", kFloatTypes, [](auto x) { return std::isinf(x); });
   AddUnary(kernels, "IsFinite", kFloatTypes, [](auto x) { return std::isfinite(x); });

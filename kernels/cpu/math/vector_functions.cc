@@ -19,6 +19,17 @@ HWY_INLINE Floats Selu(Floats x) {
   return hn::Mul(Elu(x), hn::IfThenElse(hn::Lt(x, Splat(0)), Splat(kSeluScaleTimesAlpha), Splat(kSeluScale)));
 }
 
+HWY_INLINE Floats Abs(Floats x) { return hn::Abs(x); }
+HWY_INLINE Floats Ceil(Floats x) { return hn::Ceil(x); }
+HWY_INLINE Floats Neg(Floats x) { return hn::Neg(x); }
+HWY_INLINE Floats Reciprocal(Floats x) { return hn::Div(Splat(1), x); }
+HWY_INLINE Floats Round(Floats x) { return hn::Round(x); }
+HWY_INLINE Floats Softsign(Floats x) { return hn::Div(x, hn::Add(hn::Abs(x), Splat(1))); }
+
+HWY_INLINE Floats Sign(Floats x) {
+  return hn::IfThenElse(hn::IsNaN(x), x, hn::IfThenZeroElse(hn::Eq(x, Splat(0)), hn::CopySign(Splat(1), x)));
+}
+
 template <Floats (*kFunction)(Floats)>
 void Map(const void* input, void* output, int64_t n) {
   const auto* x = static_cast<const float*>(input);
@@ -32,10 +43,11 @@ void Map(const void* input, void* output, int64_t n) {
 
 // In the order of SimdFunction.
 const UnaryRow* FunctionTable() {
-  static constexpr UnaryRow kTable[] = {nullptr,    Map<Elu>,      Map<Erf>,     Map<Erfc>,     Map<Exp>,
-                                        Map<Floor>, Map<Log>,      Map<Log1p>,   Map<Relu>,     Map<Relu6>,
-                                        Map<Rsqrt>, Map<Selu>,     Map<Sigmoid>, Map<Softplus>, Map<Sqrt>,
-                                        Map<Tanh>,  Map<GeluTanh>, Map<GeluErf>, Map<Swish>,    Map<HardSwish>};
+  static constexpr UnaryRow kTable[] = {
+      nullptr,    Map<Abs>,   Map<Ceil>,     Map<Elu>,     Map<Erf>,        Map<Erfc>,     Map<Exp>,
+      Map<Floor>, Map<Log>,   Map<Log1p>,    Map<Neg>,     Map<Reciprocal>, Map<Relu>,     Map<Relu6>,
+      Map<Round>, Map<Rsqrt>, Map<Selu>,     Map<Sigmoid>, Map<Sign>,       Map<Softplus>, Map<Softsign>,
+      Map<Sqrt>,  Map<Tanh>,  Map<GeluTanh>, Map<GeluErf>, Map<Swish>,      Map<HardSwish>};
   return kTable;
 }
 

@@ -3,45 +3,12 @@
 
 #include "kernels/cpu/quantized/channels.h"
 #include "kernels/cpu/quantized/levels.h"
+#include "kernels/cpu/quantized/nudged_range.h"
 #include "kernels/cpu/quantized/register.h"
 #include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
-
-// For |x| < 2^22. Unlike std::floor, it vectorises on the baseline instruction set.
-float SmallFloor(float x) {
-  constexpr float kDropsFraction = 0x1.8p23F;
-  const float nearest = (x + kDropsFraction) - kDropsFraction;
-  return nearest - static_cast<float>(static_cast<int32_t>(nearest > x));
-}
-
-// A range, moved so that 0 falls on a level. At a tie, dividing by the step and multiplying by its inverse differ.
-template <bool kDivides>
-struct NudgedRange {
-  NudgedRange(FloatRange range, float lowest, float highest) : is_zero(range == FloatRange{0, 0}) {
-    if (is_zero) return;
-    step = (range.max - range.min) / (highest - lowest);
-    const float inverse_step = (highest - lowest) / (range.max - range.min);
-    const float zero_level = std::round(Limited(lowest - range.min / step, lowest, highest));
-    min = (lowest - zero_level) * step;
-    max = (highest - zero_level) * step;
-    steps_to_zero = std::floor(-min * inverse_step + 0.5F);
-    factor = kDivides ? step : inverse_step;
-  }
-
-  float operator()(float x) const {
-    const float above_min = Limited(is_zero ? 0 : x, min, max) - min;
-    return SmallFloor((kDivides ? above_min / factor : above_min * factor) - steps_to_zero + 0.5F) * step;
-  }
-
-  bool is_zero;  // Then every result is 0, that of a NaN too.
-  float min = 0;
-  float max = 0;
-  float step = 0;
-  float factor = 1;
-  float steps_to_zero = 0;
-};
 
 template <bool kDivides>
 class FakeQuant : public Kernel {
@@ -55,7 +22,7 @@ class FakeQuant : public Kernel {
     if (node.op != op::kFakeQuantWithMinMaxArgs) return;
     const FloatRange range = {node.attrs.Float("min"), node.attrs.Float("max")};
     if (!(range.min < range.max)) Fail("min is {}, but must be less than max {}", range.min, range.max);
-    ranges_.emplace_back(range, lowest_, highest_);
+    ranges_.emplace_back(range, lowest_, highest_, kDivides);
   }
 
   void Run(KernelContext& context) override {
@@ -68,17 +35,27 @@ class FakeQuant : public Kernel {
       ranges_.clear();
       for (int64_t i = 0; i < channels.count; ++i) {
         ranges_.emplace_back(FloatRange{context.input(1).data<float>()[i], context.input(2).data<float>()[i]}, lowest_,
-                             highest_);
+                             highest_, kDivides);
       }
     }
-    channels.Apply(input.data<float>(), ranges_.data(), context.AllocateOrReuse(0, input.shape(), {0}).data<float>());
+    auto* const y = context.AllocateOrReuse(0, input.shape(), {0}).data<float>();
+    if (input.size() == 0) return;
+    // A block of rows stays in the cache while each vector of channels has its turn.
+    const int64_t block = std::max<int64_t>(8192 / channels.count, 16);
+    ParallelFor(input.size() / channels.count, static_cast<double>(channels.count) / 2,
+                [&](int64_t begin, int64_t end) {
+                  for (; begin < end; begin += block) {
+                    RoundToLevels(ranges_, input.data<float>() + begin * channels.count, std::min(block, end - begin),
+                                  y + begin * channels.count);
+                  }
+                });
   }
 
  private:
   bool per_channel_;
   float lowest_;
   float highest_;
-  std::vector<NudgedRange<kDivides>> ranges_;
+  std::vector<NudgedRange> ranges_;
 };
 
 // Levels that are symmetric about 0, as far apart as the range needs.

@@ -62,16 +62,6 @@ void Multiply(const StepProduct& product) {
   }
 }
 
-// These save the general functions' care for results below 1e-34. A gate that is shut is 0 all the same.
-HWY_INLINE Floats Logistic(Floats x) {
-  const Floats top = hn::IfThenZeroElse(hn::Lt(x, Splat(-88)), Splat(1));
-  return hn::Div(top, hn::Add(Expm1(Clamped(hn::Neg(x), Splat(-80), Splat(80))), Splat(2)));
-}
-HWY_INLINE Floats Squash(Floats x) {
-  const Floats t = Expm1(Clamped(hn::Add(x, x), Splat(-20), Splat(20)));
-  return hn::Div(t, hn::Add(t, Splat(2)));
-}
-
 // One block of StepCells.
 class Block {
  public:
@@ -113,9 +103,11 @@ class Block {
     return hn::Add(Part(cells_.from_input, 3, gate), Part(cells_.sums, 2, gate));
   }
 
-  HWY_INLINE Floats Gate(Floats x) const { return cell_.hard_gates ? Clamped(x, Splat(0), Splat(1)) : Logistic(x); }
+  HWY_INLINE Floats Gate(Floats x) const {
+    return cell_.hard_gates ? Clamped(x, Splat(0), Splat(1)) : Gated(Splat(1), x);
+  }
   HWY_INLINE Floats Activate(Floats x) const {
-    if (cell_.activation == CellActivation::kTanh) return Squash(x);
+    if (cell_.activation == CellActivation::kTanh) return Tanh(x);
     return cell_.activation == CellActivation::kRelu ? Relu(x) : x;
   }
 

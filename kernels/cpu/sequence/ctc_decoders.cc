@@ -50,8 +50,13 @@ class GreedyDecoder : public Kernel {
         int32_t previous = -1;
         for (int64_t step = 0; step < batch.lengths[item]; ++step) {
           const T* logits = inputs.data<T>() + batch.Offset(step, item);
-          const auto best = static_cast<int32_t>(std::max_element(logits, logits + batch.classes) - logits);
-          scores[item] -= logits[best];
+          int32_t best = 0;
+          T greatest = logits[0];
+          for (int32_t label = 1; label < batch.classes; ++label) {
+            if (logits[label] > greatest) [[unlikely]]
+              greatest = logits[best = label];
+          }
+          scores[item] -= greatest;
           if (best != blank && !(merge_repeated_ && best == previous)) rows[item].push_back(best);
           previous = best;
         }

@@ -8,7 +8,14 @@
 
 namespace tfmini::tuned {
 
-// One group of a 2-D convolution, as a product of its windows with the filter. `input`, `output` and `finish` point to
+// A copy of the images with the zeros that `axes` put around them. The padding then counts as input in `axes`.
+Tensor Padded(const KernelContext& context, const float* images, int64_t batch, int64_t channels,
+              std::array<WindowAxis, 3>& axes);
+
+// Whether each output is a product with the input pixel in its place.
+bool IsPointwise(const WindowGeometry& geometry);
+
+// One group of a convolution, as a product of its windows with the filter. `input`, `output` and `finish` point to
 // the group's first channel. The output must have elements.
 void ConvolveDirectly(const KernelContext& context, const WindowGeometry& geometry, const float* input,
                       PackedMatrix filter, float* output, const Finish& finish);

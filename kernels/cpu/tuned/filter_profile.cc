@@ -38,9 +38,9 @@ class Profiler {
  public:
   explicit Profiler(const tuned::RawWeights& weights)
       : weights_(weights),
-        taps_(weights.shape()[0] * weights.shape()[1]),
-        k_(weights.shape()[2]),
-        n_(weights.shape()[3]),
+        taps_(DimProduct(weights.shape(), 0, weights.shape().rank() - 2)),
+        k_(weights.shape().end()[-2]),
+        n_(weights.shape().end()[-1]),
         width_(RoundUp(n_, kMaxLanes)),
         factors_(width_) {}
 
@@ -87,8 +87,8 @@ class Profiler {
   }
 
   void MeasureInputs() {
-    profile_.channel_means.resize(RoundUp(k_, kMaxLanes));
-    profile_.channel_peaks.resize(RoundUp(k_, kMaxLanes));
+    profile_.channel_means.resize(k_ + kMaxLanes);
+    profile_.channel_peaks.resize(k_ + kMaxLanes);
     const int64_t bands = CeilDiv(k_, kBand);
     std::vector<float> squares(bands * kLevels * width_);
     ParallelFor(bands, static_cast<double>(kBand * taps_ * n_), [&](int64_t begin, int64_t end) {
@@ -172,7 +172,7 @@ HWY_EXPORT(MeasureFilter);
 
 std::shared_ptr<const tuned::FilterProfile> tuned::ProfileOf(const RawWeights& weights) {
   return weights.Derived<FilterProfile>("profile", [&] {
-    const int64_t n = weights.shape()[3];
+    const int64_t n = weights.shape().end()[-1];
     const bool is_round = HasIntegerChannel(weights.tensor(), n) || AreSmallMultiples(weights.tensor(), n);
     return is_round ? FilterProfile() : HWY_DYNAMIC_DISPATCH(MeasureFilter)(weights);
   });

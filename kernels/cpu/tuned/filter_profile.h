@@ -21,14 +21,14 @@ struct FilterProfile {
 
   // A typical weight is tap_means[tap] * channel_means[input channel].
   std::vector<float> tap_means;
-  std::vector<float> channel_means;  // This and the next are padded to whole vectors.
+  std::vector<float> channel_means;  // This and the next end in a vector of zeros.
   // For each input channel, the largest norm of its taps in any output channel.
   std::vector<float> channel_peaks;
   // For each level, the largest norm in any output channel of what the weights lack to reach it, in units of the peaks.
   std::array<float, kWeightLevels.size()> shortfalls = {};
 };
 
-// The model's one profile of a filter [rows, columns, in_channels, out_channels].
+// The model's one profile of a filter [taps..., in_channels, out_channels].
 std::shared_ptr<const FilterProfile> ProfileOf(const RawWeights& weights);
 
 }  // namespace tfmini::tuned

@@ -1,146 +1,20 @@
-// Cuts a product into tasks that fit the caches, and shares them among the threads.
+// Packs right factors, and shares products among the threads.
 #include "kernels/cpu/tuned/packed_product.h"
 
 #include "core/shapes.h"
 #include "core/threads.h"
-#include "core/work.h"
-#include "kernels/cpu/tuned/flush.h"
+#include "kernels/cpu/tuned/bfloat16.h"
 #include "kernels/cpu/tuned/gathered_product.h"
 #include "kernels/cpu/tuned/pieces.h"
+#include "kernels/cpu/tuned/product_blocks.h"
 #include "kernels/cpu/tuned/tiles.h"
 
 namespace tfmini::tuned {
 namespace {
 
-// A piece of a panel stays in the first-level cache while a block of a passes it, and the block stays in the second
-// while every panel passes.
-constexpr int64_t kPieceFloats = 8 << 10;
-constexpr int64_t kBlockFloats = 64 << 10;
-constexpr int64_t kBlockRows = 210;  // A whole number of tiles of either height.
 // For the pieces that threads share out.
 constexpr int64_t kLeastRows = 24;
 constexpr int64_t kLeastColumns = 32;
-constexpr int64_t kLineBytes = 64;
-
-struct Product {
-  GatheredRows layout;
-  const float* a;
-  int64_t a_stride;
-  const RowLocator* locate;
-  PackedMatrix b;
-  float* c;
-  int64_t c_stride;
-  Finish finish;
-};
-
-// The size of equal parts, of at most `most`, that are multiples of `unit`.
-int64_t EvenPart(int64_t size, int64_t most, int64_t unit) {
-  return size <= most ? size : RoundUp(CeilDiv(size, CeilDiv(size, most)), unit);
-}
-
-// For columns that end inside a vector: the task runs on a copy.
-void MultiplyRagged(const TileKernels& tiles, const PanelTask& whole, int64_t width) {
-  constexpr int64_t kRows = 42;  // A whole number of tiles of either height.
-  const int64_t padded = RoundUp(width, tiles.lanes);
-  float bias[kMaxPanelWidth] = {};
-  float sums[kRows * kMaxPanelWidth];
-  PanelTask task = whole;
-  if (whole.bias != nullptr) std::copy_n(whole.bias, width, bias);
-  task.bias = bias;
-  task.c = sums;
-  task.addend = whole.addend != nullptr ? sums : nullptr;
-  task.c_stride = task.addend_stride = padded;
-  const int64_t part = EvenPart(whole.rows, kRows, tiles.tile_rows);
-  for (int64_t first = 0; first < whole.rows; first += part) {
-    task.rows = std::min(part, whole.rows - first);
-    if (whole.row_starts != nullptr) {
-      task.row_starts = whole.row_starts + first;
-    } else {
-      task.a = whole.a + first * whole.a_stride;
-    }
-    if (whole.addend != nullptr) {
-      tiles.pack(whole.addend + first * whole.addend_stride, whole.addend_stride, task.rows, width, nullptr, sums);
-    }
-    tiles.multiply(task, padded / tiles.lanes);
-    tiles.unpack(sums, task.rows, width, whole.c + first * whole.c_stride, whole.c_stride);
-  }
-}
-
-// Runs the rows and the piece of a that `task` names against every panel. The piece starts at row `from` of b.
-void MultiplyPiece(const TileKernels& tiles, const Product& product, int64_t row, int64_t from, PanelTask& task) {
-  const PackedMatrix& b = product.b;
-  const int64_t depth = task.segments * task.depth;
-  const bool is_last = from + depth == b.k;
-  task.activation = is_last ? product.finish.activation : Activation::kNone;
-  // Spread over the tiles, where there are enough of them to fetch a whole piece.
-  const auto all_at_once = static_cast<uint32_t>(4 * sizeof(float) * tiles.lanes * tiles.tile_rows);
-  task.upcoming_step = task.rows <= 2 * tiles.tile_rows
-                           ? kLineBytes
-                           : std::min<uint32_t>(kLineBytes, all_at_once / static_cast<uint32_t>(task.rows) + 1);
-  for (int64_t column = 0; column < b.n; column += tiles.panel_width) {
-    const int64_t width = std::min(tiles.panel_width, b.n - column);
-    const bool is_full = width == tiles.panel_width;
-    const Finish finish = product.finish.From(row, column);
-    task.b = b.data + column * b.k + from * (is_full ? width : RoundUp(width, tiles.lanes));
-    task.c = product.c + row * product.c_stride + column;
-    task.bias = is_last ? finish.bias : nullptr;
-    task.addend = from == 0 ? finish.addend : task.c;
-    task.addend_stride = from == 0 ? finish.addend_stride : task.c_stride;
-    const int64_t next = column + width < b.n ? (column + width) * b.k + from * width
-                         : is_last            ? b.n * b.k
-                                              : (from + depth) * tiles.panel_width;
-    task.upcoming = reinterpret_cast<uintptr_t>(b.data) + next * sizeof(float);
-    if (is_full) {
-      tiles.multiply(task, kPanelVectors);
-    } else if (width % tiles.lanes == 0) {
-      tiles.multiply(task, width / tiles.lanes);
-    } else {
-      MultiplyRagged(tiles, task, width);
-    }
-  }
-}
-
-void MultiplyRows(const Product& product, int64_t begin, int64_t end) {
-  const ScopedFlush flush;
-  const TileKernels& tiles = Tiles();
-  const GatheredRows& a = product.layout;
-  const int64_t m = end - begin;
-  // A few rows of any length fit the cache, and then b is best read in order.
-  const int64_t most_depth =
-      m <= tiles.tile_rows ? std::max<int64_t>(product.b.k, 1) : kPieceFloats / tiles.panel_width;
-  const int64_t depth = EvenPart(a.depth, most_depth, kLineFloats);
-  const int64_t segments = a.segments == 1 ? 1 : EvenPart(a.segments, std::max<int64_t>(most_depth / depth, 1), 1);
-  int64_t rows = m;
-  if (m > tiles.tile_rows) {
-    const int64_t fitting = RoundUp(kBlockFloats / std::max<int64_t>(segments * depth, 1), tiles.tile_rows);
-    rows = EvenPart(m, std::min(kBlockRows, fitting), tiles.tile_rows);
-  }
-  const float* starts[kBlockRows];
-  PanelTask task{.a_stride = product.a_stride,
-                 .row_starts = product.locate != nullptr ? starts : nullptr,
-                 .segment_stride = a.segment_stride,
-                 .c_stride = product.c_stride,
-                 .alpha = product.finish.alpha};
-  for (int64_t row = begin; row < end; row += rows) {
-    task.rows = std::min(rows, end - row);
-    task.a = product.a + row * product.a_stride;
-    int64_t from = 0;
-    for (int64_t part = 0; part < a.parts; ++part) {
-      if (product.locate != nullptr) (*product.locate)(row, task.rows, part, starts);
-      for (int64_t segment = 0; segment < a.segments; segment += segments) {
-        task.segments = std::min(segments, a.segments - segment);
-        int64_t at = 0;
-        do {
-          task.offset = segment * a.segment_stride + at;
-          task.depth = std::min(depth, a.depth - at);
-          CheckStop();
-          MultiplyPiece(tiles, product, row, from, task);
-          from += task.segments * task.depth;
-        } while ((at += depth) < a.depth);
-      }
-    }
-  }
-}
 
 // How many ways to cut the rows, so that the largest of `parts` parts has the least to compute and to read.
 int64_t RowCuts(int64_t m, int64_t panels, int64_t parts) {
@@ -163,9 +37,10 @@ int64_t RowCuts(int64_t m, int64_t panels, int64_t parts) {
 void Share(int64_t m, const Product& product) {
   const PackedMatrix& b = product.b;
   // With few rows, reading b takes longer than multiplying.
-  const double cycles = static_cast<double>(b.k * b.n) * (static_cast<double>(m) / 16 + 0.25);
+  const double cycles =
+      static_cast<double>(b.k * b.n) * (static_cast<double>(m) / 16 + 0.25) / (b.type == DType::kFloat32 ? 1 : 2);
   const int64_t parts = m > 0 ? ThreadsFor(cycles) : 1;
-  if (parts == 1) return MultiplyRows(product, 0, m);
+  if (parts == 1) return MultiplyRows(product, {0, m});
   const int64_t width = PanelWidth();
   const int64_t panels = CeilDiv(b.n, width);
   const int64_t row_cuts = RowCuts(m, panels, parts);
@@ -178,16 +53,19 @@ void Share(int64_t m, const Product& product) {
     own.b = b.Columns(first, some_panels.size() * width);
     own.c += first;
     own.finish = product.finish.From(0, first);
-    MultiplyRows(own, rows.begin, rows.end);
+    MultiplyRows(own, rows);
   };
   // Every piece reads one factor whole, which had better be the smaller.
   const auto pieces = static_cast<int64_t>(cycles / static_cast<double>(parts) / kLeastCyclesPerPiece) + 1;
+  // Each piece stages its own rows.
+  const int64_t factor = product.make != nullptr || b.type != DType::kFloat32 ? 4 : 1;
   if (rows_of(0).size() > panels_of(0).size() * width) {
-    ForEachPiece(row_cuts * column_cuts, std::max(kLeastRows, rows_of(0).size() / pieces), rows_of,
+    ForEachPiece(row_cuts * column_cuts, std::max(factor * kLeastRows, rows_of(0).size() / pieces), rows_of,
                  [&](int64_t part, Span rows) { run(rows, panels_of(part)); });
   } else {
-    ForEachPiece(row_cuts * column_cuts, std::max(CeilDiv(kLeastColumns, width), panels_of(0).size() / pieces),
-                 panels_of, [&](int64_t part, Span some_panels) { run(rows_of(part), some_panels); });
+    ForEachPiece(row_cuts * column_cuts,
+                 std::max(CeilDiv(factor * factor * kLeastColumns, width), panels_of(0).size() / pieces), panels_of,
+                 [&](int64_t part, Span some_panels) { run(rows_of(part), some_panels); });
   }
 }
 
@@ -195,43 +73,78 @@ void Share(int64_t m, const Product& product) {
 
 int64_t VectorWidth() { return Tiles().lanes; }
 int64_t PanelWidth() { return Tiles().panel_width; }
-int64_t PackedSize(int64_t k, int64_t n) { return CheckedMul(k, RoundUp(n, VectorWidth())); }
+DType FactorType(bool takes_bfloat16) {
+  return takes_bfloat16 && BFloat16KernelsOfProcessor() != nullptr ? DType::kBFloat16 : DType::kFloat32;
+}
 
-PackedMatrix Pack(int64_t k, int64_t n, MatrixRef<float> b, float* to, const float* column_scale) {
+std::string WithFactors(std::string method, bool takes_bfloat16, DType used) {
+  if (!takes_bfloat16) return method;
+  const BFloat16Kernels* const kernels = BFloat16KernelsOfProcessor();
+  if (!method.empty()) method += ", ";
+  if (kernels == nullptr) return method + "float32, since this processor has neither AMX nor AVX512-BF16";
+  return method + (used == DType::kFloat32 ? "float32" : kernels->has_amx ? "bf16 on AMX" : "bf16 on AVX512-BF16");
+}
+
+int64_t PackedHeight(int64_t k, DType type) {
+  if (type == DType::kFloat32) return k;
+  return RoundUp(CeilDiv(k, 2), BFloat16KernelsOfProcessor()->has_amx ? BFloat16Kernels::kTileRows : 1);
+}
+
+int64_t PackedSize(int64_t k, int64_t n, DType type) {
+  return CheckedMul(PackedHeight(k, type), RoundUp(n, VectorWidth()));
+}
+
+PackedMatrix Pack(int64_t k, int64_t n, MatrixRef<float> b, float* to, const float* column_scale, DType type) {
   const TileKernels& tiles = Tiles();
   // A band of b's rows stays in the cache until every panel has had its part.
-  constexpr int64_t kBand = 32;
+  constexpr int64_t kBand = PackedMatrix::kRowUnit;
   const auto pack = b.transposed ? tiles.pack_transposed : tiles.pack;
   const auto* bytes = reinterpret_cast<const char*>(b.data);
+  const int64_t height = PackedHeight(k, type);
+  const auto pack_block = [&](int64_t row, int64_t column) {
+    const int64_t rows = std::min(kBand, k - row);
+    const int64_t width = std::min(tiles.panel_width, n - column);
+    const int64_t padded = width == tiles.panel_width ? width : RoundUp(width, tiles.lanes);
+    const char* from = bytes + (row * b.row_step() + column * b.column_step()) * sizeof(float);
+    const float* scale = column_scale != nullptr ? column_scale + column : nullptr;
+    float* const panel = to + column * height;
+    if (type == DType::kFloat32) return pack(from, b.stride, rows, width, scale, panel + row * padded);
+    alignas(64) float wide[kBand * kMaxPanelWidth];
+    pack(from, b.stride, rows, width, scale, wide);
+    std::fill(wide + rows * padded, wide + kBand * padded, 0.0F);
+    BFloat16KernelsOfProcessor()->pair(wide, std::min(kBand / 2, height - row / 2), padded, panel + row / 2 * padded);
+  };
   ParallelFor(CeilDiv(n, tiles.panel_width), static_cast<double>(k * tiles.panel_width),
               [&](int64_t begin, int64_t end) {
                 for (int64_t row = 0; row < k; row += kBand) {
-                  for (int64_t column = begin * tiles.panel_width; column < end * tiles.panel_width;
-                       column += tiles.panel_width) {
-                    const int64_t width = std::min(tiles.panel_width, n - column);
-                    const char* from = bytes + (row * b.row_step() + column * b.column_step()) * sizeof(float);
-                    const float* scale = column_scale != nullptr ? column_scale + column : nullptr;
-                    float* panel = to + column * k + row * RoundUp(width, tiles.lanes);
-                    pack(from, b.stride, std::min(kBand, k - row), width, scale, panel);
-                  }
+                  for (int64_t panel = begin; panel < end; ++panel) pack_block(row, panel * tiles.panel_width);
                 }
               });
-  return {to, k, n};
+  return {to, k, n, type, height};
 }
 
 void Multiply(int64_t m, const float* a, int64_t a_stride, PackedMatrix b, float* c, int64_t c_stride,
               const Finish& finish) {
-  MultiplyRows({{b.k}, a, a_stride, nullptr, b, c, c_stride, finish}, 0, m);
+  MultiplyRows({{b.k}, a, a_stride, nullptr, nullptr, b, c, c_stride, finish}, {0, m});
 }
 
 void MultiplyInParallel(int64_t m, const float* a, int64_t a_stride, PackedMatrix b, float* c, int64_t c_stride,
                         const Finish& finish) {
-  Share(m, {{b.k}, a, a_stride, nullptr, b, c, c_stride, finish});
+  Share(m, {{b.k}, a, a_stride, nullptr, nullptr, b, c, c_stride, finish});
 }
 
 void MultiplyGathered(int64_t m, const GatheredRows& a, RowLocator locate, PackedMatrix b, float* c, int64_t c_stride,
                       const Finish& finish) {
-  Share(m, {a, nullptr, 0, &locate, b, c, c_stride, finish});
+  Share(m, {a, nullptr, 0, &locate, nullptr, b, c, c_stride, finish});
+}
+
+void MultiplyMade(int64_t m, RowMaker make, PackedMatrix b, float* c, int64_t c_stride, const Finish& finish) {
+  Share(m, {{b.k}, nullptr, 0, nullptr, &make, b, c, c_stride, finish});
+}
+
+void MultiplySeries(const ProductSeries& series, int64_t m, const GatheredRows& a, RowLocator locate, PackedMatrix b,
+                    float* c, int64_t c_stride) {
+  MultiplyRows({a, nullptr, 0, &locate, nullptr, b, c, c_stride}, {0, m}, series);
 }
 
 }  // namespace tfmini::tuned

@@ -1,11 +1,13 @@
-// Float32 products whose right factor has been packed for this processor's SIMD.
+// Products of float32 matrices whose right factor has been packed for this processor's SIMD.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <string>
 
 #include "kernels/cpu/math/gemm.h"
 #include "registry/ops/activation.h"
+#include "tfmini/tensor.h"
 
 namespace tfmini::tuned {
 
@@ -13,23 +15,43 @@ namespace tfmini::tuned {
 int64_t VectorWidth();
 int64_t PanelWidth();
 
+// bfloat16 if that is allowed and this processor multiplies it, and else float32.
+DType FactorType(bool takes_bfloat16);
+// What --explain says of that, after a comma if `method` is not empty.
+std::string WithFactors(std::string method, bool takes_bfloat16, DType used);
+
+// The rows of 32-bit words that hold `k` rows of factors. A word holds the bfloat16 values of two rows.
+int64_t PackedHeight(int64_t k, DType type);
+
 // A [k,n] matrix as panels of columns, one after another, each row-major. The last is padded to whole vectors with
 // zeros. It does not own its memory.
 struct PackedMatrix {
+  static constexpr int64_t kRowUnit = 32;
+
   // `first` must be a multiple of PanelWidth(), and so must `count` unless it reaches the last column.
-  PackedMatrix Columns(int64_t first, int64_t count) const { return {data + first * k, k, std::min(count, n - first)}; }
+  PackedMatrix Columns(int64_t first, int64_t count) const {
+    return {data + first * height, k, std::min(count, n - first), type, height, top};
+  }
+  // `first` must be a multiple of kRowUnit, and so must `count` unless it reaches the last row.
+  PackedMatrix Rows(int64_t first, int64_t count) const {
+    return {data, count, n, type, height, top + PackedHeight(first, type)};
+  }
 
   const float* data = nullptr;
   int64_t k = 0;
   int64_t n = 0;
+  DType type = DType::kFloat32;  // Where it is bfloat16, a product rounds its left factor too.
+  int64_t height = k;            // Of a whole panel, and the first row that counts, in rows of words.
+  int64_t top = 0;
 };
 
 // In floats.
-int64_t PackedSize(int64_t k, int64_t n);
+int64_t PackedSize(int64_t k, int64_t n, DType type = DType::kFloat32);
 
 // Packs b, times `column_scale` if given, into `to`, which has PackedSize floats and should be aligned to 64 bytes.
 // b's elements need not be aligned. Uses several threads where that pays, unless it is called inside ParallelFor.
-PackedMatrix Pack(int64_t k, int64_t n, MatrixRef<float> b, float* to, const float* column_scale = nullptr);
+PackedMatrix Pack(int64_t k, int64_t n, MatrixRef<float> b, float* to, const float* column_scale = nullptr,
+                  DType type = DType::kFloat32);
 
 // What becomes of a product before it is stored: activation(product + bias + addend).
 struct Finish {

@@ -13,9 +13,12 @@ const char* tuned::UnfitWeights(const NodeView& node, int rank) {
 void RegisterTunedKernels(KernelTable& kernels) {
   if (tuned::VectorWidth() < 4) return;
   tuned::RegisterMatMul(kernels);
+  tuned::RegisterByteMatMul(kernels);
   tuned::RegisterConvolution(kernels);
   tuned::RegisterDepthwise(kernels);
   tuned::RegisterPooling(kernels);
+  tuned::RegisterPrologue(kernels);
+  tuned::RegisterTransposedConvolution(kernels);
   tuned::RegisterSeparableBlock(kernels);
 }
 

@@ -17,9 +17,12 @@ constexpr KernelTraits Traits(std::string_view name) {
 const char* UnfitWeights(const NodeView& node, int rank);
 
 void RegisterMatMul(KernelTable& kernels);
+void RegisterByteMatMul(KernelTable& kernels);
 void RegisterConvolution(KernelTable& kernels);
 void RegisterDepthwise(KernelTable& kernels);
 void RegisterPooling(KernelTable& kernels);
+void RegisterPrologue(KernelTable& kernels);
+void RegisterTransposedConvolution(KernelTable& kernels);
 void RegisterSeparableBlock(KernelTable& kernels);
 
 }  // namespace tuned

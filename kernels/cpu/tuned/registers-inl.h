@@ -35,15 +35,6 @@ HWY_INLINE bool IsClamp(Activation activation) {
   return activation == Activation::kRelu || activation == Activation::kRelu6;
 }
 
-// Keeps a NaN. On x86, a comparison with one gives the second operand.
-HWY_INLINE Floats Clamped(Floats x, Floats low, Floats high) {
-#if HWY_ARCH_X86 && HWY_TARGET <= HWY_SSSE3
-  return hn::Min(high, hn::Max(low, x));
-#else
-  return hn::IfThenElse(hn::Lt(x, low), low, hn::IfThenElse(hn::Gt(x, high), high, x));
-#endif
-}
-
 // With these bounds, Clamped leaves its argument alone for any other activation.
 HWY_INLINE Floats LowerBound(Activation activation) { return Splat(IsClamp(activation) ? 0 : -kInfinity); }
 HWY_INLINE Floats UpperBound(Activation activation) { return Splat(activation == Activation::kRelu6 ? 6 : kInfinity); }

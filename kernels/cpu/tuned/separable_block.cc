@@ -65,6 +65,11 @@ class SeparableBlock : public Kernel {
     return Resolve(context) ? nullptr : "there are groups, or an input is empty or invalid";
   }
 
+  std::string Detail() const override {
+    const std::optional<MatrixWeights>& weights = (middle_ > 0 ? stages_.front() : stages_.back()).weights;
+    return weights ? weights->Described("", weights->type()) : "";
+  }
+
  private:
   bool Resolve(const KernelContext& context) {
     Shape shape = context.input(0).shape();

@@ -1,6 +1,7 @@
 #include "kernels/cpu/tuned/separable_run.h"
 
 #include "core/threads.h"
+#include "kernels/cpu/tuned/thread_memory.h"
 #include "kernels/cpu/tuned/tiles.h"
 
 namespace tfmini::tuned {
@@ -112,11 +113,10 @@ class BlockRun {
     const int64_t expanded_size = ring_rows_ * columns_.input * stride;
     const int64_t size = expanded_size + (projects() ? band_ * columns_.output * stride : 0);
     const int64_t threads = ThreadsFor(cycles);
-    Tensor scratch = context_.Scratch(DType::kFloat32, {threads, size});
+    const ThreadScratch scratch(context_, threads, size);
     Tensor ring_memory = context_.Scratch(DType::kUInt8, {threads, sizeof(Ring)});
     auto* const rings = static_cast<Ring*>(ring_memory.raw_data());
     std::uninitialized_fill_n(rings, threads, Ring{-1, 0, 0});
-    auto* const memory = scratch.data<float>();
     // Where filtering a row twice costs little, the threads' shares meet inside one, and so come out equal.
     const int64_t width = columns_.output;
     const int64_t lines = geometry_.batch * rows_.output;
@@ -129,7 +129,7 @@ class BlockRun {
       const auto snapped = [&](int64_t pixel) {
         return pixel == share.begin ? pixel : std::min(RoundUp(pixel, width), share.end);
       };
-      float* const expanded = memory + ThreadIndex() * size;
+      float* const expanded = scratch.Own();
       RunPixels({snapped(piece.begin), snapped(piece.end)}, rings[ThreadIndex()], expanded, expanded + expanded_size);
     });
   }
@@ -163,8 +163,7 @@ class BlockRun {
     ChooseBand(0, kBandPixels);
     const int64_t chunk = std::clamp<int64_t>(kChunkFloats / (ring_rows_ * columns_.input * panel), 1, panels);
     const int64_t size = ring_rows_ * columns_.input * PixelStride((chunk + 1) * panel);
-    Tensor scratch = context_.Scratch(DType::kFloat32, {ThreadsFor(cycles_), size});
-    auto* const memory = scratch.data<float>();
+    const ThreadScratch scratch(context_, ThreadsFor(cycles_), size);
     ForEachPiece(panels, cycles_, CeilDiv(kLeastChannels, panel), [&](Span piece) {
       const int64_t chunks = CeilDiv(piece.size(), chunk);
       for (int64_t i = 0; i < chunks; ++i) {
@@ -173,8 +172,7 @@ class BlockRun {
         const Span some{(piece.begin + part.begin) * panel, end == panels ? channels : end * panel};
         Ring ring{-1, 0, 0};
         ForEachBand({0, geometry_.batch * rows_.output}, [&](int64_t image, Span band) {
-          Filter(image, band, some, ring, memory + ThreadIndex() * size,
-                 to + PixelOf(image, band) * to_stride + some.begin, to_stride);
+          Filter(image, band, some, ring, scratch.Own(), to + PixelOf(image, band) * to_stride + some.begin, to_stride);
         });
       }
     });

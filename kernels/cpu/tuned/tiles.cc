@@ -1,6 +1,7 @@
 #include "kernels/cpu/tuned/tiles.h"
 
 #include <cstring>
+#include <utility>
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "kernels/cpu/tuned/tiles.cc"
@@ -22,8 +23,17 @@ constexpr int kTileRows = kMaxLanes == 16 ? 7 : 6;
 
 template <class Function>
 HWY_INLINE void MapRows(float* values, int64_t rows, int64_t stride, int64_t width, Function function) {
+  if (stride == width) width *= std::exchange(rows, 1);
   for (; rows > 0; --rows, values += stride) {
-    for (int64_t j = 0; j < width; j += kMaxLanes) {
+    int64_t j = 0;
+    // Two at a time, since each is a long chain of dependent steps.
+    for (; j + 2 * kMaxLanes <= width; j += 2 * kMaxLanes) {
+      const Floats first = function(LoadAll(values + j));
+      const Floats second = function(LoadAll(values + j + kMaxLanes));
+      StoreAll(first, values + j);
+      StoreAll(second, values + j + kMaxLanes);
+    }
+    for (; j < width; j += kMaxLanes) {
       const bool whole = j + kMaxLanes <= width;
       const Floats y = function(whole ? LoadAll(values + j) : LoadFirst(values + j, width - j));
       whole ? StoreAll(y, values + j) : StoreFirst(y, values + j, width - j);
@@ -44,7 +54,7 @@ void Activate(float* values, int64_t rows, int64_t stride, int64_t width, Activa
     case Activation::kElu:
       return TFMINI_MAP(Elu(x));
     case Activation::kSigmoid:
-      return TFMINI_MAP(Sigmoid(x));
+      return TFMINI_MAP(Gated(Splat(1), x));
     case Activation::kTanh:
       return TFMINI_MAP(Tanh(x));
     case Activation::kGeluTanh:
@@ -59,10 +69,21 @@ void Activate(float* values, int64_t rows, int64_t stride, int64_t width, Activa
 #undef TFMINI_MAP
 }
 
-template <int kRows, int kVectors>
+template <bool kPairs>
+HWY_INLINE void AddProducts(Floats& sum, Floats a, Floats b) {
+#if HWY_TARGET == HWY_AVX3
+  if constexpr (kPairs) {
+    asm volatile("vdpbf16ps %2, %1, %0" : "+v"(sum.raw) : "v"(a.raw), "v"(b.raw));
+    return;
+  }
+#endif
+  AddProduct(sum, a, b);
+}
+
+template <int kRows, int kVectors, bool kPairs>
 struct Tile {
   // A short tile has too few sums to hide the latency of an addition, so it keeps several sets.
-  static constexpr int kSets = kRows == 1 ? 4 : kRows <= 3 ? 2 : 1;
+  static constexpr int kSets = kRows == 1 ? 4 : kRows <= 3 || (kVectors == 1 && kMaxLanes == 16) ? 2 : 1;
   static constexpr int64_t kWidth = kVectors * kMaxLanes;
 
   HWY_INLINE void Start(const PanelTask& task, int64_t row) {
@@ -86,7 +107,8 @@ struct Tile {
     TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) factors[v] = LoadAll(b + v * kMaxLanes);
     TFMINI_UNROLLED for (int i = 0; i < kRows; ++i) {
       const Floats value = Splat(a[i][at]);
-      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v) AddProduct(sums[set * kRows + i][v], value, factors[v]);
+      TFMINI_UNROLLED for (int v = 0; v < kVectors; ++v)
+          AddProducts<kPairs>(sums[set * kRows + i][v], value, factors[v]);
     }
   }
 
@@ -145,10 +167,10 @@ struct Tile {
 };
 
 // Returns how far the fetching got.
-template <int kRows, int kVectors>
+template <int kRows, int kVectors, bool kPairs>
 HWY_NOINLINE uintptr_t MultiplyTiles(const PanelTask& task, int64_t row, int64_t end, uintptr_t upcoming) {
   for (; row < end; row += kRows) {
-    Tile<kRows, kVectors> tile;
+    Tile<kRows, kVectors, kPairs> tile;
     tile.Start(task, row);
     tile.Accumulate(task, upcoming);
     tile.Store(task, row);
@@ -158,14 +180,16 @@ HWY_NOINLINE uintptr_t MultiplyTiles(const PanelTask& task, int64_t row, int64_t
 
 using TileRun = uintptr_t (*)(const PanelTask&, int64_t, int64_t, uintptr_t);
 
-template <int kVectors>
-constexpr TileRun kRuns[] = {MultiplyTiles<1, kVectors>,        MultiplyTiles<2, kVectors>, MultiplyTiles<3, kVectors>,
-                             MultiplyTiles<4, kVectors>,        MultiplyTiles<5, kVectors>, MultiplyTiles<6, kVectors>,
-                             MultiplyTiles<kTileRows, kVectors>};
+template <int kVectors, bool kPairs>
+constexpr TileRun kRuns[] = {MultiplyTiles<1, kVectors, kPairs>,        MultiplyTiles<2, kVectors, kPairs>,
+                             MultiplyTiles<3, kVectors, kPairs>,        MultiplyTiles<4, kVectors, kPairs>,
+                             MultiplyTiles<5, kVectors, kPairs>,        MultiplyTiles<6, kVectors, kPairs>,
+                             MultiplyTiles<kTileRows, kVectors, kPairs>};
 
 // The tiles differ by one row at most, since a short one cannot keep the multipliers busy.
+template <bool kPairs>
 void MultiplyPanel(const PanelTask& task, int64_t vectors) {
-  const TileRun* runs = vectors == 1 ? kRuns<1> : kRuns<2>;
+  const TileRun* runs = vectors == 1 ? kRuns<1, kPairs> : kRuns<2, kPairs>;
   if (task.rows <= kTileRows) {
     runs[task.rows - 1](task, 0, task.rows, task.upcoming);
   } else {
@@ -261,8 +285,16 @@ void UnpackRows(const float* from, int64_t rows, int64_t width, float* to, int64
 }  // namespace
 
 const tuned::TileKernels* TileTable() {
-  static constexpr tuned::TileKernels kKernels = {
-      kMaxLanes, kPanelVectors * kMaxLanes, kTileRows, MultiplyPanel, PackRows, PackTransposed, UnpackRows, Activate};
+#if HWY_TARGET == HWY_AVX3
+  constexpr auto kMultiplyPairs = MultiplyPanel<true>;
+#else
+  constexpr std::nullptr_t kMultiplyPairs = nullptr;
+#endif
+  static constexpr tuned::TileKernels kKernels = {kMaxLanes,      kPanelVectors * kMaxLanes,
+                                                  kTileRows,      MultiplyPanel<false>,
+                                                  kMultiplyPairs, PackRows,
+                                                  PackTransposed, UnpackRows,
+                                                  Activate};
   return &kKernels;
 }
 

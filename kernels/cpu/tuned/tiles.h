@@ -47,6 +47,8 @@ struct TileKernels {
   int64_t panel_width;
   int64_t tile_rows;
   void (*multiply)(const PanelTask& task, int64_t vectors);
+  // The same where each word of a and b holds two bfloat16 values. It needs AVX512-BF16, and is null without AVX-512.
+  void (*multiply_pairs)(const PanelTask& task, int64_t vectors);
   // Copies `rows` rows of `width` floats, times `scale`, to rows of whole vectors. `from` need not be aligned at all.
   void (*pack)(const void* from, int64_t stride, int64_t rows, int64_t width, const float* scale, float* to);
   // The same from `width` lines of `rows` floats.

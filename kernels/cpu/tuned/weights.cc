@@ -59,7 +59,8 @@ std::string RawWeights::KeyOf(const std::string& form) const {
   return fmt::format("{} in panels of {} times {}", form, PanelWidth(), scale_bytes);
 }
 
-MatrixWeights::MatrixWeights(const NodeView& node, bool transposed) : raw_(node), transposed_(transposed) {}
+MatrixWeights::MatrixWeights(const NodeView& node, bool transposed)
+    : raw_(node), transposed_(transposed), takes_bfloat16_(TakesBFloat16(node)), type_(FactorType(takes_bfloat16_)) {}
 
 void MatrixWeights::PackAll() {
   const Shape& shape = raw_.shape();
@@ -67,10 +68,11 @@ void MatrixWeights::PackAll() {
   const int64_t lines = DimProduct(shape, 0, shape.rank() - 1);
   const int64_t k = transposed_ ? stride : lines;
   const int64_t n = transposed_ ? lines : stride;
-  packed_ = raw_.Packed(transposed_ ? "transposed matrix" : "matrix", PackedSize(k, n), [&](float* to) {
-    Pack(k, n, {raw_.data(), stride, transposed_}, to, raw_.scale());
+  const std::string form = fmt::format("{} matrix{}", type_, transposed_ ? ", transposed" : "");
+  packed_ = raw_.Packed(form, PackedSize(k, n, type_), [&](float* to) {
+    Pack(k, n, {raw_.data(), stride, transposed_}, to, raw_.scale(), type_);
   });
-  matrix_ = {packed_->data(), k, n};
+  matrix_ = {packed_->data(), k, n, type_, PackedHeight(k, type_)};
 }
 
 }  // namespace tfmini::tuned

@@ -66,12 +66,19 @@ class MatrixWeights {
     return matrix_;
   }
   const RawWeights& raw() const { return raw_; }
+  DType type() const { return type_; }
+  // For --explain.
+  std::string Described(std::string method, DType used) const {
+    return WithFactors(std::move(method), takes_bfloat16_, used);
+  }
 
  private:
   void PackAll();
 
   RawWeights raw_;
   bool transposed_;
+  bool takes_bfloat16_;
+  DType type_;
   std::shared_ptr<const PackedFloats> packed_;
   PackedMatrix matrix_;
 };

@@ -10,6 +10,6 @@ namespace tfmini::tuned {
 // The pixels of the output, numbered through the batch, that need the direct method: an ascending vector of int64. They
 // include each tile that reads an infinity or a NaN. The profile must suit Winograd.
 Tensor PixelsUnfitForWinograd(const KernelContext& context, const WindowGeometry& geometry, WinogradTile tile,
-                              const FilterProfile& profile, const float* input);
+                              const FilterProfile& profile, std::span<const Source::Part> input);
 
 }  // namespace tfmini::tuned

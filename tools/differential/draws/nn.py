@@ -32,6 +32,10 @@ NAN_IN_VOLUME = Difference(
     "MaxPool3D",
     "A NaN is passed over, as in MaxPool; in TensorFlow it hides whatever came before it in the window.",
 )
+INFINITE_WINDOW = Difference(
+    "MaxPool MaxPoolV2 MaxPool3D",
+    "In 16-bit floats, a window of nothing but minus infinity and NaN gives minus infinity, not the lowest number.",
+)
 MISSED_WINDOW = Difference(
     "Dilation2D",
     "In 16-bit floats, a dilated window that lies wholly in the padding gives minus infinity, not the lowest number.",
@@ -160,6 +164,10 @@ def max_pool(d: Draw) -> Case:
     w = Windows(d, spatial_rank(d))
     shape = w.input_shape(channel_count(d))
     x = d.tensor(shape[1:] if d.rarely() else shape, d.dtype(), edge=True)
+    d.known(
+        INFINITE_WINDOW,
+        tf.as_dtype(x.dtype) in (tf.float16, tf.bfloat16) and not np.isfinite(x.astype(np.float32)).all(),
+    )
     d.known(NAN_IN_VOLUME, d.op == "MaxPool3D" and np.isnan(x.astype(np.float32)).any())
     return d.call(x, *window_inputs(d, w), **w.attrs(d), **d.attrs("include_batch_in_index", "Targmax")).exact()
 

@@ -184,6 +184,55 @@ def keras_attention(d: Draw) -> Case:
     return _traced(d, lambda x: layer(x, x), x)
 
 
+@draws("CausalAttention", golden=10, golden_bytes=9000)
+def causal_attention(d: Draw) -> Case:
+    length = d.integer(2, 5) if d.small else d.pick(d.integer(2, 9), d.integer(10, 300))
+    x = d.tensor([d.integer(1, 2), length, d.integer(2, 4)], low=-0.5, high=0.5)
+    if d.flag(0.25):
+        layer = _with_weights(d, keras.layers.MultiHeadAttention(d.integer(1, 3), _size(d), name="mha"), x, x)
+        return _traced(d, lambda x: layer(x, x, use_causal_mask=True), x)
+    lower, upper, shift = d.pick(-1, -1, 1, length // 2), d.pick(0, 0, 1, -1), d.pick(0, 0, 2)
+    if d.small:  # A wider band may pass an open length, which is an error that has to stay.
+        lower, upper = -1, 0
+    visible = d.pick(
+        lambda n: tf.cast(tf.linalg.band_part(tf.ones([n, n]), lower, upper), tf.bool),
+        lambda n: tf.range(shift, n + shift)[:, None] >= tf.range(n),
+        lambda n: ~(tf.range(n)[None, :] < tf.range(n)[:, None]),
+        lambda n: tf.cumsum(tf.ones([1, n, n], tf.int32), axis=1) >= tf.cumsum(tf.ones([1, n, n], tf.int32), axis=2),
+    )
+    masking = _masking(d)
+
+    def attend(x: Any) -> Any:
+        return tf.nn.softmax(masking(tf.matmul(x, x * 3, transpose_b=True), visible(tf.shape(x)[1]))) @ tf.tanh(x)
+
+    return _traced(d, attend, x)
+
+
+@draws("DilatedConvolution", golden=12, golden_bytes=9000)
+def dilated_convolution(d: Draw) -> Case:
+    """As TensorFlow writes it, around SpaceToBatchND."""
+    rank = d.pick(1, 1, 2, 2, 3)
+    taps, rates, padding = d.integers(rank, 1, 3), d.integers(rank, 1, 2 if d.small else 4), d.pick("SAME", "VALID")
+    sizes = [(count - 1) * rate + d.integer(1, 2 if d.small else 9) for count, rate in zip(taps, rates)]
+    x = d.tensor([d.integer(1, 2), *sizes, d.integer(1, 2) if d.small else d.pick(1, 3, 16, 20)], low=-1, high=1)
+    is_depthwise, is_causal = rank == 2 and d.flag(0.3), padding == "VALID" and d.flag()
+    weights = d.tensor([*taps, x.shape[-1], 1 if is_depthwise else d.integer(1, 3)], low=-1, high=1)
+    convolve = tf.nn.depthwise_conv2d if is_depthwise else tf.nn.convolution
+    finish = d.pick(tf.identity, tf.nn.relu, lambda y: tf.tanh(y + 0.5) * tf.sigmoid(y))
+
+    def layer(x: Any) -> Any:
+        if is_causal:
+            x = tf.pad(x, [[0, 0], *([(count - 1) * rate, 0] for count, rate in zip(taps, rates)), [0, 0]])
+        strides = [1] * (rank + 2)
+        return finish(
+            tf.nn.with_space_to_batch(
+                x, rates, padding, lambda x, _, padding: convolve(x, weights, strides, padding), weights.shape
+            )
+        )
+
+    return _traced(d, layer, x)
+
+
 @draws("DenseOfAnyRank", golden=10, golden_bytes=5000)
 def dense_of_any_rank(d: Draw) -> Case:
     x = d.tensor([d.integer(1, 2), _size(d), d.integer(1, 3), _size(d)], low=-1, high=1)

@@ -1,3 +1,0 @@
-#include "kernels/cpu/math/solvers-inl.h"
-
-template struct tfmini::Solvers<double>;
