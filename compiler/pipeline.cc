@@ -21,6 +21,7 @@ struct Compilation : Environment {
   const PlanKey& key;
   Plan& plan;
   Rewriter rewriter{plan.graph};
+  WidenedNodes widened = {};
 };
 
 template <void (*kPass)(Rewriter&)>
@@ -50,18 +51,28 @@ void Recurrent(Compilation& c) {
   c.plan.has_fused_loops = ReplaceRecurrentLoops(c.rewriter);
 }
 
-// A GPU has kernels for 16-bit floats, so where one may be chosen, this waits for the choice.
-void HalvesAhead(Compilation& c) {
-  if (c.key.target == Target::kGpu || !HasHalfProducts(c.plan.graph)) return;
-  if (c.key.target == Target::kCpu || c.key.auto_uses_gpu == false || !c.has_gpu()) WidenHalfNetworks(c.rewriter);
-}
-
 void Halves(Compilation& c) {
-  if (HasHalfProducts(c.plan.graph)) WidenHalfNetworks(c.rewriter);
+  if (HasHalfProducts(c.plan.graph)) WidenHalfNetworks(c.rewriter, c.widened);
 }
 
 void ChoosePrecision(Compilation& c) {
-  if (c.key.takes_bfloat16) AllowBFloat16(c.rewriter);
+  if (c.key.half == DType::kBFloat16) AllowBFloat16(c.rewriter);
+}
+
+// Without a 16-bit precision, only what the graph itself has in such a type may be narrow.
+DType HalfOfPlan(const Compilation& c) {
+  if (!c.plan.uses_device) return DType::kInvalid;
+  return c.widened.type != DType::kInvalid ? c.widened.type : c.key.half;
+}
+
+// Of the element-wise kernels, only a chain's takes halves.
+void Chains(Compilation& c) { FuseChains(c.rewriter, HalfOfPlan(c) != DType::kInvalid ? 1 : 2); }
+
+void Narrow(Compilation& c) {
+  const DType half = HalfOfPlan(c);
+  if (half == DType::kInvalid) return;
+  NarrowTensors(c.rewriter.EditGraph(), c.kernels, c.gpu_kernels(), half,
+                [&](const Node& node) { return half == c.key.half || c.widened.Contains(node); });
 }
 
 void ChooseDevice(Compilation& c) {
@@ -114,7 +125,7 @@ constexpr Pass kPasses[] = {
     {"splits", &Switch::simplify, Plain<MergeSplits>},
     {"fold", &Switch::fold, Fold},
     {"branches", &Switch::fold, Plain<FoldBranches>, When::kAlways, "invariants"},
-    {"halves", &Switch::halves, HalvesAhead},
+    {"halves", &Switch::halves, Halves},
     {"fold-halves", &Switch::fold, Fold, When::kAfterChange},
     {"simplify-halves", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
     {"recurrent", &Switch::recurrent, Recurrent},
@@ -138,20 +149,17 @@ constexpr Pass kPasses[] = {
     {"epilogues", &Switch::fuse, Plain<FuseEpilogues>},
     // Attention and chains come later, so that the estimate which chooses the device sees plain products.
     {"device", nullptr, ChooseDevice},
-    {"late-halves", &Switch::halves, Halves, When::kForCpu},
-    {"fold-late-halves", &Switch::fold, Fold, When::kAfterChange},
-    {"simplify-late-halves", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
-    {"late-epilogues", &Switch::fuse, Plain<FuseEpilogues>, When::kAfterChange},
     {"projections", &Switch::patterns, [](Compilation& c) { MergeProjections(c.rewriter, c.store); }, When::kForGpu},
     {"attention", &Switch::patterns, [](Compilation& c) { FuseAttention(c.rewriter, c.plan.uses_device); }},
     {"precision", nullptr, ChoosePrecision, When::kForCpu},
     {"prologues", &Switch::fuse, IfTuned<FusePrologues, op::kPrologue>, When::kForCpu},
-    {"chains", &Switch::chains, Plain<FuseChains>},
+    {"chains", &Switch::chains, Chains},
     {"place", nullptr, Place, When::kForGpu},
     {"weights", nullptr,
      [](Compilation& c) { SettleWeights(c.rewriter, c.kernels, c.key.optimizations.tuned, c.store); }},
     {"blocks", &Switch::blocks, IfTuned<FuseBlocks, op::kSeparableBlock>},
     {"gathers", &Switch::fuse, Plain<JoinGathers>, When::kForCpu},
+    {"narrow", &Switch::halves, Narrow, When::kForGpu},
     {"stages", nullptr, [](Compilation& c) { OrderInStages(c.plan.graph); }, When::kForGpu},
 };
 

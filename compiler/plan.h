@@ -23,7 +23,7 @@ struct PlanKey {
   Target target = Target::kCpu;
   bool results_on_device = false;
   std::optional<bool> auto_uses_gpu;  // Overrides the choice that `auto` makes before it has seen a feed.
-  bool takes_bfloat16 = false;
+  DType half = DType::kInvalid;       // The 16-bit type that the precision allows, if any.
   auto operator<=>(const PlanKey&) const = default;
 };
 

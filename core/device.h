@@ -12,6 +12,13 @@ namespace tfmini {
 
 class Stream;
 
+// The 16-bit type that a precision is named after. Else kInvalid.
+constexpr DType HalfOf(Precision precision) {
+  return precision == Precision::kFp16   ? DType::kFloat16
+         : precision == Precision::kBf16 ? DType::kBFloat16
+                                         : DType::kInvalid;
+}
+
 struct StreamOptions {
   void* handle = nullptr;  // The caller's cudaStream_t, or null for one of the session's own.
   Precision precision = Precision::kFp32;

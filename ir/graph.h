@@ -35,10 +35,13 @@ struct Node {
   // Control inputs. The node runs after them, in their loop, and not at all if one is in a branch not taken.
   std::vector<Edge> after;
   AttrMap attrs;
-  std::vector<DType> types;  // How each output is stored. Only a Cast changes the type of a value.
+  std::vector<DType> types;  // How each output is stored.
   bool stateful = false;     // Never folded or merged with another node.
   bool on_device = false;    // Placement's choice.
-  Tensor value;              // Of a Const.
+  // A float32 node on a device, some of whose inputs or whose output are stored as 16-bit floats. It means the same as
+  // with a Cast on each of those.
+  bool is_narrow = false;
+  Tensor value;  // Of a Const.
   std::shared_ptr<const Params> params;
   std::shared_ptr<const Body> body;   // Of a fused node; see ir/body.h.
   std::vector<std::string> absorbed;  // The names of the nodes that were fused into this one.

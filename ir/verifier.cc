@@ -79,7 +79,8 @@ void Verify(const Graph& graph) {
     const Node& node = graph[id];
     VerifyEdges(graph, id);
     VerifyTypes(graph, node);
-    if (node.body) VerifyBody(node, graph.InputTypes(node));
+    Require(node.on_device || !node.is_narrow, node, "is narrow on the host");
+    if (node.body && !node.is_narrow) VerifyBody(node, graph.InputTypes(node));
   }
   static_cast<void>(Frames(graph));
   VerifyFacts(graph);

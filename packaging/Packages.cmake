@@ -28,6 +28,6 @@ set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
 # CUDA's libraries come in too many kinds of package to name one.
 set(CPACK_DEBIAN_GPU_PACKAGE_NAME tfmini-gpu)
 set(CPACK_DEBIAN_GPU_PACKAGE_DEPENDS "tfmini (= ${PROJECT_VERSION})")
-set(CPACK_DEBIAN_GPU_DESCRIPTION "The GPU module. It needs an NVIDIA driver, cuBLAS and cuDNN 9.")
+set(CPACK_DEBIAN_GPU_DESCRIPTION "The GPU module. It needs an NVIDIA driver, cuBLAS, cuFFT and cuDNN 9.")
 
 include(CPack)

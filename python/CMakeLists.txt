@@ -25,7 +25,7 @@ add_dependencies(_native tfmini_installed_run)
 if(TARGET tfmini_gpu)
   # NVIDIA's wheels lie beside this one.
   set_target_properties(tfmini_gpu PROPERTIES
-    INSTALL_RPATH "$ORIGIN/../../nvidia/cudnn/lib;$ORIGIN/../../nvidia/cu13/lib;$ORIGIN/../../nvidia/cublas/lib"
+    INSTALL_RPATH "$ORIGIN/../../nvidia/cudnn/lib;$ORIGIN/../../nvidia/cu13/lib;$ORIGIN/../../nvidia/cublas/lib;$ORIGIN/../../nvidia/cufft/lib"
     INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS tfmini_gpu LIBRARY DESTINATION tfmini/lib COMPONENT python)
   tfmini_install_cuda_license(python ${licenses})

@@ -142,8 +142,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
  private:
   void OpenStream() try {
     Device& device = LoadGpuBackend().Open(device_.ordinal);
-    const Precision precision = options_.precision == Precision::kBf16 ? Precision::kTf32 : options_.precision;
-    stream_ = device.NewStream({options_.stream, precision, options_.deterministic});
+    stream_ = device.NewStream({options_.stream, options_.precision, options_.deterministic});
   } catch (...) {
     RethrowWithContext(fmt::format("GPU {} is not usable", device_.ordinal));
   }
@@ -151,7 +150,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   PlanKey KeyOf(const Request& request, Variant variant) const {
     PlanKey key = {
         request, optimizations_, written_, device_.target, options_.results_on_device, variant.auto_uses_gpu};
-    key.takes_bfloat16 = options_.precision == Precision::kBf16;
+    key.half = HalfOf(options_.precision);
     key.optimizations.recurrent &= !variant.keeps_loops;
     return key;
   }

@@ -12,7 +12,7 @@ for release in "$@"; do
   toolkit=${XDG_CACHE_HOME:-$HOME/.cache}/tfmini/cuda-$release
   [[ -x $toolkit/bin/nvcc ]] ||
     micromamba create --quiet --yes --prefix "$toolkit" --override-channels --channel conda-forge \
-      "cuda-version=$release" cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static libcublas-dev cudnn=9
+      "cuda-version=$release" cuda-nvcc-impl cuda-cudart-dev cuda-cudart-static libcublas-dev libcufft-dev cudnn=9
   cmake -S . -B "build-cuda-$release" -G Ninja --log-level=WARNING -DTFMINI_BUILD_TESTS=OFF \
     "-DCMAKE_CUDA_COMPILER=$toolkit/bin/nvcc" "-DCUDNN_ROOT=$toolkit"
   build_in "build-cuda-$release" tfmini_gpu

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Usage: scripts/test-gpu.sh [--no-build] [GTEST_OPTION...]
 # Builds and runs the GPU tests on a machine with a card, and then some of them under compute-sanitizer, if it is there.
+# CUDAARCHS=80-virtual runs the code for an older architecture on this card.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/common.sh
@@ -13,7 +14,7 @@ fail() {
 if [[ ${1:-} == --no-build ]]; then
   shift
 else
-  architectures=$(gpu_architectures)
+  architectures=${CUDAARCHS:-$(gpu_architectures)}
   [[ -n $architectures ]] || fail "These tests need a GPU, but nvidia-smi lists none."
   install_packages scripts/packages.txt scripts/packages-test.txt
   configure -DTFMINI_BUILD_TESTS=ON -DTFMINI_WITH_CUDA=ON "-DCMAKE_CUDA_ARCHITECTURES:STRING=$architectures"
@@ -33,7 +34,7 @@ build/plugins_test "$@" || failed+=(plug-ins)
 if sanitizer=$(PATH=$PATH:${CUDA_HOME:-/usr/local/cuda}/bin command -v compute-sanitizer); then
   # Left out: what is slow there, and what makes CUDA calls fail on purpose.
   "$sanitizer" --error-exitcode 1 build/gpu_test --gtest_brief=1 \
-    '--gtest_filter=GpuKernels.*:GpuPlacement.*:GpuApi.*-*/large:*OutOfMemory*' "$@" || failed+=(compute-sanitizer)
+    '--gtest_filter=GpuKernels.*:GpuNarrow.*:GpuPlacement.*:GpuApi.*-*/large:*OutOfMemory*' "$@" || failed+=(compute-sanitizer)
 else
   echo "compute-sanitizer was not found, so memory accesses were not checked."
 fi

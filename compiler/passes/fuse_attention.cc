@@ -142,7 +142,7 @@ class Attention {
   bool IsTooWideForGpu() {
     constexpr int64_t kWidest = 128;
     const Node& mixing = graph_[mixing_];
-    if (mixing.op == op::kEinsum) return false;  // It would run on the host.
+    if (mixing.op == op::kEinsum) return false;  // Its operands would be copied into matrices.
     const int back = (value_side_ == 1 ? mixing.attrs.Bool("adj_y") : !mixing.attrs.Bool("adj_x")) ? 2 : 1;
     const Shape shape = ShapeAt(graph_, operands_.back()).value_or(Shape());
     return back <= shape.rank() && shape.end()[-back] > kWidest;

@@ -42,13 +42,13 @@ NodeSet ChainEndingAt(Rewriter& rewriter, NodeId last) {
 
 }  // namespace
 
-void FuseChains(Rewriter& rewriter) {
+void FuseChains(Rewriter& rewriter, size_t fewest_ops) {
   const Graph& graph = rewriter.graph();
   std::vector<bool> taken(graph.size());
   for (NodeId id = rewriter.size() - 1; id >= 0; --id) {
     if (taken[id] || !CanLink(graph[id])) continue;
     const NodeSet nodes = ChainEndingAt(rewriter, id);
-    if (nodes.size() < 2) continue;
+    if (nodes.size() < fewest_ops) continue;
     for (const NodeId member : nodes) taken[member] = true;
     rewriter.Fuse(nodes, {.op = OpOf(op::kChain), .inputs = InputsOf(graph, nodes)});
   }

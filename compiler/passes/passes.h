@@ -73,7 +73,7 @@ void NarrowMasks(Rewriter& rewriter);
 void FuseAttention(Rewriter& rewriter, bool for_gpu);
 
 // Turns connected element-wise ops into one node each; see registry/ops/chain_spec.h.
-void FuseChains(Rewriter& rewriter);
+void FuseChains(Rewriter& rewriter, size_t fewest_ops);
 
 // Turns a convolution between SpaceToBatchND and BatchToSpaceND into a dilated one.
 void FuseDilations(Rewriter& rewriter);
@@ -96,9 +96,17 @@ void FuseEpilogues(Rewriter& rewriter);
 // Whether there is a convolution or a matmul with constant weights of a 16-bit float type.
 bool HasHalfProducts(const Graph& graph);
 
+struct WidenedNodes {
+  // Whether it is one of them, or has absorbed one.
+  bool Contains(const Node& node) const;
+
+  DType type = DType::kInvalid;  // That they had. Of a graph with both 16-bit types, only the first counts.
+  std::set<std::string> names;
+};
+
 // Runs those, and the continuous functions of their results, as float32, and rounds where a value leaves these nodes.
 // It leaves work for folding and Simplify.
-void WidenHalfNetworks(Rewriter& rewriter);
+void WidenHalfNetworks(Rewriter& rewriter, WidenedNodes& widened);
 
 // Lets the CPU round the factors of convolutions, dense layers and attention to bfloat16.
 void AllowBFloat16(Rewriter& rewriter);

@@ -32,11 +32,16 @@ class Widener {
   explicit Widener(Rewriter& rewriter)
       : rewriter_(rewriter), graph_(rewriter.graph()), is_inexact_(graph_.size()), is_wide_(graph_.size()) {}
 
-  void Run() {
+  void Run(WidenedNodes& widened) {
     while (SpreadInexactness()) {
     }
     const bool widens_containers = AreContainersPrivate();
-    for (NodeId id = 0; id < rewriter_.size(); ++id) is_wide_[id] = IsToWiden(id, widens_containers);
+    for (NodeId id = 0; id < rewriter_.size(); ++id) {
+      const Node& node = graph_[id];
+      is_wide_[id] = IsToWiden(id, widens_containers);
+      if (widened.type == DType::kInvalid && IsHalfProduct(graph_, node)) widened.type = node.types[0];
+      if (is_wide_[id] && !node.types.empty() && node.types[0] == widened.type) widened.names.insert(node.name);
+    }
     for (NodeId id = 0; id < rewriter_.size(); ++id) {
       for (Edge& input : rewriter_.Edit(id).inputs) input = Converted(input, is_wide_[id]);
     }
@@ -133,7 +138,12 @@ bool HasHalfProducts(const Graph& graph) {
   return false;
 }
 
-void WidenHalfNetworks(Rewriter& rewriter) { Widener(rewriter).Run(); }
+bool WidenedNodes::Contains(const Node& node) const {
+  return names.contains(node.name) ||
+         std::ranges::any_of(node.absorbed, [this](const std::string& name) { return names.contains(name); });
+}
+
+void WidenHalfNetworks(Rewriter& rewriter, WidenedNodes& widened) { Widener(rewriter).Run(widened); }
 
 void AllowBFloat16(Rewriter& rewriter) {
   for (NodeId id = 0; id < rewriter.size(); ++id) {

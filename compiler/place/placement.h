@@ -40,4 +40,9 @@ std::vector<bool> InsertCopies(Graph& graph, const Regions& regions, bool result
 // Renumbers the nodes of a graph with its copies so that the device's work lies together, between that of the host.
 void OrderInStages(Graph& graph);
 
+// Stores as `half` the tensors between layers that the device's kernels can write and read so, if `may_round` holds for
+// all the nodes that do. Statistics stay float32.
+void NarrowTensors(Graph& graph, const KernelTable& kernels, const KernelTable& gpu_kernels, DType half,
+                   FunctionRef<bool(const Node&)> may_round);
+
 }  // namespace tfmini

@@ -4,7 +4,6 @@
 #include <cmath>
 
 #include "compiler/place/op_roles.h"
-#include "compiler/place/origins.h"
 #include "core/types.h"
 #include "ir/frames.h"
 #include "registry/ops/rules.h"
@@ -31,11 +30,8 @@ Cost CostOf(const Graph& graph, const Node& node) {
   return node.op->cost(RuleContext(node, graph.InputFacts(node), outputs));
 }
 
-// Such as a random op, whose sequence would start anew in another plan.
-bool KeepsStateInItsKernel(const Graph& graph, const Node& node) {
-  return !IsRepeatable(node) && std::ranges::none_of(node.types, IsHandle) &&
-         std::ranges::none_of(graph.InputTypes(node), IsHandle);
-}
+// Its state would start anew in another plan. That of the built-in ops lives in the session.
+bool KeepsStateInItsKernel(const Node& node) { return node.op.is_plugin() && node.stateful; }
 
 // How much larger than the guess the feeds are.
 struct Growth {
@@ -70,7 +66,7 @@ WorkEstimate::WorkEstimate(const Graph& graph, const KernelTable& kernels) {
     const auto is_on_device = [](const KernelTable::Entry& entry) { return entry.traits.on_device; };
     needs_gpu_ |= !entries.empty() && std::ranges::all_of(entries, is_on_device);
     has_heavy_work |= IsHeavy(graph[id]);
-    can_move &= !KeepsStateInItsKernel(graph, graph[id]);
+    can_move &= !KeepsStateInItsKernel(graph[id]);
   }
   if (needs_gpu_ || !has_heavy_work) return;
   for (const NodeId feed : graph.feeds) {

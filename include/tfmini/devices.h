@@ -13,8 +13,8 @@ namespace tfmini {
 enum class Precision {
   kFp32,
   kTf32,  // A GPU may round factors to 10 bits of mantissa.
-  kFp16,  // A GPU may round factors to float16, whose range is narrower too.
-  kBf16,  // A CPU with AMX or AVX512-BF16 may round factors to bfloat16. A GPU does as under kTf32.
+  kFp16,  // A GPU may round factors, and the tensors between layers, to float16.
+  kBf16,  // The same for bfloat16. A CPU with AMX or AVX512-BF16 may round factors too.
 };
 
 struct GpuInfo {

@@ -62,7 +62,8 @@ set_target_properties(tfmini_gpu PROPERTIES
   LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 target_include_directories(tfmini_gpu SYSTEM PRIVATE ${CUDNN_INCLUDE_DIR})
 target_compile_options(tfmini_gpu PRIVATE "$<$<COMPILE_LANGUAGE:CUDA>:-Xcompiler=-Wall,-Wextra>")
-target_link_libraries(tfmini_gpu PRIVATE tfmini_registry tfmini_gpu_tiles CUDA::cublas CUDA::cublasLt ${CUDNN_LIBRARY})
+target_link_libraries(tfmini_gpu PRIVATE tfmini_registry tfmini_gpu_tiles CUDA::cublas CUDA::cublasLt CUDA::cufft
+                                         ${CUDNN_LIBRARY})
 target_link_options(tfmini_gpu PRIVATE
   LINKER:--no-undefined LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 set_source_files_properties(backend.cc PROPERTIES COMPILE_DEFINITIONS TFMINI_VERSION="${PROJECT_VERSION}")

@@ -20,6 +20,9 @@ class CudaBackend final : public GpuBackend {
     RegisterRecurrentKernels(kernels_);
     RegisterCudnnKernels(kernels_);
     RegisterCublasKernels(kernels_);
+    RegisterCublasHalfProduct(kernels_);
+    RegisterEinsumKernel(kernels_);
+    RegisterFftKernels(kernels_);
     RegisterCudaKernels(kernels_);
   }
 

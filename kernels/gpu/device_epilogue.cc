@@ -1,6 +1,7 @@
 #include "kernels/gpu/device_epilogue.h"
 
 #include "kernels/gpu/cuda/epilogue.h"
+#include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/operands.h"
 
 namespace tfmini::gpu {
@@ -18,8 +19,8 @@ bool DeviceEpilogue::HasPlainSums(const KernelContext& context, const Shape& res
 }
 
 Finish DeviceEpilogue::Into(const KernelContext& context, Tensor& result) const {
-  const auto floats = [&](int i) { return i < 0 ? nullptr : static_cast<const float*>(context.input(i).raw_data()); };
-  return {static_cast<float*>(result.raw_data()), floats(bias()), floats(residual()), activation_, spec_.alpha};
+  return {TargetOf(result), bias() < 0 ? nullptr : FloatsOf(context.input(bias())),
+          residual() < 0 ? Source() : SourceOf(context.input(residual())), activation_, spec_.alpha};
 }
 
 Tensor DeviceEpilogue::Apply(const KernelContext& context, Tensor result) const {

@@ -19,7 +19,7 @@ class DeviceEpilogue {
   // Whether the sums are simple enough to be made as a result is stored: nothing broadcasts but the bias.
   bool HasPlainSums(const KernelContext& context, const Shape& result) const;
 
-  // For a float32 result with plain sums.
+  // For a result with plain sums.
   Finish Into(const KernelContext& context, Tensor& result) const;
 
   // For what a library does not do as it goes. Both overwrite `result`, which nothing else may share. A residual can

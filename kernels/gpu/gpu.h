@@ -3,10 +3,12 @@
 
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <string>
 #include <string_view>
 
 #include "core/device.h"
+#include "core/types.h"
 #include "kernels/gpu/cuda/launch.h"
 #include "registry/dispatch/kernel_table.h"
 
@@ -31,15 +33,24 @@ inline KernelTraits Traits(std::string_view name, TypeSet types, uint64_t host_i
   return {.types = types, .backend = Backend::kGpu, .name = name, .on_device = true, .host_inputs = host_inputs};
 }
 
+// For a kernel of float32 nodes that takes halves.
+inline bool IsNarrow(const NodeView& node) {
+  return IsHalf(node.output_types[0]) || std::ranges::any_of(node.input_types, IsHalf);
+}
+
 void RegisterProductKernels(KernelTable& kernels);
 void RegisterSlidingKernels(KernelTable& kernels);
 void RegisterRecurrentKernels(KernelTable& kernels);
 void RegisterCudnnKernels(KernelTable& kernels);
 void RegisterCublasKernels(KernelTable& kernels);
+void RegisterCublasHalfProduct(KernelTable& kernels);
+void RegisterEinsumKernel(KernelTable& kernels);
+void RegisterFftKernels(KernelTable& kernels);
 void RegisterCudaKernels(KernelTable& kernels);
 
 // The libraries' kernels that tfmini's own are timed against.
 Prepared MakeCudnnConvolution(const NodeView& node);
 Prepared MakeCublasMatMul(const NodeView& node);
+Prepared MakeCublasHalfProduct(const NodeView& node);
 
 }  // namespace tfmini::gpu

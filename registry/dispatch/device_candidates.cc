@@ -22,14 +22,14 @@ bool TakesOnDevice(const KernelTraits& traits, const NodeView& node, size_t i) {
   return IsPlainData(node.input_types[i]) && ((traits.packed_inputs & bit) == 0 || node.constants[i] == nullptr);
 }
 
-std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node, const KernelTable& gpu) {
+std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node, const KernelTable& gpu, bool is_narrow) {
   std::vector<KernelChoice::Candidate> candidates;
   if (!std::ranges::all_of(node.output_types, IsPlainData)) return candidates;
   const KernelTraits* first = nullptr;
   for (const KernelTable* table : {&node.kernels, &gpu}) {
     for (const KernelTable::Entry& entry : table->Find(node.op)) {
       if (!entry.traits.on_device || (first != nullptr && !TakeInputsAlike(*first, entry.traits, node))) continue;
-      if (HasEpilogue(node) && !entry.traits.takes_epilogue) continue;
+      if ((HasEpilogue(node) && !entry.traits.takes_epilogue) || (is_narrow && !entry.traits.takes_halves)) continue;
       Prepared prepared = entry.Make(node);
       if (prepared.kernel && first == nullptr) first = &entry.traits;
       candidates.push_back({&entry.traits, std::move(prepared.kernel), std::move(prepared.declined)});

@@ -9,6 +9,7 @@ bool TakesOnDevice(const KernelTraits& traits, const NodeView& node, size_t i);
 
 // The node's kernels on a device, from plug-ins and from `gpu`, that take their inputs where the first to accept it
 // does.
-std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node, const KernelTable& gpu);
+std::vector<KernelChoice::Candidate> DeviceCandidates(const NodeView& node, const KernelTable& gpu,
+                                                      bool is_narrow = false);
 
 }  // namespace tfmini

@@ -50,6 +50,7 @@ struct KernelTraits {
   uint64_t host_inputs = 0;      // Shapes, axes and the like.
   bool host_last_input = false;  // The same for an op whose number of inputs varies.
   uint64_t packed_inputs = 0;  // Left on the host if constant: the kernel uploads its own form through NodeView::store.
+  bool takes_halves = false;   // It serves narrow nodes too; see Node::is_narrow.
 };
 
 // A kernel, or the reason why there is none for this node.

@@ -66,6 +66,12 @@ Cost BatchMatMulCost(const RuleContext& context) {
   return {GuessElements(context.ShapeOf(0), 3, 1), GuessLastDim(context.ShapeOf(0)) * GuessLastDim(context.ShapeOf(1))};
 }
 
+// As if the last axis of the first operand were summed over.
+Cost EinsumCost(const RuleContext& context) {
+  const MaybeDims& result = context.output(0).shape;
+  return {GuessElements(result, 3, 1), GuessLastDim(context.ShapeOf(0)) * GuessLastDim(result)};
+}
+
 // Operands may broadcast. An ellipsis is a label that stands for any number of dimensions.
 void Einsum(RuleContext& context) {
   std::string equation = context.attrs.String("equation");
@@ -143,7 +149,7 @@ void AddMathOps(OpRecords& ops) {
   ops.Add("SparseMatMul", {MatMul});
   ops.Add("QuantizedMatMul", {Quantized<MatMul>});
   ops.Add("BatchMatMulV2 BatchMatMulV3", {.rule = BatchMatMul, .traits = kBatchedProduct, .cost = BatchMatMulCost});
-  ops.Add("Einsum", {Einsum, kBatchedProduct});
+  ops.Add("Einsum", {.rule = Einsum, .traits = kBatchedProduct, .cost = EinsumCost});
 
   ops.Add("Cholesky Cross MatrixInverse", {Like<0>});
   ops.Add("MatrixSolve MatrixSolveLs MatrixTriangularSolve", {Solve});

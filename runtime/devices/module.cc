@@ -44,10 +44,10 @@ Module Load() {
   pthread_atfork(nullptr, nullptr, [] { was_lost_in_fork = true; });
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) {
-    return {.problem =
-                fmt::format("the GPU module '{}' does not load ({}); it needs the CUDA runtime, cuBLAS and cuDNN 9 "
-                            "on the library path",
-                            path.string(), dlerror())};
+    return {.problem = fmt::format(
+                "the GPU module '{}' does not load ({}); it needs the CUDA runtime, cuBLAS, cuFFT and cuDNN 9 "
+                "on the library path",
+                path.string(), dlerror())};
   }
   const auto entry = reinterpret_cast<GpuBackend* (*)(const char*, const GpuHost*)>(dlsym(library, kGpuEntryPoint));
   static constexpr GpuHost kHost = {ParallelFor, Work::Current};

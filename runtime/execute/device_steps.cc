@@ -3,9 +3,11 @@
 #include <algorithm>
 #include <optional>
 
+#include "core/types.h"
 #include "ir/op_info.h"
 #include "registry/dispatch/device_candidates.h"
 #include "registry/ops/ids.h"
+#include "registry/ops/op_records.h"
 #include "runtime/devices/module.h"
 
 namespace tfmini {
@@ -14,6 +16,8 @@ namespace {
 constexpr KernelTraits kCopyTraits{.backend = Backend::kGpu, .name = "copy"};
 constexpr KernelTraits kContainerTraits{.backend = Backend::kGpu, .name = "elements on the device"};
 constexpr KernelTraits kDetourTraits{.backend = Backend::kCpu, .name = "by way of the host"};
+
+constexpr KernelTraits kWideTraits{.backend = Backend::kGpu, .name = "as float32,"};
 
 class Copy : public Kernel {
  public:
@@ -67,7 +71,60 @@ class Detour : public Kernel {
   KernelChoice host_;
 };
 
+NodeView AsFloat32(NodeView node) {
+  std::ranges::replace_if(node.input_types, IsHalf, DType::kFloat32);
+  std::ranges::replace_if(node.output_types, IsHalf, DType::kFloat32);
+  return node;
+}
+
+KernelChoice MakeCast(const NodeView& outer, DType from, DType to, HostBackends on_host) {
+  const AttrMap attrs = {{"SrcT", Attr::Type(from)}, {"DstT", Attr::Type(to)}, {"Truncate", Attr::Bool(false)}};
+  return MakeDeviceStep({outer.name, OpOf(op::kCast), attrs, {from}, {to}, {nullptr}, outer.kernels, outer.store},
+                        on_host);
+}
+
+// A narrow node by its definition, for the inputs that the kernels for halves decline.
+class BetweenCasts : public Kernel {
+ public:
+  BetweenCasts(const NodeView& node, DType half, HostBackends on_host)
+      : wide_(MakeDeviceStep(AsFloat32(node), on_host)),
+        widen_(MakeCast(node, half, DType::kFloat32, on_host)),
+        narrow_(MakeCast(node, DType::kFloat32, half, on_host)) {}
+
+  void Run(KernelContext& context) override {
+    std::vector<Tensor> inputs;
+    inputs.reserve(context.num_inputs());
+    for (int i = 0; i < context.num_inputs(); ++i) {
+      const Tensor& input = context.input(i);
+      inputs.push_back(IsHalf(input.dtype()) ? widen_.RunNested(context, {input})[0] : input);
+    }
+    std::vector<Tensor> result = wide_.RunNested(context, std::move(inputs));
+    if (IsHalf(context.output_type(0))) result = narrow_.RunNested(context, std::move(result));
+    context.SetOutput(0, std::move(result[0]));
+  }
+
+  std::string Detail() const override {
+    StepInfo info;
+    wide_.Describe(info);
+    return info.kernel;
+  }
+
+ private:
+  KernelChoice wide_;
+  KernelChoice widen_;
+  KernelChoice narrow_;
+};
+
 }  // namespace
+
+KernelChoice MakeNarrowStep(const NodeView& node, HostBackends on_host) {
+  const auto input = std::ranges::find_if(node.input_types, IsHalf);
+  const DType half = input != node.input_types.end() ? *input : node.output_types[0];
+  std::vector<KernelChoice::Candidate> candidates =
+      DeviceCandidates(node, LoadGpuBackend().kernels(), /*is_narrow=*/true);
+  candidates.push_back({&kWideTraits, std::make_unique<BetweenCasts>(node, half, on_host)});
+  return {std::move(candidates), node.output_types};
+}
 
 KernelChoice MakeDeviceStep(const NodeView& node, HostBackends on_host) {
   std::vector<KernelChoice::Candidate> candidates;

@@ -23,7 +23,8 @@ bool MayShare(const Node& node, const KernelTable& kernels, HostBackends backend
 
 StepKernels::Entry& StepKernels::For(const Node& node, const NodeView& view, HostBackends backends) {
   const auto make = [&]() -> Entry& {
-    entries_.push_back({node.on_device ? MakeDeviceStep(view, backends) : KernelChoice(view, backends), node.types});
+    const auto on_device = node.is_narrow ? MakeNarrowStep : MakeDeviceStep;
+    entries_.push_back({node.on_device ? on_device(view, backends) : KernelChoice(view, backends), node.types});
     return entries_.back();
   };
   if (node.on_device || !MayShare(node, view.kernels, backends)) return make();

@@ -17,6 +17,9 @@ class GpuTest : public testing::Test {
   }
 };
 
+// What the GPU's code was compiled for, such as 90. It is older than the card where the driver has compiled PTX.
+int CodeArchitecture();
+
 inline SessionOptions OnGpu(Precision precision = Precision::kFp32) {
   return {.device = "gpu", .precision = precision};
 }

@@ -61,7 +61,8 @@ Prod [5,67,33]~0.9:1.1 {(1)|(2)}
 {All|Any} {bool[131,3] (1)|bool[3,131] (0)|bool[3,1031]~1:2 (1)|bool[0,3] (0)}
 {ArgMax|ArgMin} {[5,67,33] 0|[5,67,33] 1|[5,67,33] -1|[3,70001] 1|[0,3] 1|[6](1,3,3,0,0,1) 0} output_type={i32|i64}
 {Cumsum|Cumprod} {[5,67,33] 0|[5,67,33] -1|[0,3] 1} {|exclusive=true|reverse=true}
-Cumsum [3,2051]~0:1 1 exclusive=true reverse=true
+Cumsum {[3,2051]~0:1 1|[70001]~0:1 0|[5003,3]~0:1 0|i32[70001] 0} {|exclusive=true reverse=true}
+{Sum|Mean} T={f32|f16|bf16} {[3,3001,12]|[2,49,136]}~0:1 (1)
 Sum ! [3,4] (2)
 )"},
     {"normalisation", 1e-4, R"(
@@ -104,6 +105,25 @@ Fill {(7,1031)|(0,2)} []
 SpaceToBatchND [2,7,9,5] (2,3) =i32[2,2](1,0,1,2)
 BatchToSpaceND [12,4,4,5] (2,3) =i32[2,2](1,0,1,2)
 )"},
+    {"sorting", 0, R"(
+TopKV2 T={f32|f16|i32|u8} {[7,131] 1|[7,131] 131|[50001] 40|[300,5] 2|[2,0] 0} #2
+TopKV2 {[9](nan,inf,-inf,0,-0,0,nan,2,-2) 9|[3,1031]*9 500} #2
+TopKV2 ! [3,4] 5
+ScatterNd T={f32|i32} {i32[9001,1]~0:66 [9001,5]|i32[7,9,2]~0:4 [7,9]|i32[3]~0:66 [3,5]} (67,5)
+TensorScatter{Update|Add|Sub|Min|Max} [67,5,8] {i32[131,2]~0:4 [131,8]|i32[1,1]~0:66 [1,5,8]}
+TensorScatter{Min|Max} [9,5]*9 i32[31,1]~0:8 [31,5]*9
+TensorScatterAdd ! [5,3] i32[1,1]({5|-1}) [1,3]
+UnsortedSegment{Sum|Prod|Min|Max} {[9001,3]~0.9:1.1 i32[9001]~-2:66|[4,5,2] i64[4,5]~0:9} 70
+UnsortedSegmentSum ! [2,3] i32[2](0,4) 4
+Segment{Sum|Mean|Prod|Min|Max} [6,131] i32[6](0,0,2,2,2,5)
+SegmentSum ! [2,3] i32[2](1,0)
+MatrixBandPart T={f32|u8} [2,67,33] {-1 0|0 -1|3 5|67 33}
+MatrixBandPart ! [3,4] 4 0
+)"},
+    {"spectra", 1e-4, R"(
+RFFT [67,{400|512|131}] ({1|2|130|131})
+RFFT2D [3,40,33] ({40,33|7,8})
+)"},
     {"pictures", 1e-4, R"(
 {ResizeBilinear|ResizeNearestNeighbor} [2,19,23,3] {(41,37)|(7,5)|(1,1)} {|align_corners=true|half_pixel_centers=true}
 {ResizeBilinear|ResizeNearestNeighbor} {T=u8 [1,9,7,3]|[1,1,1,33]|[0,4,4,3]} (13,11)
@@ -117,6 +137,9 @@ MatMul {[67,33] [67,5] transpose_a=true|[33,67] =[5,67] transpose_b=true}
 MatMul [67,33] [5,67] transpose_a=true transpose_b=true
 MatMul T={f16|bf16|f64|i32} [33,64] [64,40]
 MatMul ! [3,4] [5,6]
+Einsum [2,9,3,33] [2,7,3,33] equation={aecd,abcd->acbe|aecd,abcd->be|aecd,abcf->fa}
+Einsum {[5,9,33] [1,33,7]|[2,1,9,33] [5,33,7]} equation=...ij,...jk->...ki
+Einsum [33,33,7] equation={iij->j|iij->ji|ijk->kij|ijk->}
 MatMul {[33,67] =[67,20]|[1,67] =[67,20]|[0,67] =[67,20]} > BiasAdd =[20] {|> Relu|> Tanh}
 MatMul [33,67] =[67,21] {|> BiasAdd =[21]} > AddV2 {[33,21]|[21]|[33,1]} {|> Relu6}
 MatMul [33,67] =[21,67] transpose_b=true > Mul =[21] > {Relu|Relu6|LeakyRelu alpha=0.3|Elu|Sigmoid|Tanh}

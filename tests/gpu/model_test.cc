@@ -107,6 +107,21 @@ TEST_F(GpuModels, MobileNetV2) { ExpectAgreement(bench::MobileNetV2(3)); }
 
 TEST_F(GpuModels, BertBase) { ExpectAgreement(bench::Bert()); }
 
+TEST_F(GpuModels, EachKindOfNetworkCopiesOnlyItsResultBack) {
+  for (const auto build : std::initializer_list<SeededModel (*)()>{
+           [] { return bench::EfficientNetB0(3, 64); }, [] { return bench::DenseNet121(2, 64); },
+           [] { return bench::ConvNeXtTiny(2, 64); }, [] { return bench::VitSmall(2, 80); },
+           [] { return bench::CausalTransformer(2, 150); }, [] { return bench::UNet(2, 2, 32); },
+           [] { return bench::UNet(3, 1, 16); }, [] { return bench::Segmenter(2, 64); },
+           [] { return bench::WaveNet(2, 256); }, [] { return bench::KeywordSpotter(2); },
+           [] { return bench::Recommender(2, 9); }}) {
+    SeededModel sample = build();
+    sample.fetches.resize(1);
+    SCOPED_TRACE(sample.feeds[0].second.shape().ToString());
+    ExpectAgreement(sample);
+  }
+}
+
 TEST_F(GpuModels, LstmAsCudnnRnn) {
   for (const int32_t batch : {1, 64}) ExpectAgreement(bench::Lstm(LstmForm::kCudnnRnn, {.batch = batch}));
 }
@@ -159,6 +174,23 @@ TEST_F(GpuPlacement, AutoGivesATinyModelsHugeBatchesToTheCard) {
     const Tensor x = RandomFloats({batch, 64}, random);
     const Ran ran{call.Run({x}), call.Explain()};
     ExpectClose(ran, RunModel(model, {{"input", x}}, {"output"}, {.device = "cpu"}), 1e-4);
+    EXPECT_EQ(std::ranges::count(ran.steps, "gpu", &StepInfo::backend) > 0, batch > 2);
+  }
+}
+
+TEST_F(GpuPlacement, ARandomStreamGoesOnWhenAutoChangesTheDevice) {
+  SeededModel sample = bench::TinyMlp();
+  sample.graph.Add("noise", "RandomUniform", {sample.graph.Add("shape", "Shape", {"output"})},
+                   {{"dtype", Attr::Type(DType::kFloat32)}, {"seed", Attr::Int(1)}, {"seed2", Attr::Int(2)}});
+  sample.graph.Add("dropped", "Mul", {"output", "noise"});
+  const Model model = sample.graph.Load();
+  Call call = Session(model, {.threads = 2}).Prepare({"input"}, {"dropped"});
+  Call on_cpu = Session(model, {.device = "cpu"}).Prepare({"input"}, {"dropped"});
+  std::mt19937 random(1);
+  for (const int64_t batch : {1, 20000, 2, 20000}) {
+    const Tensor x = RandomFloats({batch, 64}, random);
+    const Ran ran{call.Run({x}), call.Explain()};
+    ExpectClose(ran, {on_cpu.Run({x})}, 1e-4);
     EXPECT_EQ(std::ranges::count(ran.steps, "gpu", &StepInfo::backend) > 0, batch > 2);
   }
 }

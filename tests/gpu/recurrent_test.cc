@@ -11,10 +11,7 @@ namespace {
 
 using GpuRecurrent = GpuTest;
 
-bool HasResidentKernel() {
-  const DeviceReport report = ListDevices();
-  return std::stoi(report.gpus[0].architecture.substr(3)) >= 90 && report.cuda != "12.0";
-}
+bool HasResidentKernel() { return CodeArchitecture() >= 90 && ListDevices().cuda != "12.0"; }
 
 std::string KernelOf(const Ran& ran, std::string_view op) {
   const auto step = std::ranges::find(ran.steps, op, &StepInfo::op);

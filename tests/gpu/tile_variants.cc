@@ -2,7 +2,9 @@
 #include <cmath>
 #include <limits>
 
+#include "core/device.h"
 #include "core/tensors.h"
+#include "core/types.h"
 #include "kernels/gpu/products/tiles.h"
 #include "tests/gpu/gpu_testing.h"
 
@@ -20,10 +22,10 @@ Slide SlideOf(int input, int filter, int stride, int dilation, int before, int a
 }
 
 // A copy on the card that starts `offset` elements past an aligned address.
-Tensor OnCard(const std::vector<float>& values, int offset) {
+Tensor OnCard(const std::vector<float>& values, int offset, DType type = DType::kFloat32) {
   std::vector<float> longer(offset);
   longer.insert(longer.end(), values.begin(), values.end());
-  return ViewOf(Tensor::From({std::ssize(longer)}, longer).ToDevice(), {std::ssize(values)}, offset);
+  return ViewOf(Tensor::From({std::ssize(longer)}, longer).As(type).ToDevice(), {std::ssize(values)}, offset);
 }
 
 // The product plus a bias and a residual. The weights lie as [depth, columns].
@@ -65,7 +67,11 @@ struct Problem {
     ASSERT_EQ(cudaDeviceGetAttribute(&shared_bytes, cudaDevAttrMaxSharedMemoryPerBlockOptin, 0), cudaSuccess);
     if (architecture < 80) GTEST_SKIP() << "the tile kernels need sm_80";
 
-    Tensor on_card[] = {OnCard(input, offset), OnCard(weights, offset), OnCard(bias, offset), OnCard(residual, offset)};
+    const DType type = IsHalf(HalfOf(precision)) ? HalfOf(precision) : DType::kFloat32;
+    Window in_words = window;
+    in_words.in_channels /= gpu::ElementsInWord(precision);
+    Tensor on_card[] = {OnCard(input, offset, type), OnCard(weights, offset), OnCard(bias, offset),
+                        OnCard(residual, offset)};
     const gpu::WeightMatrix matrix = {FloatsOf(on_card[1]), window.depth(), window.out_channels, false};
     Tensor packed = Tensor(DType::kInt8, {matrix.PackedBytes(precision)}).ToDevice();
     Tensor unfit = Tensor::Scalar(0).ToDevice();
@@ -74,15 +80,15 @@ struct Problem {
     ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
     ASSERT_EQ(unfit.ToHost().ToVector<int32_t>()[0], 0);
 
-    const int most_split = architecture < 90 ? 1 : std::min(gpu::kMostSplit, gpu::PiecesOf(window.depth(), 32));
+    const int most_split = architecture < 90 ? 1 : std::min(gpu::kMostSplit, gpu::PiecesOf(in_words.depth(), 32));
     for (Tiling tiling; tiling.shape < gpu::kTileShapes; ++tiling.shape) {
       const gpu::TileShape shape = gpu::TileShapeAt(precision, tiling.shape);
       if (shape.SharedBytes(precision, shape.stages) >= shared_bytes) continue;
       for (tiling.split = 1; tiling.split <= most_split; ++tiling.split) {
         SCOPED_TRACE(fmt::format("tile shape {}, split {}, offset {}", tiling.shape, tiling.split, offset));
         Tensor output = OnCard(std::vector<float>(residual.size(), 1e30F), offset);
-        const gpu::Finish finish = {FloatsOf(output), FloatsOf(on_card[2]), FloatsOf(on_card[3])};
-        ASSERT_EQ(LaunchTiles(nullptr, precision, tiling, {window, FloatsOf(on_card[0]), packed.raw_data(), finish}),
+        const gpu::Finish finish = {{output.raw_data()}, FloatsOf(on_card[2]), {on_card[3].raw_data()}};
+        ASSERT_EQ(LaunchTiles(nullptr, precision, tiling, {in_words, on_card[0].raw_data(), packed.raw_data(), finish}),
                   cudaSuccess);
         ASSERT_EQ(cudaDeviceSynchronize(), cudaSuccess);
         check(output.ToHost().ToVector<float>());
@@ -112,10 +118,16 @@ double RelativeError(const std::vector<T>& got, const std::vector<double>& want)
 
 class GpuTiles : public GpuTest, public testing::WithParamInterface<Precision> {
  protected:
+  // Halves come in whole vectors.
+  static Problem ProblemOf(Window window) {
+    if (IsHalf(HalfOf(GetParam()))) window.in_channels = 8 * gpu::PiecesOf(window.in_channels, 8);
+    return Problem(window);
+  }
+
   static void ExpectRight(const Problem& problem) {
     const std::vector<double> expected = problem.Expected<double>();
-    const double tolerance = GetParam() == Precision::kFp32 ? 4e-7 : 6e-4;
-    for (const int offset : {0, 1}) {
+    const double tolerance = GetParam() == Precision::kFp32 ? 4e-7 : GetParam() == Precision::kBf16 ? 8 * 6e-4 : 6e-4;
+    for (int offset = 0; offset < 2 / gpu::ElementsInWord(GetParam()); ++offset) {
       problem.ForEachResult(GetParam(), offset,
                             [&](const std::vector<float>& got) { EXPECT_LT(RelativeError(got, expected), tolerance); });
     }
@@ -125,7 +137,7 @@ class GpuTiles : public GpuTest, public testing::WithParamInterface<Precision> {
 TEST_P(GpuTiles, MultiplyMatrices) {
   for (const Window& window : {Window{3, 1, 5}, {1, 700, 33}, {131, 260, 136}, {67, 35, 1}, {129, 32, 129}}) {
     SCOPED_TRACE(fmt::format("{} by {} by {}", window.batch, window.in_channels, window.out_channels));
-    ExpectRight(Problem(window));
+    ExpectRight(ProblemOf(window));
   }
 }
 
@@ -138,12 +150,12 @@ TEST_P(GpuTiles, Convolve) {
            {5, 13, 4, SlideOf(1, 5, 1, 1, 2, 2), SlideOf(2, 5, 1, 1, 2, 2)},
        }) {
     SCOPED_TRACE(fmt::format("{} to {} channels", window.in_channels, window.out_channels));
-    ExpectRight(Problem(window));
+    ExpectRight(ProblemOf(window));
   }
 }
 
 TEST_P(GpuTiles, KeepInfinitiesAndNans) {
-  Problem problem({9, 100, 12});
+  Problem problem = ProblemOf({9, 100, 12});
   problem.input[5] = kInfinity;
   problem.input[170] = -kInfinity;
   problem.input[299] = std::nanf("");
@@ -153,7 +165,8 @@ TEST_P(GpuTiles, KeepInfinitiesAndNans) {
   ExpectRight(problem);
 }
 
-INSTANTIATE_TEST_SUITE_P(, GpuTiles, testing::Values(Precision::kFp32, Precision::kTf32, Precision::kFp16));
+INSTANTIATE_TEST_SUITE_P(, GpuTiles,
+                         testing::Values(Precision::kFp32, Precision::kTf32, Precision::kFp16, Precision::kBf16));
 
 using GpuSplitFactors = GpuTest;
 
@@ -185,3 +198,8 @@ TEST_F(GpuSplitFactors, AreNoLessAccurateThanFloat32) {
 
 }  // namespace
 }  // namespace tfmini::test
+
+int tfmini::test::CodeArchitecture() {
+  int architecture = 0;
+  return gpu::GetTileArchitecture(&architecture) == cudaSuccess ? architecture : 0;
+}

@@ -4,7 +4,6 @@
 #include "kernels/cpu/audio/fourier.h"
 #include "kernels/cpu/audio/fourier_lanes.h"
 #include "kernels/cpu/audio/register.h"
-#include "registry/ops/ids.h"
 
 namespace tfmini {
 namespace {
@@ -48,32 +47,14 @@ void TransformLine(Transform transform, FourierPlan& plan, const Tensor& x, Tens
 
 class Fft : public Kernel {
  public:
-  explicit Fft(const NodeView& node)
-      : inverse_(node.op.IsAnyOf(
-            {op::kIFFT, op::kIFFT2D, op::kIFFT3D, op::kIFFTND, op::kIRFFT, op::kIRFFT2D, op::kIRFFT3D, op::kIRFFTND})),
-        real_(node.attrs.Has("Treal")),
-        rank_(node.op->spatial_rank),
-        complex_type_(node.attrs.Type("Tcomplex")),
-        real_type_(complex_type_ == DType::kComplex64 ? DType::kFloat32 : DType::kFloat64) {
-    if (real_ && node.attrs.Type("Treal") != real_type_) {
-      Fail("Treal is {}, but Tcomplex = {} needs {}", node.attrs.Type("Treal"), complex_type_, real_type_);
-    }
-  }
+  explicit Fft(const NodeView& node) : spec_(node) {}
 
   void Run(KernelContext& context) override {
     Tensor x = context.input(0);
-    const Shape axes = Axes(context);
-    const Shape lengths = Lengths(context, axes);
-    const int last = axes.rank() - 1;
-    Shape shape = x.shape();
-    for (int i = 0; i <= last; ++i) shape[axes[i]] = OutputSize(TransformOf(i == last), lengths[i]);
-    if (x.size() == 0 || shape.num_elements() == 0) return ZeroElements(context.Allocate(0, shape));
-
-    plans_.resize(std::max<size_t>(plans_.size(), axes.rank()));
-    for (int turn = 0; turn <= last; ++turn) {
-      const int i = inverse_ ? turn : last - turn;  // The real axis comes first one way, and last the other.
-      x = TransformAxis(context, x, static_cast<int>(axes[i]), lengths[i], TransformOf(i == last), plans_[i]);
-    }
+    const FftSpec::Passes passes = spec_.Resolve(context);
+    if (x.size() == 0 || passes.result.num_elements() == 0) return ZeroElements(context.Allocate(0, passes.result));
+    plans_.resize(std::max<size_t>(plans_.size(), passes.size()));
+    for (int i = 0; i < passes.size(); ++i) x = TransformAxis(context, x, spec_.PassAt(passes, i), plans_[i]);
     context.SetOutput(0, std::move(x));
   }
 
@@ -83,81 +64,30 @@ class Fft : public Kernel {
     std::optional<LanePlan> lanes;
   };
 
-  Transform TransformOf(bool is_last_axis) const {
-    if (real_ && is_last_axis) return inverse_ ? Transform::kInverseReal : Transform::kForwardReal;
-    return inverse_ ? Transform::kInverse : Transform::kForward;
-  }
-
-  static int64_t OutputSize(Transform transform, int64_t length) {
-    return transform == Transform::kForwardReal && length > 0 ? length / 2 + 1 : length;
-  }
-
-  Shape Axes(const KernelContext& context) const {
-    const Tensor& x = context.input(0);
-    Shape axes;
-    if (rank_ > 0) {
-      RequireMinRank(x, rank_, "input");
-      for (int axis = x.rank() - rank_; axis < x.rank(); ++axis) axes.push_back(axis);
-      return axes;
-    }
-    for (const int64_t given : ShapeFromTensor(context.input(2), "axes")) {
-      const int axis = NormalizeAxis(given, x.rank());
-      if (std::find(axes.begin(), axes.end(), axis) != axes.end()) Fail("axes holds axis {} twice", axis);
-      axes.push_back(axis);
-    }
-    if (axes.rank() == 0) Fail("axes is empty");
-    return axes;
-  }
-
-  Shape Lengths(const KernelContext& context, const Shape& axes) const {
-    const Tensor& x = context.input(0);
-    Shape lengths;
-    if (context.num_inputs() == 1) {
-      for (const int64_t axis : axes) lengths.push_back(x.dim(axis));
-      return lengths;
-    }
-    const Tensor& given = context.input(1);
-    if (given.shape() != Shape{axes.rank()})
-      Fail("fft_length must have shape [{}], but has {}", axes.rank(), given.shape());
-    lengths = ShapeFromTensor(given, "fft_length");
-    for (int i = 0; i < axes.rank(); ++i) {
-      if (lengths[i] < 0) Fail("fft_length[{}] is {}, but must not be negative", i, lengths[i]);
-      const int64_t needed =
-          TransformOf(i + 1 == axes.rank()) == Transform::kInverseReal ? lengths[i] / 2 + 1 : lengths[i];
-      // The forms of fixed rank cut their input, but never pad it.
-      if (rank_ > 0 && x.dim(axes[i]) != 0 && x.dim(axes[i]) < needed) {
-        Fail("fft_length[{}] = {} needs {} values in axis {}, but the input has shape {}", i, lengths[i], needed,
-             axes[i], x.shape());
-      }
-    }
-    return lengths;
-  }
-
-  Tensor TransformAxis(const KernelContext& context, const Tensor& x, int axis, int64_t length, Transform transform,
-                       Plans& plans) const {
+  static Tensor TransformAxis(const KernelContext& context, const Tensor& x, const FftSpec::Pass& pass, Plans& plans) {
+    const int axis = pass.axis;
+    const int64_t length = pass.length;
+    const Transform transform = pass.transform;
+    const bool is_single = x.dtype() == DType::kFloat32 || x.dtype() == DType::kComplex64;
     Shape shape = x.shape();
-    shape[axis] = OutputSize(transform, length);
-    Tensor y = context.Scratch(transform == Transform::kInverseReal ? real_type_ : complex_type_, shape);
+    shape[axis] = pass.size;
+    Tensor y = context.Scratch(pass.type, shape);
     const int64_t inner = DimProduct(shape, axis + 1, shape.rank());
     const int64_t lines = y.size() / shape[axis];
-    if (real_type_ == DType::kFloat32 && LanePlan::Suits(transform, length, inner, lines)) {
+    if (is_single && LanePlan::Suits(transform, length, inner, lines)) {
       if (!plans.lanes || plans.lanes->length != length || plans.lanes->transform != transform)
         plans.lanes.emplace(transform, length);
       plans.lanes->Run(context, x, {inner, x.dim(axis)}, y, {inner, shape[axis]});
       return y;
     }
-    const auto transform_line = real_type_ == DType::kFloat32 ? TransformLine<float> : TransformLine<double>;
+    const auto transform_line = is_single ? TransformLine<float> : TransformLine<double>;
     plans.single.ForEach(length, lines, [&](FourierPlan& plan, int64_t line) {
       transform_line(transform, plan, x, y, axis, inner, line);
     });
     return y;
   }
 
-  bool inverse_;
-  bool real_;
-  int rank_;  // 0 where an input gives the axes.
-  DType complex_type_;
-  DType real_type_;
+  FftSpec spec_;
   std::vector<Plans> plans_;  // For each axis.
 };
 

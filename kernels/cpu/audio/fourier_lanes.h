@@ -4,11 +4,9 @@
 #include <complex>
 #include <vector>
 
-#include "registry/kernel.h"
+#include "registry/ops/fft_spec.h"
 
 namespace tfmini {
-
-enum class Transform : uint8_t { kForward, kInverse, kForwardReal, kInverseReal };
 
 // The lines along one axis of a tensor, whose elements lie `inner` apart.
 struct FourierLines {

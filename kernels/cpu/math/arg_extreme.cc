@@ -5,6 +5,7 @@
 #include "core/threads.h"
 #include "kernels/cpu/math/reduce.h"
 #include "kernels/cpu/math/register.h"
+#include "registry/ops/finite_limit.h"
 
 namespace tfmini {
 namespace {

@@ -6,9 +6,6 @@
 
 namespace tfmini {
 
-// A scalar with the largest or the lowest finite value of a real type.
-Tensor FiniteLimit(DType dtype, bool largest);
-
 enum class Reduction : uint8_t { kSum, kProduct, kMin, kMax };
 
 // Sums and products take kWideNumberTypes; minima and maxima take kRealTypes and bool.

@@ -8,6 +8,7 @@
 #include "kernels/cpu/math/elementwise.h"
 #include "kernels/cpu/math/reduce.h"
 #include "kernels/cpu/math/register.h"
+#include "registry/ops/finite_limit.h"
 
 namespace tfmini {
 namespace {

@@ -67,13 +67,15 @@ cublasLtHandle_t CublasLtOf(const KernelContext& context) {
 
 cudaDataType_t SumType(DType dtype) { return dtype == DType::kFloat64 ? CUDA_R_64F : CUDA_R_32F; }
 
-cudaDataType_t DataType(DType dtype) { return dtype == DType::kFloat16 ? CUDA_R_16F : SumType(dtype); }
+cudaDataType_t DataType(DType dtype) {
+  return dtype == DType::kFloat16 ? CUDA_R_16F : dtype == DType::kBFloat16 ? CUDA_R_16BF : SumType(dtype);
+}
 
 cublasComputeType_t ComputeType(const KernelContext& context, DType dtype) {
   if (dtype == DType::kFloat64) return CUBLAS_COMPUTE_64F;
   const Precision precision = CudaStream::Of(context).precision();
-  if (dtype == DType::kFloat16 || precision == Precision::kFp32) return CUBLAS_COMPUTE_32F;
-  return precision == Precision::kTf32 ? CUBLAS_COMPUTE_32F_FAST_TF32 : CUBLAS_COMPUTE_32F_FAST_16F;
+  if (IsHalf(dtype) || precision == Precision::kFp32) return CUBLAS_COMPUTE_32F;
+  return precision == Precision::kFp16 ? CUBLAS_COMPUTE_32F_FAST_16F : CUBLAS_COMPUTE_32F_FAST_TF32;
 }
 
 cublasOperation_t Operation(bool transposed) { return transposed ? CUBLAS_OP_T : CUBLAS_OP_N; }
@@ -126,7 +128,7 @@ BiasedGemm::Layout BiasedGemm::MakeLayout(DType dtype, int64_t rows, int64_t col
   return {layout, cublasLtMatrixLayoutDestroy};
 }
 
-BiasedGemm::BiasedGemm(const KernelContext& context, const GemmSizes& sizes)
+BiasedGemm::BiasedGemm(const KernelContext& context, const GemmSizes& sizes, bool applies_gelu)
     : sizes_(sizes),
       a_(MakeLayout(context.output_type(0), sizes.m, sizes.k, sizes.transpose_a)),
       b_(MakeLayout(context.output_type(0), sizes.k, sizes.n, sizes.transpose_b)),
@@ -139,7 +141,8 @@ BiasedGemm::BiasedGemm(const KernelContext& context, const GemmSizes& sizes)
   Set<int32_t>(product, CUBLASLT_MATMUL_DESC_TRANSA, Operation(sizes.transpose_b));
   Set<int32_t>(product, CUBLASLT_MATMUL_DESC_TRANSB, Operation(sizes.transpose_a));
   // Its Relu is not used, since that may turn a NaN into 0.
-  Set<uint32_t>(product, CUBLASLT_MATMUL_DESC_EPILOGUE, CUBLASLT_EPILOGUE_BIAS);
+  Set<uint32_t>(product, CUBLASLT_MATMUL_DESC_EPILOGUE,
+                applies_gelu ? CUBLASLT_EPILOGUE_GELU_BIAS : CUBLASLT_EPILOGUE_BIAS);
   // The heuristic learns the bias's alignment from its address, and reads nothing there.
   Set<uintptr_t>(product, CUBLASLT_MATMUL_DESC_BIAS_POINTER, kLibraryAlignment);
 

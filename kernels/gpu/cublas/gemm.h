@@ -24,7 +24,8 @@ void Gemm(const KernelContext& context, const GemmSizes& sizes, const Tensor& a,
 // One product plus a bias for each column and perhaps a residual. Its tensors are aligned to kLibraryAlignment.
 class BiasedGemm {
  public:
-  BiasedGemm(const KernelContext& context, const GemmSizes& sizes);
+  // The GELU is the one with tanh.
+  BiasedGemm(const KernelContext& context, const GemmSizes& sizes, bool applies_gelu = false);
 
   // Whether cuBLASLt has a kernel for it.
   bool is_possible() const { return is_possible_; }

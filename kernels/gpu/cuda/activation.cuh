@@ -34,4 +34,18 @@ __device__ __forceinline__ T Activate(T x, Activation activation, T alpha) {
   return x;
 }
 
+// What swish or a GELU multiplies x by, for a result that is rounded to 16 bits. The product is within 3e-5.
+template <Activation kActivation>
+__device__ float GateOf(float x) {
+  const auto sigmoid = [](float exponent) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(exponent));
+    return __fdividef(1, 1 + exponent);
+  };
+  if (kActivation == Activation::kGeluTanh) return sigmoid(x * (-2.3022082F - 0.10294324F * x * x));
+  if (kActivation != Activation::kGeluErf) return sigmoid(x * -1.44269504F);
+  // A minimax fit to the logit of the normal distribution, which is held where it would turn.
+  const float square = fminf(x * x, 36);
+  return sigmoid(x * (-2.30112133F + square * (-0.106775734F + square * 1.0142646e-3F)));
+}
+
 }  // namespace tfmini::gpu

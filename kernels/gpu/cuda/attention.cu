@@ -2,13 +2,14 @@
 // running maximum and sum for the softmax, and rescales the result so far whenever the maximum grows.
 // So few queries to a block let a single short sequence occupy a whole card.
 #include "kernels/gpu/cuda/attention.h"
+#include "kernels/gpu/cuda/attention_place.cuh"
+#include "kernels/gpu/cuda/early_launch.cuh"
 #include "kernels/gpu/cuda/elements.cuh"
 #include "kernels/gpu/cuda/floats.cuh"
 
 namespace tfmini::gpu {
 namespace {
 
-using Four = Floats<4>;
 using Masking = AttentionLayout::Masking;
 using Operand = AttentionLayout::Operand;
 
@@ -22,20 +23,6 @@ constexpr int kColumns = 64;
 constexpr int kFoursInRow = kColumns / 4;
 constexpr int kPadding = 4;  // Puts neighbouring rows on different banks.
 constexpr unsigned kWholeWarp = 0xffffffff;
-
-struct Place {
-  // Where the matrix of this block starts.
-  __device__ uint32_t StartOf(const Operand& operand) const {
-    auto start = static_cast<uint32_t>(operand.offset);
-#pragma unroll
-    for (int axis = 0; axis < AttentionLayout::kMostBatchAxes; ++axis) {
-      start += batch[axis] * static_cast<uint32_t>(operand.batch_steps[axis]);
-    }
-    return start;
-  }
-
-  uint32_t batch[AttentionLayout::kMostBatchAxes];
-};
 
 // kRows by kColumns of a matrix on their way to shared memory, with zeros beyond its ends.
 template <int kRows, bool kVectors>
@@ -84,7 +71,7 @@ __device__ void ForEachScore(Visit visit) {
 }
 
 // Beyond the last query or key, it repeats that one's. Bools come as 0 and 1.
-__device__ void LoadMask(const AttentionLaunch& launch, int number, const Place& place, int query, int key,
+__device__ void LoadMask(const AttentionLaunch& launch, int number, const AttentionPlace& place, int query, int key,
                          Scores& values) {
   const AttentionLayout& layout = launch.layout;
   const Operand& operand = layout.masks[number].values;
@@ -221,17 +208,14 @@ __global__ void __launch_bounds__(kThreads)
   const auto depth = static_cast<int>(layout.depth);
   const int first_query = blockIdx.x % query_tiles * kQueries;
   const int first_column = blockIdx.x / query_tiles % column_tiles * kColumns;
-  Place place;
-  uint32_t matrix = blockIdx.x / query_tiles / column_tiles;
-#pragma unroll
-  for (int axis = 0; axis < AttentionLayout::kMostBatchAxes; ++axis) {
-    const auto size = static_cast<uint32_t>(layout.batch[axis]);
-    place.batch[axis] = matrix == 0 ? 0 : matrix % size;
-    if (matrix != 0) matrix /= size;
-  }
+  const AttentionPlace place(layout, blockIdx.x / query_tiles / column_tiles);
+  const auto matrix_of = [&](const void* data, const Operand& operand) {
+    return static_cast<const float*>(data) + place.StartOf(operand);
+  };
   const int lane = threadIdx.x % kWarp;
   const int own_row = threadIdx.x / kWarp * kOwnQueries;
 
+  AwaitInputs();
   Sums sums;
   for (int first_key = 0; first_key < keys; first_key += kKeys) {
     Scores scores = {};
@@ -239,15 +223,15 @@ __global__ void __launch_bounds__(kThreads)
     Tile<kKeys, kVectors> tile;
     for (int d = 0; d < depth; d += kColumns) {
       Tile<kQueries, kVectors> query_tile;
-      query_tile.Load(launch.query + place.StartOf(layout.query), layout.query, first_query, queries, d, depth);
-      tile.Load(launch.key + place.StartOf(layout.key), layout.key, first_key, keys, d, depth);
+      query_tile.Load(matrix_of(launch.query, layout.query), layout.query, first_query, queries, d, depth);
+      tile.Load(matrix_of(launch.key, layout.key), layout.key, first_key, keys, d, depth);
       __syncthreads();
       query_tile.Store(query_rows);
       tile.Store(key_rows);
       __syncthreads();
       // These arrive while the scores are worked out.
       if (d + kColumns >= depth) {
-        tile.Load(launch.value + place.StartOf(layout.value), layout.value, first_key, keys, first_column,
+        tile.Load(matrix_of(launch.value, layout.value), layout.value, first_key, keys, first_column,
                   static_cast<int>(layout.width));
         if (layout.mask_count > 0) LoadMask(launch, 0, place, first_query + own_row, first_key + lane, mask);
       }
@@ -278,13 +262,12 @@ __global__ void __launch_bounds__(kThreads)
     __syncthreads();
     sums.AddValues(weight_rows + own_row, key_rows, min(kKeys, keys - first_key));
   }
-  sums.Store<kVectors>(layout, launch.output + place.StartOf(layout.output), first_query + own_row, first_column);
+  sums.Store<kVectors>(layout, static_cast<float*>(launch.output.data) + place.StartOf(layout.output),
+                       first_query + own_row, first_column);
 }
 
-bool HoldsVectors(const float* data, const Operand& operand, int64_t columns) {
-  int64_t distances = operand.offset | operand.row_step | columns;
-  for (const int64_t step : operand.batch_steps) distances |= step;
-  return operand.column_step == 1 && distances % 4 == 0 && AddressOf(data) % sizeof(Four) == 0;
+bool HoldsVectors(const void* data, const Operand& operand, int64_t columns) {
+  return HasVectors(operand, columns, 4) && IsQuadAligned(data);
 }
 
 }  // namespace
@@ -296,11 +279,9 @@ cudaError_t LaunchAttention(cudaStream_t stream, const AttentionLaunch& launch) 
   const bool vectors = HoldsVectors(launch.query, layout.query, layout.depth) &&
                        HoldsVectors(launch.key, layout.key, layout.depth) &&
                        HoldsVectors(launch.value, layout.value, layout.width) &&
-                       HoldsVectors(launch.output, layout.output, layout.width);
-  const auto kernel = vectors ? Attend<true> : Attend<false>;
-  kernel<<<static_cast<uint32_t>(layout.matrices) * query_tiles * column_tiles, kThreads, 0, stream>>>(
-      launch, query_tiles, column_tiles);
-  return cudaGetLastError();
+                       HoldsVectors(launch.output.data, layout.output, layout.width);
+  const Grid grid = {static_cast<uint32_t>(layout.matrices) * query_tiles * column_tiles, kThreads};
+  return LaunchEarly(stream, vectors ? Attend<true> : Attend<false>, grid, launch, query_tiles, column_tiles);
 }
 
 }  // namespace tfmini::gpu

@@ -1,7 +1,8 @@
-// A program of element-wise float32 ops that one kernel interprets.
+// A program of element-wise float32 ops that one kernel interprets. Its tensors may be stored as 16-bit floats.
 #pragma once
 
 #include "kernels/gpu/cuda/binary.h"
+#include "kernels/gpu/cuda/divisor.h"
 #include "kernels/gpu/cuda/unary.h"
 #include "registry/ops/chain_limits.h"
 
@@ -14,9 +15,9 @@ struct ChainLaunch {
 
   // Axes come innermost first.
   struct Input {
-    const float* data;
+    Source values;
     int rank;
-    uint32_t dims[kMostAxes];
+    Divisor dims[kMostAxes];
     uint32_t strides[kMostAxes];  // The first is 0 or 1.
   };
 
@@ -36,7 +37,7 @@ struct ChainLaunch {
   int input_count;
   int step_count;
   int register_count;
-  float* result;
+  Target result;
   Input inputs[kMostChainInputs];
   Step steps[kMostChainOps];
 };

@@ -63,6 +63,23 @@ __device__ void WriteAs(Target y, uint32_t i, Value value) {
   static_cast<T*>(y.data)[i] = static_cast<T>(value);
 }
 
+__device__ inline float FromFloat16(uint16_t bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+
+// Ties round to even.
+__device__ inline uint16_t HalfBits(Element type, float value) {
+  if (type == Element::kBFloat16) {
+    const uint32_t wide = __float_as_uint(value);
+    return isnan(value) ? 0x7fc0 : (wide + 0x7fff + ((wide >> 16) & 1)) >> 16;
+  }
+  uint16_t bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+
 // T is the type in which the source is computed.
 template <class T>
 __device__ T Load(Source x, uint32_t i) {
@@ -71,10 +88,7 @@ __device__ T Load(Source x, uint32_t i) {
   } else if constexpr (std::is_same_v<T, float>) {
     if (x.type == Element::kFloat32) return ReadAs<float>(x, i);
     const uint16_t bits = ReadAs<uint16_t>(x, i);
-    if (x.type == Element::kBFloat16) return __uint_as_float(uint32_t{bits} << 16);
-    float value;
-    asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
-    return value;
+    return x.type == Element::kBFloat16 ? __uint_as_float(uint32_t{bits} << 16) : FromFloat16(bits);
   } else {
     if (x.type == Element::kInt32) return ReadAs<int32_t>(x, i);
     if (x.type >= Element::kInt64) return ReadAs<int64_t>(x, i);
@@ -101,14 +115,7 @@ __device__ void Store(Target y, uint32_t i, T value) {
     WriteAs<double>(y, i, value);
   } else if constexpr (std::is_same_v<T, float>) {
     if (y.type == Element::kFloat32) return WriteAs<float>(y, i, value);
-    uint16_t bits;
-    if (y.type == Element::kFloat16) {
-      asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
-    } else {
-      const uint32_t wide = __float_as_uint(value);  // Ties round to even.
-      bits = isnan(value) ? 0x7fc0 : (wide + 0x7fff + ((wide >> 16) & 1)) >> 16;
-    }
-    WriteAs<uint16_t>(y, i, bits);
+    WriteAs<uint16_t>(y, i, HalfBits(y.type, value));
   } else {
     if (y.type >= Element::kInt64) return WriteAs<int64_t>(y, i, value);
     if (y.type >= Element::kInt32) return WriteAs<uint32_t>(y, i, value);

@@ -1,13 +1,11 @@
-// Layer norm, attention and chains of element-wise ops.
+// Layer norm, and chains of element-wise ops.
 #include <algorithm>
 
-#include "kernels/gpu/cuda/attention.h"
 #include "kernels/gpu/cuda/chain.h"
 #include "kernels/gpu/cuda/elementwise_ops.h"
 #include "kernels/gpu/cuda/layer_norm.h"
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/register.h"
-#include "registry/ops/attention_spec.h"
 #include "registry/ops/chain_spec.h"
 #include "registry/ops/layer_norm_spec.h"
 
@@ -35,40 +33,14 @@ class LayerNorm : public PlannedKernel {
                                             .period = static_cast<uint32_t>(dims_.period),
                                             .centered = spec_.centered,
                                             .epsilon = spec_.epsilon,
-                                            .x = FloatsOf(context.input(kX)),
-                                            .gain = spec_.has_gain ? FloatsOf(context.input(kGain)) : nullptr,
-                                            .offset = spec_.has_offset ? FloatsOf(context.input(kOffset)) : nullptr,
-                                            .y = FloatsOf(context.AllocateOrReuse(0, shape_, {kX}))}));
+                                            .x = SourceOf(context.input(kX)),
+                                            .gain = spec_.has_gain ? SourceOf(context.input(kGain)) : Source(),
+                                            .offset = spec_.has_offset ? SourceOf(context.input(kOffset)) : Source(),
+                                            .y = TargetOf(context.AllocateOrReuse(0, shape_, {kX}))}));
   }
 
   LayerNormSpec spec_;
   LayerNormDims dims_{};
-};
-
-class Attention : public PlannedKernel {
- public:
-  explicit Attention(const NodeView& node) : spec_(node) {}
-
- private:
-  bool Plan(const KernelContext& context) override {
-    if (spec_.Resolve(context) != nullptr) return false;
-    shape_ = spec_.output();
-    return true;
-  }
-
-  void Launch(KernelContext& context) override {
-    const AttentionLayout& layout = spec_.layout();
-    AttentionLaunch launch{.layout = layout,
-                           .query = FloatsOf(context.input(layout.query.input)),
-                           .key = FloatsOf(context.input(layout.key.input)),
-                           .value = FloatsOf(context.input(layout.value.input)),
-                           .output = FloatsOf(context.Allocate(0, shape_))};
-    for (int i = 0; i < layout.mask_count; ++i)
-      launch.masks[i] = context.input(layout.masks[i].values.input).raw_data();
-    Launched(LaunchAttention(StreamOf(context), launch));
-  }
-
-  AttentionSpec spec_;
 };
 
 class Chain : public PlannedKernel {
@@ -108,15 +80,15 @@ class Chain : public PlannedKernel {
       ChainLaunch::Input& input = launch_.inputs[i];
       input.rank = spread.dims.rank();
       if (input.rank > ChainLaunch::kMostAxes) return false;
-      std::ranges::copy(spread.dims, input.dims);
+      std::ranges::transform(spread.dims, input.dims, [](int64_t dim) { return Divisor(static_cast<int>(dim)); });
       std::ranges::copy(spread.strides, input.strides);
     }
     return true;
   }
 
   void Launch(KernelContext& context) override {
-    for (int i = 0; i < spec_.inputs(); ++i) launch_.inputs[i].data = FloatsOf(context.input(i));
-    launch_.result = FloatsOf(spec_.AllocateResult(context));
+    for (int i = 0; i < spec_.inputs(); ++i) launch_.inputs[i].values = SourceOf(context.input(i));
+    launch_.result = TargetOf(spec_.AllocateResult(context));
     Launched(LaunchChain(StreamOf(context), launch_));
   }
 
@@ -127,10 +99,11 @@ class Chain : public PlannedKernel {
 }  // namespace
 
 void RegisterFusedKernels(KernelTable& kernels) {
-  constexpr TypeSet kTypes = {DType::kFloat32};
-  kernels.Add<LayerNorm>("_LayerNorm", Traits("cuda layer norm", kTypes));
-  kernels.Add<Attention>("_Attention", Traits("cuda attention", kTypes, ~uint64_t{0} << kAttentionTensors));
-  kernels.Add<Chain>("_Chain", Traits("cuda chain", kTypes));
+  KernelTraits traits = Traits("cuda layer norm", {DType::kFloat32});
+  traits.takes_halves = true;
+  kernels.Add<LayerNorm>("_LayerNorm", traits);
+  traits.name = "cuda chain";
+  kernels.Add<Chain>("_Chain", traits);
 }
 
 }  // namespace tfmini::gpu

@@ -48,7 +48,24 @@ __global__ void ReverseSequence(AxisView batch, AxisView time, const Word* x, So
   y[i] = x[step < length ? i + (length - 1 - 2 * step) * time.inner : i];
 }
 
+template <class Word>
+__global__ void Band(AxisView rows, int64_t below, int64_t above, const Word* x, Word* y) {
+  const uint32_t i = ThreadNumber();
+  if (i >= rows.outer * rows.length * rows.inner) return;
+  const int64_t distance = int64_t{i % rows.inner} - i / rows.inner % rows.length;
+  y[i] = distance >= -below && distance <= above ? x[i] : Word{};
+}
+
 }  // namespace
+
+cudaError_t LaunchBand(cudaStream_t stream, size_t element_size, AxisView rows, int64_t below, int64_t above,
+                       const void* x, void* y) {
+  return WithWord(element_size, [&](auto word) {
+    using Word = decltype(word);
+    Band<<<BlocksFor(rows.outer * rows.length * rows.inner), kBlockThreads, 0, stream>>>(
+        rows, below, above, static_cast<const Word*>(x), static_cast<Word*>(y));
+  });
+}
 
 cudaError_t LaunchGather(cudaStream_t stream, const GatherLayout& layout, const void* x, Source indices, void* y,
                          FaultSink faults) {

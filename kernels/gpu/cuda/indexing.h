@@ -29,4 +29,8 @@ cudaError_t LaunchOneHot(cudaStream_t stream, size_t element_size, AxisView view
 cudaError_t LaunchReverseSequence(cudaStream_t stream, size_t element_size, AxisView batch, AxisView time,
                                   const void* x, Source lengths, void* y, FaultSink faults);
 
+// Keeps the elements of each matrix that lie at most so far below and above its diagonal. They have at most 8 bytes.
+cudaError_t LaunchBand(cudaStream_t stream, size_t element_size, AxisView rows, int64_t below, int64_t above,
+                       const void* x, void* y);
+
 }  // namespace tfmini::gpu

@@ -128,6 +128,31 @@ class ReverseSequence : public PlannedKernel {
   int64_t time_axis_;
 };
 
+class MatrixBandPart : public PlannedKernel {
+ public:
+  explicit MatrixBandPart(const NodeView& /*node*/) {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    if (shape_.rank() < 2) return false;
+    for (const int side : {0, 1}) {
+      const int64_t reach = ScalarInt(context.input(1 + side), side == 0 ? "num_lower" : "num_upper");
+      if (reach > shape_[shape_.rank() - 2 + side]) return false;
+      reaches_[side] = reach < 0 ? kMostElements : reach;
+    }
+    return true;
+  }
+
+  void Launch(KernelContext& context) override {
+    Tensor& y = context.AllocateOrReuse(0, shape_, {0});
+    Launched(LaunchBand(StreamOf(context), DTypeSize(y.dtype()), ViewAround(shape_, shape_.rank() - 2), reaches_[0],
+                        reaches_[1], context.input(0).raw_data(), y.raw_data()));
+  }
+
+  int64_t reaches_[2] = {};
+};
+
 }  // namespace
 
 void RegisterIndexingKernels(KernelTable& kernels) {
@@ -136,6 +161,7 @@ void RegisterIndexingKernels(KernelTable& kernels) {
   kernels.Add<GatherNd>("GatherNd", gather);
   gather.host_inputs = 0b100;
   kernels.Add<GatherV2>("GatherV2", gather);
+  kernels.Add<MatrixBandPart>("MatrixBandPart", Traits("cuda", kWordElements, 0b110));
   kernels.Add<OneHot>("OneHot", Traits("cuda", kWordElements, 0b10));
   kernels.Add<ReverseSequence>("ReverseSequence", Traits("cuda", kWordElements));
 }

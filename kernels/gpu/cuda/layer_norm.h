@@ -4,17 +4,17 @@
 
 namespace tfmini::gpu {
 
-// See registry/ops/layer_norm_spec.h. The gain and the offset may be null, and y may be x.
+// See registry/ops/layer_norm_spec.h. The data of the gain and the offset may be null, and y may be x.
 struct LayerNormLaunch {
   uint32_t rows;
   uint32_t length;
   uint32_t period;
   bool centered;
   float epsilon;
-  const float* x;
-  const float* gain;
-  const float* offset;
-  float* y;
+  Source x;
+  Source gain;
+  Source offset;
+  Target y;
 };
 
 cudaError_t LaunchLayerNorm(cudaStream_t stream, const LayerNormLaunch& launch);

@@ -1,4 +1,5 @@
-#include "kernels/gpu/cuda/elements.cuh"
+#include "kernels/gpu/cuda/early_launch.cuh"
+#include "kernels/gpu/cuda/floats.cuh"
 #include "kernels/gpu/cuda/reduce.h"
 
 namespace tfmini::gpu {
@@ -10,9 +11,9 @@ constexpr uint32_t kLongestRun = 64;
 // A block's threads are [slabs, lanes, columns], all powers of two. A slab is one chunk of one outer position, and its
 // lanes share the work on a column. Neighbouring threads read neighbouring elements, however short `inner` is.
 struct Tiling {
-  explicit Tiling(AxisView view)
+  explicit Tiling(AxisView view, uint32_t most_columns = 32)
       : view(view),
-        columns(LanesFor(view.inner, 32)),
+        columns(LanesFor(view.inner, most_columns)),
         lanes(LanesFor((view.length + 3) / 4, kBlockThreads / columns)),
         column_tiles((view.inner + columns - 1) / columns),
         chunk_length(lanes * kLongestRun),
@@ -64,6 +65,32 @@ struct FloatSum : Arithmetic<float> {
   __device__ float Combine(float a, float b) const { return a + b; }
 };
 
+// Positions count vectors of four columns.
+template <Element kType>
+struct QuadSum {
+  using State = Four;
+  __device__ Four Start() const { return {}; }
+  __device__ Four Read(uint32_t at, uint32_t /*position*/) const { return gpu::Read<4>({x, kType}, 4 * at); }
+  __device__ Four Combine(Four a, Four b) const { return a + b; }
+  __device__ void Write(uint32_t at, Four sums) const {
+    for (float& sum : sums.lanes) sum /= static_cast<float>(divisor);
+    gpu::Write(y, 4 * at, sums);
+  }
+
+  uint32_t divisor;
+  const void* x;
+  Target y;
+};
+
+bool SumsQuads(ReduceOp op, AxisView view, Source x) {
+  return op == ReduceOp::kSum && x.type < Element::kFloat64 && view.inner % 4 == 0 && IsQuadAligned(x.data, x.type);
+}
+
+// Few columns to a block leave each thread of a small batch a short run.
+Tiling TilingOf(ReduceOp op, AxisView view, Source x) {
+  return SumsQuads(op, view, x) ? Tiling({view.outer, view.length, view.inner / 4}, 8) : Tiling(view);
+}
+
 template <class T>
 struct Extreme {
   struct State {
@@ -95,12 +122,13 @@ __global__ void ReduceTiles(Tiling tiling, Rule rule) {
   const uint32_t column = blockIdx.x % tiling.column_tiles * tiling.columns + threadIdx.x % tiling.columns;
   const bool inside = slab < view.outer * tiling.chunks && column < view.inner;
 
+  AwaitInputs();
   auto state = rule.Start();
   if (inside) {
     const uint32_t first = slab / tiling.chunks * view.length * view.inner + column;
     const uint32_t begin = slab % tiling.chunks * tiling.chunk_length;
     const uint32_t end = min(begin + tiling.chunk_length, view.length);
-#pragma unroll 4
+#pragma unroll 8
     for (uint32_t j = begin + lane; j < end; j += tiling.lanes) {
       state = rule.Combine(state, rule.Read(first + j * view.inner, j));
     }
@@ -113,33 +141,55 @@ __global__ void ReduceTiles(Tiling tiling, Rule rule) {
   if (inside && lane == 0) rule.Write(slab * view.inner + column, state);
 }
 
+// `lanes` threads share a line. Each takes one stretch of it, and first tells those after it the total of that.
 template <class T>
-__global__ void ScanLines(ReduceOp op, bool exclusive, bool reverse, AxisView view, Source x, Target y) {
-  const uint32_t line = ThreadNumber();
-  if (line >= view.outer * view.inner) return;
+__global__ void ScanLines(ReduceOp op, bool exclusive, bool reverse, AxisView view, uint32_t lanes, Source x,
+                          Target y) {
+  __shared__ T totals[kBlockThreads];
+  const uint32_t line = ThreadNumber() / lanes;
+  const uint32_t lane = threadIdx.x % lanes;
+  const uint32_t stretch = (view.length + lanes - 1) / lanes;
+  const uint32_t begin = lane * stretch;
+  const uint32_t end = line < view.outer * view.inner ? min(begin + stretch, view.length) : 0;
   const uint32_t first = line / view.inner * view.length * view.inner + line % view.inner;
+  const auto at = [&](uint32_t j) { return first + (reverse ? view.length - 1 - j : j) * view.inner; };
   T total = IdentityOf<T>(op);
+  if (lanes > 1) {
+    for (uint32_t j = begin; j < end; ++j) total = Combined(op, total, Load<T>(x, at(j)));
+    totals[threadIdx.x] = total;
+    __syncthreads();
+    total = IdentityOf<T>(op);
+    for (uint32_t before = threadIdx.x - lane; before < threadIdx.x; ++before)
+      total = Combined(op, total, totals[before]);
+  }
 #pragma unroll 1
-  for (uint32_t j = 0; j < view.length; ++j) {
-    const uint32_t at = first + (reverse ? view.length - 1 - j : j) * view.inner;
-    const T next = Combined(op, total, Load<T>(x, at));
-    Store<T>(y, at, exclusive ? total : next);
+  for (uint32_t j = begin; j < end; ++j) {
+    const T next = Combined(op, total, Load<T>(x, at(j)));
+    Store<T>(y, at(j), exclusive ? total : next);
     total = next;
   }
 }
 
+template <class Rule>
+cudaError_t LaunchTiles(cudaStream_t stream, const Tiling& tiling, const Rule& rule) {
+  return LaunchEarly(stream, ReduceTiles<Rule>, {tiling.Blocks(), kBlockThreads}, tiling, rule);
+}
+
 }  // namespace
 
-uint32_t ReductionChunks(AxisView view) { return Tiling(view).chunks; }
+uint32_t ReductionChunks(ReduceOp op, AxisView view, Source x) { return TilingOf(op, view, x).chunks; }
 
 cudaError_t LaunchReduce(cudaStream_t stream, ReduceOp op, AxisView view, uint32_t divisor, Source x, Target y) {
-  const Tiling tiling(view);
-  if (op == ReduceOp::kSum && x.type == Element::kFloat32) {
-    ReduceTiles<<<tiling.Blocks(), kBlockThreads, 0, stream>>>(tiling, FloatSum{{op, divisor, x, y}});
-    return cudaGetLastError();
+  const Tiling tiling = TilingOf(op, view, x);
+  if (SumsQuads(op, view, x)) {
+    if (x.type == Element::kFloat32) return LaunchTiles(stream, tiling, QuadSum<Element::kFloat32>{divisor, x.data, y});
+    if (x.type == Element::kFloat16) return LaunchTiles(stream, tiling, QuadSum<Element::kFloat16>{divisor, x.data, y});
+    return LaunchTiles(stream, tiling, QuadSum<Element::kBFloat16>{divisor, x.data, y});
   }
+  if (op == ReduceOp::kSum && x.type == Element::kFloat32)
+    return LaunchTiles(stream, tiling, FloatSum{{op, divisor, x, y}});
   return WithComputeType(x.type, [&](auto zero) {
-    ReduceTiles<<<tiling.Blocks(), kBlockThreads, 0, stream>>>(tiling, Arithmetic<decltype(zero)>{op, divisor, x, y});
+    LaunchTiles(stream, tiling, Arithmetic<decltype(zero)>{op, divisor, x, y});
   });
 }
 
@@ -155,15 +205,18 @@ cudaError_t LaunchArgExtreme(cudaStream_t stream, bool greatest, double finite_l
     } else {
       start = static_cast<T>(greatest ? -finite_limit : finite_limit);
     }
-    ReduceTiles<<<tiling.Blocks(), kBlockThreads, 0, stream>>>(tiling, Extreme<T>{greatest, start, x, y});
+    LaunchTiles(stream, tiling, Extreme<T>{greatest, start, x, y});
   });
 }
 
 cudaError_t LaunchScan(cudaStream_t stream, ReduceOp op, bool exclusive, bool reverse, AxisView view, Source x,
                        Target y) {
+  // The product of a stretch could overflow where no running product does.
+  constexpr uint32_t kShortestStretch = 64;
+  const uint32_t lanes = op == ReduceOp::kSum ? LanesFor(view.length / kShortestStretch, kBlockThreads) : 1;
   return WithComputeType(x.type, [&](auto zero) {
-    ScanLines<decltype(zero)>
-        <<<BlocksFor(view.outer * view.inner), kBlockThreads, 0, stream>>>(op, exclusive, reverse, view, x, y);
+    ScanLines<decltype(zero)><<<BlocksFor(view.outer * view.inner * lanes), kBlockThreads, 0, stream>>>(
+        op, exclusive, reverse, view, lanes, x, y);
   });
 }
 

@@ -1,12 +1,13 @@
 // Reductions and scans, and the normalisations that are built on such sums.
 #include <algorithm>
-#include <limits>
 
 #include "kernels/gpu/cuda/binary.h"
 #include "kernels/gpu/cuda/normalize.h"
 #include "kernels/gpu/cuda/planned_kernel.h"
 #include "kernels/gpu/cuda/reduce.h"
 #include "kernels/gpu/cuda/register.h"
+#include "kernels/gpu/cuda/unary.h"
+#include "registry/ops/finite_limit.h"
 #include "registry/ops/ids.h"
 
 namespace tfmini::gpu {
@@ -17,7 +18,7 @@ class ReducingKernel : public PlannedKernel {
   // Reduces the middle axis of `x` into `y`, in as many stages as its length needs.
   void ReduceAxis(const KernelContext& context, ReduceOp op, AxisView view, uint32_t divisor, Tensor x,
                   Tensor& y) const {
-    for (uint32_t chunks = ReductionChunks(view); chunks > 1; chunks = ReductionChunks(view)) {
+    for (uint32_t chunks = 0; (chunks = ReductionChunks(op, view, SourceOf(x))) > 1;) {
       Tensor partial = context.Scratch(ComputeType(x.dtype()), {view.outer, chunks, view.inner});
       Launched(LaunchReduce(StreamOf(context), op, view, 1, SourceOf(x), TargetOf(partial)));
       x = std::move(partial);
@@ -63,6 +64,9 @@ class Reduce : public ReducingKernel {
       }
       if (axis >= 0) inner *= dims[axis];
     }
+    if (x.dtype() != context.output_type(0)) {  // A narrow node that reduces nothing.
+      return Launched(LaunchCast(StreamOf(context), size, SourceOf(x), TargetOf(context.Allocate(0, shape_))));
+    }
     context.SetOutput(0, ViewOf(std::move(x), shape_));
   }
 
@@ -71,12 +75,6 @@ class Reduce : public ReducingKernel {
   bool keep_dims_;
   Shape reduced_;  // 1 for each axis that goes.
 };
-
-double FiniteLimit(DType dtype) {
-  if (dtype == DType::kFloat16) return 0x1.ffcp15;
-  if (dtype == DType::kBFloat16) return 0x1.fep127;
-  return dtype == DType::kFloat32 ? std::numeric_limits<float>::max() : std::numeric_limits<double>::max();
-}
 
 class ArgExtreme : public PlannedKernel {
  public:
@@ -94,8 +92,9 @@ class ArgExtreme : public PlannedKernel {
 
   void Launch(KernelContext& context) override {
     const Tensor& x = context.input(0);
-    Launched(LaunchArgExtreme(StreamOf(context), greatest_, FiniteLimit(x.dtype()), ViewAround(x.shape(), axis_),
-                              SourceOf(x), TargetOf(context.Allocate(0, shape_))));
+    Launched(LaunchArgExtreme(StreamOf(context), greatest_,
+                              IsFloat(x.dtype()) ? RealAt(FiniteLimit(x.dtype(), true), 0) : 0,
+                              ViewAround(x.shape(), axis_), SourceOf(x), TargetOf(context.Allocate(0, shape_))));
   }
 
   bool greatest_;
@@ -109,13 +108,13 @@ class Scan : public PlannedKernel {
 
  private:
   bool Plan(const KernelContext& context) override {
-    // A few long lines would leave the card idle.
+    // A few long products would leave the card idle.
     constexpr int64_t kLongLine = 4096;
     constexpr int64_t kFewLines = 64;
     if (context.input(1).rank() != 0) return false;
     shape_ = context.input(0).shape();
     axis_ = NormalizeAxis(IntAt(context.input(1), 0), shape_.rank());
-    return shape_[axis_] <= kLongLine || shape_.num_elements() / shape_[axis_] > kFewLines;
+    return op_ == ReduceOp::kSum || shape_[axis_] <= kLongLine || shape_.num_elements() / shape_[axis_] > kFewLines;
   }
 
   void Launch(KernelContext& context) override {
@@ -244,10 +243,12 @@ class Lrn : public PlannedKernel {
 void RegisterReductionKernels(KernelTable& kernels) {
   using enum ReduceOp;
   const KernelTraits along_axes = Traits("cuda", kRealElements, 0b10);
-  for (const char* op : {"Sum", "Mean"}) kernels.Add(op, Make<Reduce, kSum>, along_axes);
+  KernelTraits of_halves = along_axes;
+  of_halves.takes_halves = true;
+  for (const char* op : {"Sum", "Mean"}) kernels.Add(op, Make<Reduce, kSum>, of_halves);
   kernels.Add("Prod", Make<Reduce, kProduct>, along_axes);
-  kernels.Add("Min", Make<Reduce, kMin>, along_axes);
-  kernels.Add("Max", Make<Reduce, kMax>, along_axes);
+  kernels.Add("Min", Make<Reduce, kMin>, of_halves);
+  kernels.Add("Max", Make<Reduce, kMax>, of_halves);
   kernels.Add("All", Make<Reduce, kMin>, Traits("cuda", {DType::kBool}, 0b10));
   kernels.Add("Any", Make<Reduce, kMax>, Traits("cuda", {DType::kBool}, 0b10));
   kernels.Add("Cumsum", Make<Scan, kSum>, along_axes);

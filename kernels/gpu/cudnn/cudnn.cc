@@ -47,7 +47,8 @@ cudnnMathType_t CudnnMath(const KernelContext& context, DType dtype) {
   if (dtype == DType::kFloat16) return CUDNN_TENSOR_OP_MATH;
   const Precision precision = CudaStream::Of(context).precision();
   // cuDNN's default includes TF32.
-  if (dtype == DType::kFloat64 || precision == Precision::kTf32) return CUDNN_DEFAULT_MATH;
+  if (dtype == DType::kFloat64 || precision == Precision::kTf32 || precision == Precision::kBf16)
+    return CUDNN_DEFAULT_MATH;
   return precision == Precision::kFp16 ? CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION : CUDNN_FMA_MATH;
 }
 

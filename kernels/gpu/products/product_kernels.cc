@@ -3,6 +3,7 @@
 #include <bit>
 #include <cmath>
 
+#include "core/types.h"
 #include "kernels/gpu/device/stream.h"
 #include "kernels/gpu/device_epilogue.h"
 #include "kernels/gpu/products/tile_chooser.h"
@@ -29,25 +30,33 @@ bool HasExactColumn(const WeightMatrix& weights) {
   return false;
 }
 
+// Rounding a float32 input to 16 bits would gain nothing over TF32, since loading it takes the time.
+Precision FactorsOf(const KernelContext& context) {
+  const DType input = context.input(0).dtype();
+  if (IsHalf(input)) return input == DType::kFloat16 ? Precision::kFp16 : Precision::kBf16;
+  return std::min(CudaStream::Of(context).precision(), Precision::kTf32);
+}
+
 // Makes the library's kernel for a node when it is to be timed, so that its form of the weights goes with it.
 class Rival {
  public:
   Rival(const NodeView& node, KernelFactory factory)
-      : factory_(factory),
+      : factory_(IsNarrow(node) ? MakeCublasHalfProduct : factory),
         name_(node.name),
         op_(node.op),
         params_(node.params),
         attrs_(node.attrs),
-        inputs_(node.input_types.size()),
-        weights_(*node.constants[Weights::kInput]),
+        input_types_(node.input_types),
+        output_types_(node.output_types),
         kernels_(node.kernels),
-        store_(node.store) {}
+        store_(node.store) {
+    for (const Tensor* constant : node.constants) constants_.push_back(constant != nullptr ? *constant : Tensor());
+  }
 
+  // Null if it declines the node.
   std::unique_ptr<Kernel> Make() const {
-    NodeView node = {name_,    op_,    attrs_, std::vector(inputs_, DType::kFloat32), {DType::kFloat32}, {},
-                     kernels_, store_, params_};
-    node.constants.resize(inputs_);
-    node.constants[Weights::kInput] = &weights_;
+    NodeView node = {name_, op_, attrs_, input_types_, output_types_, {}, kernels_, store_, params_};
+    for (const Tensor& constant : constants_) node.constants.push_back(constant.has_value() ? &constant : nullptr);
     return factory_(node).kernel;
   }
 
@@ -57,8 +66,9 @@ class Rival {
   Op op_;
   std::shared_ptr<const Params> params_;
   AttrMap attrs_;
-  size_t inputs_;
-  Tensor weights_;
+  std::vector<DType> input_types_;
+  std::vector<DType> output_types_;
+  std::vector<Tensor> constants_;
   const KernelTable& kernels_;
   WeightStore* store_;
 };
@@ -68,7 +78,10 @@ class Product : public Kernel {
   const char* Prepare(const KernelContext& context) final {
     if (const char* declined = Resolve(context)) return declined;
     if (!epilogue_.HasPlainSums(context, shape_)) return kNoPlainSums;
-    precision_ = CudaStream::Of(context).precision();
+    if (const char* unfit = UnfitHalves(context, *window_)) return unfit;
+    precision_ = FactorsOf(context);
+    in_words_ = WithPatchesJoined(*window_);
+    in_words_.in_channels /= ElementsInWord(precision_);
     if (precision_ == Precision::kFp32) {
       if (!has_exact_column_) has_exact_column_ = HasExactColumn(MatrixIn(weights_.constant()));
       if (*has_exact_column_) return "integer weights need all 24 bits of each factor";
@@ -87,7 +100,7 @@ class Product : public Kernel {
   std::string Detail() const final {
     if (!has_run_) return {};
     const TileShape tile = TileShapeAt(precision_, choice_.tiling.shape);
-    const char* factors = precision_ == Precision::kFp32 ? "3xtf32" : precision_ == Precision::kTf32 ? "tf32" : "fp16";
+    const char* factors = std::array{"3xtf32", "tf32", "fp16", "bf16"}[static_cast<size_t>(precision_)];
     return fmt::format("{} {}x{}, {} stages, split {}, {}", factors, tile.rows, tile.columns, tile.stages,
                        choice_.tiling.split, choice_.timed ? "timed" : "by rule");
   }
@@ -98,9 +111,7 @@ class Product : public Kernel {
         weights_(node),
         transposed_(transposed),
         rival_(node, library),
-        chooser_(std::bit_cast<int>(std::array<uint8_t, 4>{library == MakeCublasMatMul, epilogue_.bias() >= 0,
-                                                           epilogue_.residual() >= 0,
-                                                           static_cast<uint8_t>(epilogue_.activation())})) {}
+        chooser_(VariantOf(node, library == MakeCublasMatMul)) {}
 
   // Sets the two below, or says why it declines.
   virtual const char* Resolve(const KernelContext& context) = 0;
@@ -109,24 +120,34 @@ class Product : public Kernel {
   Shape shape_;
 
  private:
+  int VariantOf(const NodeView& node, bool is_matmul) const {
+    int variant = static_cast<int>(epilogue_.activation());
+    for (const bool flag : {is_matmul, epilogue_.bias() >= 0, epilogue_.residual() >= 0,
+                            IsHalf(node.input_types.back()), IsHalf(node.output_types[0])}) {
+      variant = 2 * variant + (flag ? 1 : 0);
+    }
+    return variant;
+  }
+
   void Choose(const KernelContext& context) {
     std::unique_ptr<Kernel> library;
     const auto run_tiles = [&](const Tiling& tiling) {
       if (!Packed(context).has_value()) return false;
-      Tensor result = context.Scratch(DType::kFloat32, shape_);
+      Tensor result = context.Scratch(context.output_type(0), shape_);
       Launch(context, tiling, result);
       return true;
     };
     const auto run_library = [&] {
       if (!library) library = rival_.Make();
+      if (!library) return false;
       Tensor result;
-      constexpr DType kTypes[] = {DType::kFloat32};
-      KernelContext nested = context.Nested(context.inputs(), &result, kTypes);
+      const DType types[] = {context.output_type(0)};
+      KernelContext nested = context.Nested(context.inputs(), &result, types);
       if (library->Prepare(nested) != nullptr) return false;
       library->Run(nested);
       return true;
     };
-    choice_ = chooser_.Choose(context, *window_, {run_tiles, run_library});
+    choice_ = chooser_.Choose(context, precision_, in_words_, {run_tiles, run_library});
   }
 
   WeightMatrix MatrixIn(const Tensor& weights) const {
@@ -160,8 +181,8 @@ class Product : public Kernel {
   }
 
   void Launch(const KernelContext& context, const Tiling& tiling, Tensor& result) {
-    const TileProduct product = {*window_, static_cast<const float*>(context.input(0).raw_data()),
-                                 Packed(context).raw_data(), epilogue_.Into(context, result)};
+    const TileProduct product = {in_words_, context.input(0).raw_data(), Packed(context).raw_data(),
+                                 epilogue_.Into(context, result)};
     Check(LaunchTiles(StreamOf(context), precision_, tiling, product), "launching a tiled product");
   }
 
@@ -170,7 +191,8 @@ class Product : public Kernel {
   bool transposed_;
   Rival rival_;
   TileChooser chooser_;
-  Precision precision_ = Precision::kFp32;
+  Precision precision_ = Precision::kFp32;  // Of the factors.
+  Window in_words_ = {};
   TileChoice choice_;  // For the last inputs.
   std::optional<bool> has_exact_column_;
   bool is_unfit_ = false;
@@ -211,11 +233,11 @@ class MatMul final : public Product {
 };
 
 Prepared MakeProduct(const NodeView& node) {
-  if (std::ranges::count(node.input_types, DType::kFloat32) != std::ssize(node.input_types)) {
-    return Decline("the types are mixed");
-  }
   const Tensor* weights = node.constants[Weights::kInput];
   if (weights == nullptr) return Decline("the weights are not constant");
+  if (weights->dtype() != DType::kFloat32 || (node.attrs.Has("Ta") && node.input_types[0] != DType::kFloat32)) {
+    return Decline("the types are mixed");
+  }
   if (weights->size() >= kMostWindowElements) return Decline("the weights are too large for 32-bit positions");
   if (node.op == op::kConv2D) return std::make_unique<Convolution>(node);
   const MatMulSpec spec = MatMulSpec::Parse(node);
@@ -228,11 +250,12 @@ Prepared MakeProduct(const NodeView& node) {
 void RegisterProductKernels(KernelTable& kernels) {
   KernelTraits traits = Traits("tiled product", {DType::kFloat32});
   traits.packed_inputs = 1 << Weights::kInput;
-  traits.takes_epilogue = true;
+  traits.takes_epilogue = traits.takes_halves = true;
   for (const std::string_view op : {"Conv2D", "MatMul"}) {
     kernels.Add(op, MakeProduct, traits);
   }
   kernels.Add("BatchMatMulV2", MakeProduct, traits);
+  traits.takes_halves = false;
   traits.type_attr = "Tout";
   kernels.Add("BatchMatMulV3", MakeProduct, traits);
 }

@@ -1,7 +1,7 @@
 #include <cfloat>
 
-#include "kernels/gpu/products/divisor.cuh"
-#include "kernels/gpu/products/early_launch.cuh"
+#include "kernels/gpu/cuda/divisor.h"
+#include "kernels/gpu/cuda/early_launch.cuh"
 #include "kernels/gpu/products/finish.cuh"
 #include "kernels/gpu/products/sliding.h"
 
@@ -9,57 +9,63 @@ namespace tfmini::gpu {
 namespace {
 
 constexpr int kThreads = 128;
-// From this many threads on, each takes a strip of outputs.
-constexpr int kPlentyOfThreads = 1 << 15;
+// From this many threads on, each takes a patch of outputs.
+constexpr int kPlentyOfThreads = 1 << 14;
+
+// The outputs of one thread.
+struct Patch {
+  int rows = 1;
+  int columns = 1;
+  int channels = 4;
+};
 
 struct Arguments {
-  Arguments(const Window& window, const float* input, const float* filter, const Finish& finish, int strip)
+  Arguments(const Window& window, Source input, const float* filter, const Finish& finish, Patch patch = {})
       : window(window),
         input(input),
         filter(filter),
         finish(finish),
-        in_quads(HoldsQuads(input, window.in_channels) && HoldsQuads(finish, window.out_channels)),
-        threads(window.batch * Strips(strip) * window.x.output * Quads()),
-        quads(Quads()),
-        width(window.x.output),
-        strips(Strips(strip)),
+        in_quads(HoldsQuads(input.data, window.in_channels) && HoldsQuads(finish, window.out_channels)),
+        threads(window.batch * PiecesOf(window.y.output, patch.rows) * PiecesOf(window.x.output, patch.columns) *
+                PiecesOf(window.out_channels, patch.channels)),
+        deep(PiecesOf(window.out_channels, patch.channels)),
+        across(PiecesOf(window.x.output, patch.columns)),
+        down(PiecesOf(window.y.output, patch.rows)),
         multiplier(window.out_channels / window.in_channels) {}
 
-  int Quads() const { return (window.out_channels + 3) / 4; }
-  int Strips(int strip) const { return (window.y.output + strip - 1) / strip; }
-
   Window window;
-  const float* input;
+  Source input;
   const float* filter;
   Finish finish;
   bool in_quads;
   int threads;
-  Divisor quads;
-  Divisor width;
-  Divisor strips;
+  Divisor deep;  // These count patches.
+  Divisor across;
+  Divisor down;
   Divisor multiplier;
 };
 
-// A thread's work: four channels of `strip` outputs that lie one below the other.
+// Where a thread's patch starts.
 struct Place {
-  __device__ Place(const Arguments& arguments, int strip) : window(arguments.window) {
+  __device__ explicit Place(const Arguments& arguments, Patch patch = {}) : window(arguments.window) {
     image = blockIdx.x * kThreads + threadIdx.x;
     exists = image < arguments.threads;
-    channel = 4 * arguments.quads.Divide(image);
-    x = arguments.width.Divide(image);
-    y = strip * arguments.strips.Divide(image);
+    channel = patch.channels * arguments.deep.Divide(image);
+    x = patch.columns * arguments.across.Divide(image);
+    y = patch.rows * arguments.down.Divide(image);
     top = y * window.y.stride - window.y.pad;
     left = x * window.x.stride - window.x.pad;
   }
 
   __device__ bool IsInside(int row, int column) const {
-    return row >= 0 && row < window.y.input && column >= 0 && column < window.x.input;
+    return static_cast<unsigned>(row) < window.y.input && static_cast<unsigned>(column) < window.x.input;
   }
-  __device__ int InputPixel(int row, int column) const {
+  // It wraps in the padding, and comes right again inside the input.
+  __device__ uint32_t InputPixel(uint32_t row, uint32_t column) const {
     return ((image * window.y.input + row) * window.x.input + column) * window.in_channels;
   }
-  __device__ int Output(int below = 0) const {
-    return ((image * window.y.output + y + below) * window.x.output + x) * window.out_channels + channel;
+  __device__ int Output() const {
+    return ((image * window.y.output + y) * window.x.output + x) * window.out_channels + channel;
   }
 
   const Window& window;
@@ -72,17 +78,14 @@ struct Place {
   int left;
 };
 
-__device__ float4 MultiplyAdd(float4 a, float4 b, float4 c) {
-  return {fmaf(a.x, b.x, c.x), fmaf(a.y, b.y, c.y), fmaf(a.z, b.z, c.z), fmaf(a.w, b.w, c.w)};
-}
-
-__device__ void Store(const Finish& finish, const Quad& quad, int offset, float4 biased) {
-  quad.Store(finish.output + offset, Activate(finish, biased + quad.LoadIfGiven(finish.residual, offset)));
+template <int kCount>
+__device__ void AddProduct(Floats<kCount>& sum, Floats<kCount> a, Floats<kCount> b) {
+  for (int i = 0; i < kCount; ++i) sum.lanes[i] = fmaf(a.lanes[i], b.lanes[i], sum.lanes[i]);
 }
 
 __global__ void __launch_bounds__(kThreads) Depthwise(const __grid_constant__ Arguments arguments) {
   const Window& window = arguments.window;
-  const Place place(arguments, 1);
+  const Place place(arguments);
   AwaitInputs();
   if (!place.exists) return;
   const Quad quad = {arguments.in_quads, window.out_channels - place.channel};
@@ -93,59 +96,81 @@ __global__ void __launch_bounds__(kThreads) Depthwise(const __grid_constant__ Ar
     sources[i] = min(place.channel + i, window.out_channels - 1);
     arguments.multiplier.Divide(sources[i]);
   }
-  float4 sum = {};
+  Four sum = {};
   for (int i = 0; i < window.y.filter; ++i) {
     for (int j = 0; j < window.x.filter; ++j) {
       const int row = place.top + i * window.y.dilation;
       const int column = place.left + j * window.x.dilation;
       if (!place.IsInside(row, column)) continue;
-      const float* pixel = arguments.input + place.InputPixel(row, column);
-      const float4 x = multiplies ? float4{pixel[sources[0]], pixel[sources[1]], pixel[sources[2]], pixel[sources[3]]}
-                                  : quad.Load(pixel + place.channel);
+      const uint32_t pixel = place.InputPixel(row, column);
+      Four x;
+      if (multiplies) {
+        for (int k = 0; k < 4; ++k) x.lanes[k] = ReadAs<float>(arguments.input, pixel + sources[k]);
+      } else {
+        x = Widened(arguments.input.type, quad.Fetch(arguments.input, pixel + place.channel));
+      }
       const int tap = i * window.x.filter + j;
-      sum = MultiplyAdd(x, quad.Load(arguments.filter + tap * window.out_channels + place.channel), sum);
+      AddProduct(sum, x, quad.Fetch({arguments.filter, Element::kFloat32}, tap * window.out_channels + place.channel));
     }
   }
-  Store(arguments.finish, quad, place.Output(), sum + quad.LoadIfGiven(arguments.finish.bias, place.channel));
+  const Finish& finish = arguments.finish;
+  sum = sum + quad.Bias(finish, place.channel) +
+        Widened(finish.residual.type, quad.FetchIfGiven(finish.residual, place.Output()));
+  quad.Store(finish.output, place.Output(), Activate(finish, sum));
 }
 
-// For a square filter with no dilation or multiplier, on whole quads. The weights are fetched before the inputs are
-// ready, and the outputs of a strip share the rows that they read.
-template <int kSize, int kStride, int kStrip>
-__global__ void __launch_bounds__(kThreads) SquareDepthwise(const __grid_constant__ Arguments arguments) {
-  constexpr Quad kQuad = {true, 4};
+// For a square filter with no dilation or multiplier, on whole quads. The outputs of a patch share what they read.
+// A single output's weights are fetched before the inputs are ready; a patch has no registers for all at once.
+template <Element kInput, int kSize, int kStride, int kRows, int kColumns, int kChannels>
+__global__ void __launch_bounds__(kThreads, kRows* kColumns > 1 ? 4 : 1)
+    SquareDepthwise(const __grid_constant__ Arguments arguments) {
+  using Vector = Floats<kChannels>;
   const Window& window = arguments.window;
-  const Place place(arguments, kStrip);
-  float4 weights[kSize * kSize];
+  const Place place(arguments, {kRows, kColumns, kChannels});
+  Vector weights[kSize * kSize];
+  const auto fetch_weights = [&](int row) {
 #pragma unroll
-  for (int tap = 0; tap < kSize * kSize; ++tap) {
-    weights[tap] = kQuad.Load(arguments.filter + tap * window.out_channels + place.channel);
-  }
+    for (int tap = row * kSize; tap < (row + 1) * kSize; ++tap)
+      weights[tap] = Vector::At(arguments.filter + tap * window.out_channels + place.channel);
+  };
+  constexpr int kEarlyRows = kRows * kColumns > 1 ? 1 : kSize;
+#pragma unroll
+  for (int row = 0; row < kEarlyRows; ++row) fetch_weights(row);
   const Finish& finish = arguments.finish;
   if (place.image == 0 && place.x == 0 && place.y == 0) PrefetchBias(finish, place.channel);
   AwaitInputs();
   if (!place.exists) return;
 
-  const float4 bias = kQuad.LoadIfGiven(finish.bias, place.channel);
-  float4 sums[kStrip] = {};
+  const Vector bias = finish.bias != nullptr ? Vector::At(finish.bias + place.channel) : Vector{};
+  Vector sums[kRows][kColumns] = {};
 #pragma unroll
-  for (int i = 0; i < (kStrip - 1) * kStride + kSize; ++i) {
+  for (int i = 0; i < (kRows - 1) * kStride + kSize; ++i) {
+    if (i >= kEarlyRows && i < kSize) fetch_weights(i);
+    const uint32_t line = place.InputPixel(place.top + i, place.left) + place.channel;
 #pragma unroll
-    for (int j = 0; j < kSize; ++j) {
-      float4 x = {};
-      if (place.IsInside(place.top + i, place.left + j)) {
-        x = kQuad.Load(arguments.input + place.InputPixel(place.top + i, place.left + j) + place.channel);
-      }
+    for (int j = 0; j < (kColumns - 1) * kStride + kSize; ++j) {
+      Vector x = {};
+      if (place.IsInside(place.top + i, place.left + j))
+        x = Fetch<kChannels>({arguments.input.data, kInput}, line + j * window.in_channels);
+      x = Widened(kInput, x);
 #pragma unroll
-      for (int below = 0; below < kStrip; ++below) {
-        const int tap_row = i - below * kStride;
-        if (tap_row >= 0 && tap_row < kSize) sums[below] = MultiplyAdd(x, weights[tap_row * kSize + j], sums[below]);
+      for (int output = 0; output < kRows * kColumns; ++output) {
+        const int row = i - output / kColumns * kStride;
+        const int column = j - output % kColumns * kStride;
+        if (row < 0 || row >= kSize || column < 0 || column >= kSize) continue;
+        AddProduct(sums[output / kColumns][output % kColumns], x, weights[row * kSize + column]);
       }
     }
   }
 #pragma unroll
-  for (int below = 0; below < kStrip; ++below) {
-    if (place.y + below < window.y.output) Store(finish, kQuad, place.Output(below), sums[below] + bias);
+  for (int output = 0; output < kRows * kColumns; ++output) {
+    const int below = output / kColumns;
+    const int right = output % kColumns;
+    if (place.y + below >= window.y.output || place.x + right >= window.x.output) continue;
+    const int at = place.Output() + (below * window.x.output + right) * window.out_channels;
+    Vector sum = sums[below][right] + bias;
+    if (finish.residual.data != nullptr) sum = sum + Read<kChannels>(finish.residual, at);
+    Write(finish.output, at, Activate(finish, sum));
   }
 }
 
@@ -153,7 +178,7 @@ __global__ void __launch_bounds__(kThreads) SquareDepthwise(const __grid_constan
 template <Pooling kPooling>
 __global__ void __launch_bounds__(kThreads) Pool(const __grid_constant__ Arguments arguments) {
   const Window& window = arguments.window;
-  const Place place(arguments, 1);
+  const Place place(arguments);
   AwaitInputs();
   if (!place.exists) return;
   const Quad quad = {arguments.in_quads, window.out_channels - place.channel};
@@ -162,57 +187,77 @@ __global__ void __launch_bounds__(kThreads) Pool(const __grid_constant__ Argumen
   const int height = max(min(place.top + window.y.filter, window.y.input) - top, 0);
   const int width = max(min(place.left + window.x.filter, window.x.input) - left, 0);
   constexpr float kInitial = kPooling == Pooling::kMax ? -FLT_MAX : 0;
-  float4 y = {kInitial, kInitial, kInitial, kInitial};
+  Four y = Four::Of(kInitial);
   // Loads go in batches, so that their waits overlap.
   constexpr int kBatch = 9;
   for (int row = 0, column = 0; row < height && width > 0;) {
-    float4 batch[kBatch];
+    Four batch[kBatch];
+    int count = 0;
 #pragma unroll
-    for (float4& x : batch) {
-      x = {kInitial, kInitial, kInitial, kInitial};
-      if (row < height) x = quad.Load(arguments.input + place.InputPixel(top + row, left + column) + place.channel);
+    for (Four& x : batch) {
+      if (row < height) x = quad.Fetch(arguments.input, place.InputPixel(top + row, left + column) + place.channel);
+      count += row < height;
       if (++column == width) column = 0, ++row;
     }
 #pragma unroll
-    for (const float4& x : batch) {
-      y = kPooling == Pooling::kMax ? float4{fmaxf(y.x, x.x), fmaxf(y.y, x.y), fmaxf(y.z, x.z), fmaxf(y.w, x.w)}
-                                    : y + x;
+    for (int i = 0; i < kBatch; ++i) {
+      if (i >= count) break;
+      const Four x = Widened(arguments.input.type, batch[i]);
+      for (int k = 0; k < 4; ++k)
+        y.lanes[k] = kPooling == Pooling::kMax ? fmaxf(y.lanes[k], x.lanes[k]) : y.lanes[k] + x.lanes[k];
     }
   }
-  const auto count = static_cast<float>(height * width);
-  if (kPooling == Pooling::kAverage) y = {y.x / count, y.y / count, y.z / count, y.w / count};
-  quad.Store(arguments.finish.output + place.Output(), y);
+  if (kPooling == Pooling::kAverage) {
+    for (float& lane : y.lanes) lane /= static_cast<float>(height * width);
+  }
+  quad.Store(arguments.finish.output, place.Output(), y);
 }
 
-cudaError_t Launch(cudaStream_t stream, void (*kernel)(Arguments), const Arguments& arguments) {
-  return LaunchEarly(stream, kernel, {dim3((arguments.threads + kThreads - 1) / kThreads), kThreads}, arguments);
+cudaError_t Launch(cudaStream_t stream, void (*kernel)(Arguments), const Arguments& arguments,
+                   bool needs_cache = false) {
+  return LaunchEarly(stream, kernel, {dim3(PiecesOf(arguments.threads, kThreads)), kThreads, 0, needs_cache},
+                     arguments);
 }
 
-template <int kSize>
-cudaError_t LaunchSquare(cudaStream_t stream, const Arguments& single) {
-  constexpr int kStrip = kSize - 1;
-  const int stride = single.window.y.stride;
-  if (single.threads < kPlentyOfThreads || stride > 2) return Launch(stream, SquareDepthwise<kSize, 1, 1>, single);
-  return Launch(stream, stride == 1 ? SquareDepthwise<kSize, 1, kStrip> : SquareDepthwise<kSize, 2, kStrip>,
-                {single.window, single.input, single.filter, single.finish, kStrip});
+// Returns false, having done nothing, if patches of several outputs would leave the card idle.
+template <int kSize, int kStride, int kRows, int kColumns, int kChannels>
+bool LaunchPatches(cudaStream_t stream, const Arguments& single, cudaError_t& status) {
+  constexpr bool kIsLarge = kRows * kColumns > 1;
+  const Window& window = single.window;
+  const Arguments arguments(window, single.input, single.filter, single.finish, {kRows, kColumns, kChannels});
+  if (window.y.filter != kSize || (kIsLarge && (window.y.stride != kStride || window.x.stride != kStride ||
+                                                arguments.threads < kPlentyOfThreads))) {
+    return false;
+  }
+  const Element type = single.input.type;
+  status = Launch(
+      stream,
+      type == Element::kFloat32   ? SquareDepthwise<Element::kFloat32, kSize, kStride, kRows, kColumns, kChannels>
+      : type == Element::kFloat16 ? SquareDepthwise<Element::kFloat16, kSize, kStride, kRows, kColumns, kChannels>
+                                  : SquareDepthwise<Element::kBFloat16, kSize, kStride, kRows, kColumns, kChannels>,
+      arguments, kIsLarge && kSize > 3);
+  return true;
 }
 
 }  // namespace
 
-cudaError_t LaunchDepthwise(cudaStream_t stream, const Window& window, const float* input, const float* filter,
+cudaError_t LaunchDepthwise(cudaStream_t stream, const Window& window, Source input, const float* filter,
                             const Finish& finish) {
-  const Arguments single(window, input, filter, finish, 1);
-  const bool is_square = single.in_quads && window.in_channels == window.out_channels &&
-                         window.x.filter == window.y.filter && window.y.dilation == 1 && window.x.dilation == 1;
-  if (is_square && window.x.filter == 3) return LaunchSquare<3>(stream, single);
-  if (is_square && window.x.filter == 5) return LaunchSquare<5>(stream, single);
+  const Arguments single(window, input, filter, finish);
+  if (single.in_quads && window.in_channels == window.out_channels && window.x.filter == window.y.filter &&
+      window.y.dilation == 1 && window.x.dilation == 1) {
+    for (const auto launch : {LaunchPatches<3, 1, 2, 4, 4>, LaunchPatches<3, 2, 2, 2, 4>, LaunchPatches<3, 1, 1, 1, 4>,
+                              LaunchPatches<5, 1, 2, 7, 2>, LaunchPatches<5, 2, 2, 4, 2>, LaunchPatches<5, 1, 1, 1, 4>,
+                              LaunchPatches<7, 1, 2, 7, 2>, LaunchPatches<7, 1, 1, 1, 2>}) {
+      if (cudaError_t status = cudaSuccess; launch(stream, single, status)) return status;
+    }
+  }
   return Launch(stream, Depthwise, single);
 }
 
-cudaError_t LaunchPooling(cudaStream_t stream, Pooling pooling, const Window& window, const float* input,
-                          float* output) {
+cudaError_t LaunchPooling(cudaStream_t stream, Pooling pooling, const Window& window, Source input, Target output) {
   return Launch(stream, pooling == Pooling::kMax ? Pool<Pooling::kMax> : Pool<Pooling::kAverage>,
-                {window, input, nullptr, {output}, 1});
+                {window, input, nullptr, {output}});
 }
 
 }  // namespace tfmini::gpu

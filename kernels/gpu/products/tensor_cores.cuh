@@ -2,6 +2,7 @@
 // On sm_90a four warps multiply together and in the background; elsewhere each does so alone and at once.
 #pragma once
 
+#include "kernels/gpu/cuda/floats.cuh"
 #include "kernels/gpu/products/tiles.h"
 
 namespace tfmini::gpu {
@@ -44,6 +45,10 @@ __device__ void MultiplyStep(float (&all_sums)[kCount], const Step& step, uint32
       TFMINI_MULTIPLY32("k16.f32.f16.f16", "1, 1, 0");
     } else if constexpr (kPrecision == Precision::kFp16) {
       TFMINI_MULTIPLY64("k16.f32.f16.f16", "1, 1, 0");
+    } else if constexpr (kPrecision == Precision::kBf16 && kCount == 16) {
+      TFMINI_MULTIPLY32("k16.f32.bf16.bf16", "1, 1, 0");
+    } else if constexpr (kPrecision == Precision::kBf16) {
+      TFMINI_MULTIPLY64("k16.f32.bf16.bf16", "1, 1, 0");
     } else if constexpr (kCount == 16) {
       TFMINI_MULTIPLY32("k8.f32.tf32.tf32", "1, 1");
     } else {
@@ -83,6 +88,8 @@ __device__ void MultiplyStep(float (&all_sums)[kCount], const Step& step, uint32
       : "r"(step[0]), "r"(step[1]), "r"(step[2]), "r"(step[3]), "r"(matrix[0]), "r"(matrix[1]))
     if constexpr (kPrecision == Precision::kFp16) {
       TFMINI_MULTIPLY("k16.row.col.f32.f16.f16.f32");
+    } else if constexpr (kPrecision == Precision::kBf16) {
+      TFMINI_MULTIPLY("k16.row.col.f32.bf16.bf16.f32");
     } else {
       TFMINI_MULTIPLY("k8.row.col.f32.tf32.tf32.f32");
     }
@@ -99,7 +106,7 @@ __device__ inline void AwaitSteps() {}
 // A slice's inputs, rounded, and in the registers where the instructions want them.
 template <Precision kPrecision>
 struct Fragments {
-  static constexpr int kSteps = kPrecision == Precision::kFp16 ? 2 : 4;
+  static constexpr int kSteps = 4;
 
   __device__ explicit Fragments(const SliceInputs& inputs) {
 #pragma unroll
@@ -107,21 +114,18 @@ struct Fragments {
 #pragma unroll
       for (int row = 0; row < 2; ++row) {
         const float4 quad = inputs.quads[half][row];
-        if constexpr (kPrecision == Precision::kFp16) {
-          asm volatile("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(high[half][row]) : "f"(quad.y), "f"(quad.x));
-          asm volatile("cvt.rn.f16x2.f32 %0, %1, %2;" : "=r"(high[half][row + 2]) : "f"(quad.w), "f"(quad.z));
-        } else {
-          Set(2 * half, row, quad.x);
-          Set(2 * half, row + 2, quad.y);
-          Set(2 * half + 1, row, quad.z);
-          Set(2 * half + 1, row + 2, quad.w);
-        }
+        Set(2 * half, row, quad.x);
+        Set(2 * half, row + 2, quad.y);
+        Set(2 * half + 1, row, quad.z);
+        Set(2 * half + 1, row + 2, quad.w);
       }
     }
   }
 
   __device__ void Set(int step, int i, float x) {
-    if constexpr (kPrecision == Precision::kTf32) {
+    if constexpr (kPrecision >= Precision::kFp16) {
+      asm volatile("mov.b32 %0, %1;" : "=r"(high[step][i]) : "f"(x));
+    } else if constexpr (kPrecision == Precision::kTf32) {
       asm volatile("cvt.rna.tf32.f32 %0, %1;" : "=r"(high[step][i]) : "f"(x));
     } else {
       // The high part stays finite. So an infinity is in the low part alone, which meets only the weights' high parts,
@@ -170,9 +174,10 @@ class WarpSums {
     }
   }
 
-  __device__ float2 Pair(int i) const {
-    const float* sums = kSplitsFactors ? total_ : running_;
-    return {sums[2 * i], sums[2 * i + 1]};
+  // The channels from 8 * (l % 4) on, in one band of one of the two rows.
+  __device__ Eight Channels(int band, int row) const {
+    const float* sums = (kSplitsFactors ? total_ : running_) + band * kBandColumns / 2 + 2 * row;
+    return {{sums[0], sums[1], sums[4], sums[5], sums[8], sums[9], sums[12], sums[13]}};
   }
 
  private:

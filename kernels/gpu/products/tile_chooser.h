@@ -31,13 +31,14 @@ class TileChooser {
   // `variant` tells apart the nodes whose speed differs for one window.
   explicit TileChooser(int variant) : variant_(variant) {}
 
-  TileChoice Choose(const KernelContext& context, const Window& window, const Trials& trials);
+  // `precision` is the same in each call.
+  TileChoice Choose(const KernelContext& context, Precision precision, const Window& window, const Trials& trials);
 
  private:
   using WindowKey = std::array<int, sizeof(Window) / sizeof(int)>;
   static constexpr size_t kMostShapes = 64;
 
-  TileChoice ChooseAnew(const KernelContext& context, const Window& window, const Trials& trials);
+  TileChoice ChooseAnew(const KernelContext& context, Precision precision, const Window& window, const Trials& trials);
 
   int variant_;
   int timed_shapes_ = 0;

@@ -11,5 +11,6 @@ using TileKernel = void (*)(TileArguments);
 TileKernel Fp32TileKernel(int index);
 TileKernel Tf32TileKernel(int index);
 TileKernel Fp16TileKernel(int index);
+TileKernel Bf16TileKernel(int index);
 
 }  // namespace tfmini::gpu

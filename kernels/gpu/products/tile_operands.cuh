@@ -1,9 +1,9 @@
 // How a block brings the slices of its tile into shared memory.
 #pragma once
 
-#include "kernels/gpu/products/divisor.cuh"
+#include "kernels/gpu/cuda/divisor.h"
+#include "kernels/gpu/cuda/shared_memory.cuh"
 #include "kernels/gpu/products/finish.cuh"
-#include "kernels/gpu/products/shared_memory.cuh"
 #include "kernels/gpu/products/tensor_cores.cuh"
 
 namespace tfmini::gpu {
@@ -13,12 +13,13 @@ struct TileArguments : TileProduct {
       : TileProduct(product),
         rows(window.rows()),
         depth(window.depth()),
-        groups(PiecesOf(window.out_channels, kGroupColumns)),
+        groups(GroupsOf(window.out_channels)),
         least_slices(PiecesOf(depth, kSliceDepth) / split),
         longer_parts(PiecesOf(depth, kSliceDepth) % split),
         reads_quads(HoldsQuads(input, window.in_channels)),
         is_pointwise(IsPointwise(window.y) && IsPointwise(window.x)),
         writes_quads(HoldsQuads(finish, window.out_channels)),
+        writes_directly(split == 1 && writes_quads && window.out_channels % 8 == 0),
         tiles_across(PiecesOf(window.out_channels, tile_columns)),
         out_width(window.x.output),
         out_height(window.y.output),
@@ -37,6 +38,7 @@ struct TileArguments : TileProduct {
   bool reads_quads;
   bool is_pointwise;  // Each window is one pixel of the input.
   bool writes_quads;
+  bool writes_directly;
   Divisor tiles_across;
   Divisor out_width;
   Divisor out_height;
@@ -92,6 +94,7 @@ class InputLoader {
  private:
   static constexpr int kRows = 4;
 
+  __device__ const float* words() const { return static_cast<const float*>(arguments_.input); }
   __device__ static int OwnRow() { return threadIdx.x / 32 * 16 + threadIdx.x % 32 / 8; }
 
   // It wraps for a corner in the padding, and comes right again for the taps inside the input.
@@ -102,7 +105,7 @@ class InputLoader {
   // Rows past the last one read the first pixel, and are not stored.
   __device__ void CopyPixels(int k, uint32_t to) const {
     const bool inside = k < arguments_.depth;
-    const float* from = arguments_.input + (inside ? k : 0);
+    const float* from = words() + (inside ? k : 0);
 #pragma unroll
     for (int i = 0; i < kRows; ++i) CopyQuad(to + 4 * i * kInputRowBytes, from + corner_[i], inside);
   }
@@ -119,7 +122,7 @@ class InputLoader {
 #pragma unroll
     for (int i = 0; i < kRows; ++i) {
       const bool inside = top_[i] + down < static_cast<uint32_t>(window.y.input) && left_[i] + right < width;
-      kCopy(to + 4 * i * kInputRowBytes, arguments_.input + (inside ? corner_[i] + offset : 0), inside);
+      kCopy(to + 4 * i * kInputRowBytes, words() + (inside ? corner_[i] + offset : 0), inside);
     }
   }
 

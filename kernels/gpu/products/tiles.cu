@@ -1,7 +1,6 @@
 // The packing of weights, and the launch of a precision's kernels.
-#include <cuda_fp16.h>
 
-#include "kernels/gpu/products/early_launch.cuh"
+#include "kernels/gpu/cuda/early_launch.cuh"
 #include "kernels/gpu/products/tile_launch.cuh"
 
 namespace tfmini::gpu {
@@ -15,24 +14,26 @@ __device__ float CutToTf32(float x, uint32_t rounding) {
 
 // A block packs one group of one slice, as the 8 by 16-byte matrices that tensor cores read. Within 16 steps of depth
 // the order is the one in which a thread that loads four neighbouring inputs holds them; see Fragments.
-__global__ void PackWeights(Precision precision, WeightMatrix weights, void* packed, int32_t* unfit) {
-  const int groups = (weights.columns + kGroupColumns - 1) / kGroupColumns;
+__global__ void PackWeights(Precision precision, WeightMatrix weights, int groups, void* packed, int32_t* unfit) {
   const int step = threadIdx.x / kGroupColumns;
   const int lane = threadIdx.x % kGroupColumns;
-  const int k = blockIdx.x / groups * kSliceDepth + step;
-  const int column = blockIdx.x % groups * kGroupColumns + lane;
-  const float weight = k < weights.depth && column < weights.columns ? weights.at(k, column) : 0;
-  const float largest = precision == Precision::kFp32 ? 0x1p23F : precision == Precision::kTf32 ? 3.4e38F : 65504;
-  if (!(fabsf(weight) <= largest)) *unfit = 1;
+  const int word = blockIdx.x / groups * kSliceDepth + step;
+  const int column = blockIdx.x % groups / 4 * kBandColumns + lane / 2 * 8 + blockIdx.x % 4 * 2 + lane % 2;
+  const float largest = precision == Precision::kFp32 ? 0x1p23F : precision == Precision::kFp16 ? 65504 : 3.38e38F;
+  const auto weight_at = [&](int k) {
+    const float value = k < weights.depth && column < weights.columns ? weights.at(k, column) : 0;
+    if (!(fabsf(value) <= largest)) *unfit = 1;
+    return value;
+  };
 
-  const int holder = step % 16 / 4;
   const size_t group = size_t{blockIdx.x} * kGroupWeights;
-  if (precision == Precision::kFp16) {
-    const int matrix = step / 16 * 2 + step % 4 / 2;
-    static_cast<__half*>(packed)[group + matrix * 64 + lane * 8 + holder * 2 + step % 2] = __float2half_rn(weight);
+  float* to = static_cast<float*>(packed) + (step / 16 * 4 + step % 4) * 32 + lane * 4 + step % 16 / 4;
+  if (precision >= Precision::kFp16) {
+    const Element type = precision == Precision::kFp16 ? Element::kFloat16 : Element::kBFloat16;
+    to[group] = __uint_as_float(Paired(type, weight_at(2 * word), weight_at(2 * word + 1)));
     return;
   }
-  float* to = static_cast<float*>(packed) + (step / 16 * 4 + step % 4) * 32 + lane * 4 + holder;
+  const float weight = weight_at(word);
   float high = CutToTf32(weight, 0x1000);
   if (high == 0 && weight != 0) high = copysignf(0x1p-136F, weight);  // Or an infinite input would give NaN.
   if (precision == Precision::kTf32) {
@@ -47,7 +48,8 @@ __global__ void PackWeights(Precision precision, WeightMatrix weights, void* pac
 cudaError_t GetKernel(Precision precision, int index, TileKernel* kernel) {
   *kernel = precision == Precision::kFp32   ? Fp32TileKernel(index)
             : precision == Precision::kTf32 ? Tf32TileKernel(index)
-                                            : Fp16TileKernel(index);
+            : precision == Precision::kFp16 ? Fp16TileKernel(index)
+                                            : Bf16TileKernel(index);
   const TileShape shape = TileShapeAt(precision, index);
   return cudaFuncSetAttribute(*kernel, cudaFuncAttributeMaxDynamicSharedMemorySize,
                               shape.SharedBytes(precision, shape.stages));
@@ -58,7 +60,7 @@ cudaError_t GetKernel(Precision precision, int index, TileKernel* kernel) {
 cudaError_t LaunchPackWeights(cudaStream_t stream, Precision precision, const WeightMatrix& weights, void* packed,
                               int32_t* unfit) {
   const auto blocks = static_cast<unsigned>(weights.PackedBytes(precision) / GroupBytes(precision));
-  PackWeights<<<blocks, kGroupWeights, 0, stream>>>(precision, weights, packed, unfit);
+  PackWeights<<<blocks, kGroupWeights, 0, stream>>>(precision, weights, GroupsOf(weights.columns), packed, unfit);
   return cudaGetLastError();
 }
 

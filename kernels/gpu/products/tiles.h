@@ -7,6 +7,9 @@
 // In kFp32 each factor is the sum of two TF32 numbers, three of the four products are taken, and the slices are added
 // outside the tensor cores, which round sums towards zero. The error is that of float32 arithmetic, but two parts hold
 // only 23 of a factor's 24 bits, so a product that float32 gives exactly may be off in its last place.
+//
+// In kFp16 and kBf16 the input has that type. Two neighbouring elements are then a word, which is moved as a TF32
+// number is. So depths and input channels count words.
 #pragma once
 
 #include "kernels/gpu/products/window.h"
@@ -16,25 +19,25 @@ namespace tfmini::gpu {
 
 inline constexpr int kSliceDepth = 32;
 inline constexpr int kGroupColumns = 8;
+// The weights' columns are shuffled within so many, such that the sums of a thread are eight neighbouring channels.
+inline constexpr int kBandColumns = 32;
 inline constexpr int kMostSplit = 8;
 
 // The packed weights of one slice for one group of columns.
 template <Precision kPrecision>
-inline constexpr int kGroupBytes = kSliceDepth* kGroupColumns*(kPrecision == Precision::kFp32   ? 8
-                                                               : kPrecision == Precision::kTf32 ? 4
-                                                                                                : 2);
+inline constexpr int kGroupBytes = kSliceDepth* kGroupColumns*(kPrecision == Precision::kFp32 ? 8 : 4);
 
 constexpr int GroupBytes(Precision precision) {
-  return precision == Precision::kFp32   ? kGroupBytes<Precision::kFp32>
-         : precision == Precision::kTf32 ? kGroupBytes<Precision::kTf32>
-                                         : kGroupBytes<Precision::kFp16>;
+  return precision == Precision::kFp32 ? kGroupBytes<Precision::kFp32> : kGroupBytes<Precision::kTf32>;
 }
 
-constexpr int PiecesOf(int count, int piece) { return (count + piece - 1) / piece; }
+constexpr int GroupsOf(int columns) { return PiecesOf(columns, kBandColumns) * (kBandColumns / kGroupColumns); }
+
+constexpr int ElementsInWord(Precision precision) { return precision >= Precision::kFp16 ? 2 : 1; }
 
 struct WeightMatrix {
   const float* values;
-  int depth;
+  int depth;  // In elements.
   int columns;
   bool transposed;  // Then it lies as [columns, depth].
 
@@ -42,7 +45,8 @@ struct WeightMatrix {
     return values[transposed ? column * depth + k : k * columns + column];
   }
   int64_t PackedBytes(Precision precision) const {
-    return int64_t{PiecesOf(depth, kSliceDepth)} * PiecesOf(columns, kGroupColumns) * GroupBytes(precision);
+    return int64_t{PiecesOf(depth, kSliceDepth * ElementsInWord(precision))} * GroupsOf(columns) *
+           GroupBytes(precision);
   }
 };
 
@@ -64,7 +68,7 @@ struct TileShape {
   // The sums pass through the same memory, in padded rows.
   constexpr int SharedBytes(Precision precision, int slices) const {
     const int staged = (slices < stages ? slices : stages) * StageBytes(precision);
-    const int sums = rows * (columns + 8) * 4;
+    const int sums = rows * (columns + 4) * 4;
     return staged > sums ? staged : sums;
   }
 };
@@ -86,7 +90,7 @@ struct Tiling {
 
 struct TileProduct {
   Window window;
-  const float* input;
+  const void* input;
   const void* weights;  // Packed for the same precision, by work that has ended.
   Finish finish;
 };

@@ -23,10 +23,10 @@ double Estimate(const TileCard& card, Precision precision, const Window& window,
   const int64_t each = CeilDiv(blocks, usable);
   const int slices = PiecesOf(PiecesOf(window.depth(), kSliceDepth), tiling.split);
   const double area = shape.rows * shape.columns / 4096.0;
-  const double products = precision == Precision::kFp32 ? 3 : precision == Precision::kTf32 ? 1 : 0.5;
+  const double products = precision == Precision::kFp32 ? 3 : 1;
 
   const double waits = 0.66 + 0.19 * slices;
-  const double work = slices * (0.096 * area * products + 0.0012 * shape.rows) + (splits ? 0.49 : 0.91) * area;
+  const double work = slices * (0.096 * area * products + 0.0012 * shape.rows) + 0.49 * area;
   return (splits ? 1.66 : 1.21) + static_cast<double>(CeilDiv(each, shape.blocks)) * waits +
          static_cast<double>(each) * work;
 }

@@ -1,13 +1,17 @@
-// What the launches of convolutions, matmuls and poolings are told. Tensors are float32 and channels-last.
+// What the launches of convolutions, matmuls and poolings are told. Tensors are channels-last, and float32 or
+// 16-bit floats. With one of the latter, each is aligned to 16 bytes; and that one has channels in multiples of 8.
 #pragma once
 
 #include <cuda_runtime_api.h>
 
 #include <cstdint>
 
+#include "kernels/gpu/cuda/elements.h"
 #include "registry/ops/activation.h"
 
 namespace tfmini::gpu {
+
+constexpr int PiecesOf(int count, int piece) { return (count + piece - 1) / piece; }
 
 // Tap k of output position o reads input position o * stride - pad + k * dilation.
 struct Slide {
@@ -34,9 +38,9 @@ inline constexpr int64_t kMostWindowElements = int64_t{1} << 30;
 
 // output = activation(sums + bias + residual).
 struct Finish {
-  float* output;
-  const float* bias = nullptr;      // For each channel. May be null.
-  const float* residual = nullptr;  // Of the output's shape. May be null.
+  Target output;
+  const float* bias = nullptr;  // For each channel. May be null.
+  Source residual = {};         // Of the output's shape. Its data may be null.
   Activation activation = Activation::kNone;
   float alpha = 0;
 };

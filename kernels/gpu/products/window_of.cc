@@ -1,5 +1,7 @@
 #include "kernels/gpu/products/window_of.h"
 
+#include "core/types.h"
+
 namespace tfmini::gpu {
 namespace {
 
@@ -34,6 +36,26 @@ std::optional<Window> WindowOf(const MatMulDims& dims) {
   const int64_t matrices = dims.batch.num_elements();
   if (!Fits({matrices, dims.m, dims.k}) || !Fits({matrices, dims.m, dims.n})) return std::nullopt;
   return Window{static_cast<int>(matrices * dims.m), static_cast<int>(dims.k), static_cast<int>(dims.n)};
+}
+
+const char* UnfitHalves(const KernelContext& context, const Window& window) {
+  bool has_halves = IsHalf(context.output_type(0));
+  bool fits = !has_halves || window.out_channels % 8 == 0;
+  for (int i = 0; i < context.num_inputs(); ++i) {
+    const Tensor& input = context.input(i);
+    has_halves |= IsHalf(input.dtype());
+    fits &= !input.on_device() || reinterpret_cast<uintptr_t>(input.raw_data()) % 16 == 0;
+    fits &= !IsHalf(input.dtype()) || (i == 0 ? window.in_channels : window.out_channels) % 8 == 0;
+  }
+  return fits || !has_halves ? nullptr : "a 16-bit tensor does not consist of whole vectors";
+}
+
+Window WithPatchesJoined(Window window) {
+  const Slide x = window.x;
+  if (x.stride != x.filter || x.dilation != 1 || x.pad != 0 || x.input != x.output * x.filter) return window;
+  window.in_channels *= x.filter;
+  window.x = {x.output, x.output};
+  return window;
 }
 
 }  // namespace tfmini::gpu

@@ -19,6 +19,7 @@ struct Grid {
   dim3 blocks;  // Those that differ only in y form a cluster.
   int threads;
   int shared_bytes = 0;
+  bool needs_cache = false;  // Then it seldom starts early. It must be the same for each launch of a kernel.
 };
 
 // That is up to the driver, which may be older or newer than the toolkit.
@@ -30,12 +31,13 @@ inline bool CanCaptureEarlyLaunches() {
   return can;
 }
 
-template <class Arguments>
-cudaError_t LaunchEarly(cudaStream_t stream, void (*kernel)(Arguments), const Grid& grid, const Arguments& arguments) {
+template <class... Arguments>
+cudaError_t LaunchEarly(cudaStream_t stream, void (*kernel)(Arguments...), const Grid& grid,
+                        const Arguments&... arguments) {
   cudaFuncAttributes built;
   if (const cudaError_t status = cudaFuncGetAttributes(&built, kernel); status != cudaSuccess) return status;
   // Two kernels share a multiprocessor only if they divide its memory alike.
-  if (built.preferredShmemCarveout != cudaSharedmemCarveoutMaxShared) {
+  if (!grid.needs_cache && built.preferredShmemCarveout != cudaSharedmemCarveoutMaxShared) {
     cudaFuncSetAttribute(kernel, cudaFuncAttributePreferredSharedMemoryCarveout, cudaSharedmemCarveoutMaxShared);
   }
   cudaLaunchAttribute attributes[2] = {};
@@ -50,7 +52,7 @@ cudaError_t LaunchEarly(cudaStream_t stream, void (*kernel)(Arguments), const Gr
   }
   const cudaLaunchConfig_t config = {grid.blocks, dim3(grid.threads), static_cast<size_t>(grid.shared_bytes),
                                      stream,      attributes,         count};
-  return cudaLaunchKernelEx(&config, kernel, arguments);
+  return cudaLaunchKernelEx(&config, kernel, arguments...);
 }
 
 }  // namespace tfmini::gpu
