@@ -1,13 +1,15 @@
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
+pkg_check_modules(MEDIA REQUIRED IMPORTED_TARGET libtiff-4 libwebp sndfile)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
 add_library(tfmini_cli STATIC ${sources})
 target_include_directories(tfmini_cli PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
 target_link_libraries(tfmini_cli PUBLIC fmt::fmt
-                                 PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::UTF8PROC Threads::Threads)
+                                 PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::MEDIA PkgConfig::UTF8PROC
+                                         Threads::Threads)
 
 # The build folder's command holds the library, and the one that is installed shares libtfmini.so.
 add_executable(tfmini-run main.cc)
@@ -17,5 +19,5 @@ target_link_libraries(tfmini_installed_run PRIVATE tfmini_cli tfmini)
 set_target_properties(tfmini_installed_run PROPERTIES
   OUTPUT_NAME tfmini-run EXPORT_NAME run RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
 
-# These two run once and are nearly all library templates, so they are compiled for build speed.
-set_source_files_properties(options.cc json_output.cc PROPERTIES COMPILE_OPTIONS -O1)
+# These run once and are nearly all library templates, so they are compiled for build speed.
+set_source_files_properties(example_feed.cc json_output.cc options.cc PROPERTIES COMPILE_OPTIONS -O1)

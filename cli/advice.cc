@@ -13,6 +13,7 @@ std::string WithFlags(std::string message) {
       {"LoadOptions::plugins", "--plugin"},
       {"LoadOptions::tags", "--tags"},
       {"Model::Inspect", "--inspect"},
+      {"Model::tensors", "--tensors"},
       {"SessionOptions::device", "--device"},
       {"as a target of Session::Run", "with --init"},
       {"with the option timeout_seconds", "with --timeout"},

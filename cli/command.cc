@@ -1,5 +1,6 @@
 #include "cli/command.h"
 
+#include <algorithm>
 #include <set>
 
 #include "cli/done_record.h"
@@ -44,13 +45,18 @@ class Command {
     if (options_.inspect) {
       ModelReport& report = outcome_.model.emplace(model.Inspect());
       for (Finding& warning : report.warnings) warning.text = WithFlags(std::move(warning.text));
+      report.problem = WithFlags(std::move(report.problem));
     }
+    if (options_.tensors) outcome_.tensors = model.tensors();
     if (!options_.load.restore) return;
 
     feeds_ = ReadFeeds(model, options_);
     if (options_.skip_done && !feeds_.folder) throw UsageError("--skip-done needs a folder as an --input");
+    if (options_.keep_state && !feeds_.folder) throw UsageError("--keep-state needs a folder as an --input");
     if (!feeds_.folder && options_.has_unused_picture_options(feeds_.has_picture)) Warn(kUnusedPictureOptions);
-    const std::vector<std::string> fetches = OutputNames(model, options_);
+    for (std::string& warning : std::exchange(feeds_.warnings, {})) Warn(std::move(warning));
+    labels_ = ReadLabels(options_);
+    const std::vector<std::string> fetches = OutputNames(model, WithExpectedOutputs());
     destinations_ = Destinations(options_, fetches);
     OverwriteGuard guard = CheckedFiles(fetches);
     if (!options_.freeze.empty()) Freeze(fetches);
@@ -61,7 +67,7 @@ class Command {
     if (feeds_.folder) {
       for (const std::string& name : fetches) model.Describe(name);  // A wrong name fails once, and not for each file.
       const std::string recipe = RecipeOf(model, options_, feeds_, fetches, destinations_, loading_began);
-      return RunFolder(model, options_, feeds_, destinations_, recipe, guard, *runner_, outcome_);
+      return RunFolder(model, options_, feeds_, destinations_, labels_, recipe, guard, *runner_, outcome_);
     }
     const Stopwatch preparing;
     runner_->Start();
@@ -80,11 +86,24 @@ class Command {
  private:
   void Warn(std::string text) { outcome_.messages.push_back({Message::Kind::kWarning, std::move(text)}); }
 
+  // Reads the file of --compare, whose keys count as given with --output.
+  Options WithExpectedOutputs() {
+    Options options = options_;
+    if (options.compare.empty()) return options;
+    if (feeds_.folder) throw UsageError("--compare takes the results of one run, so no --input may be a folder");
+    expected_ = ReadNpz(options.compare, options.load.limits);
+    if (expected_.empty()) Refuse("'{}' holds no arrays to compare", options.compare);
+    for (const auto& [key, array] : expected_) options.outputs.push_back(key);
+    return options;
+  }
+
   // A folder's files are checked once they are listed.
   OverwriteGuard CheckedFiles(const std::vector<std::string>& fetches) const {
     OverwriteGuard guard;
     for (const std::string& path : ModelFiles(*model_, options_)) guard.Reads(path, "a file that the model needs");
     for (const std::string& path : feeds_.files) guard.Reads(path, "an input");
+    if (!options_.compare.empty()) guard.Reads(options_.compare, "the file of --compare");
+    if (!options_.labels.empty()) guard.Reads(options_.labels, "the file of --labels");
     if (feeds_.folder) return guard;
     if (!options_.freeze.empty()) guard.Writes(options_.freeze, "--freeze");
     if (!options_.profile.empty()) guard.Writes(options_.profile, "--profile");
@@ -96,9 +115,15 @@ class Command {
   }
 
   void Freeze(const std::vector<std::string>& fetches) {
-    std::vector<std::string> inputs = feeds_.names;
+    std::vector<std::string> inputs;
+    NamedTensors fixed;
+    for (size_t i = 0; i < feeds_.names.size(); ++i) {
+      const std::string& name = feeds_.names[i];
+      std::ranges::count(feeds_.scalars, name) != 0 ? void(fixed.emplace_back(name, feeds_.values[i]))
+                                                    : inputs.push_back(name);
+    }
     inputs.insert(inputs.end(), feeds_.bare_names.begin(), feeds_.bare_names.end());
-    model_->Freeze(options_.freeze, inputs, fetches);
+    model_->Freeze(options_.freeze, inputs, fetches, fixed);
     outcome_.frozen = options_.freeze;
   }
 
@@ -123,7 +148,7 @@ class Command {
     return nullptr;
   }
 
-  // The outputs are saved last, so that no failure leaves a file.
+  // The outputs are saved last, so that no failure but that of --compare leaves a file.
   void Run(Call& call) {
     const Stopwatch first_run;
     outcome_.outputs = runner_->Run(feeds_);
@@ -134,11 +159,15 @@ class Command {
       outcome_.benchmark->first_run_ms = first_run_ms;
     }
     if (!options_.profile.empty()) Profile(call);
+    if (options_.top > 0) outcome_.rankings = Rank(*outcome_.outputs, options_.top, labels_);
+    outcome_.comparisons = Compare(*outcome_.outputs, expected_, options_.tolerance);
     Save(*outcome_.outputs, destinations_, options_, outcome_.messages);
     for (const Destination& destination : destinations_) {
       destination.picture_of.empty() ? void(outcome_.saved = destination.path)
                                      : outcome_.pictures.push_back(destination.path);
     }
+    const auto differing = std::ranges::count(outcome_.comparisons, false, &Comparison::agrees);
+    if (differing > 0) Refuse("{} of {} outputs differ from '{}'", differing, expected_.size(), options_.compare);
   }
 
   void Profile(Call& call) {
@@ -154,6 +183,8 @@ class Command {
   Outcome& outcome_;
   std::optional<Model> model_;
   Feeds feeds_;
+  NamedTensors expected_;
+  std::vector<std::string> labels_;
   std::vector<Destination> destinations_;
   std::optional<Runner> runner_;
   double load_ms_ = 0;

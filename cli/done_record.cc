@@ -54,10 +54,11 @@ std::string OptionsThatCount(const Options& options) {
   const LoadOptions& load = options.load;
   const SessionOptions& session = options.session;
   const PictureOptions& picture = options.picture;
-  return fmt::format(
-      "{}", std::tuple(load.signature, load.tags, load.strict, session.device, static_cast<int>(session.precision),
-                       session.deterministic, session.disable, options.inits, picture.resize, picture.mean,
-                       picture.scale, picture.bgr, options.png_range));
+  return fmt::format("{}", std::tuple(load.signature, load.tags, load.strict, session.device,
+                                      static_cast<int>(session.precision), session.deterministic, session.disable,
+                                      options.inits, picture.resize, picture.mean, picture.scale, picture.bgr,
+                                      options.png_range)) +
+         (options.keep_state ? " kept state" : "");
 }
 
 }  // namespace

@@ -6,7 +6,6 @@
 #include "cli/errors.h"
 #include "cli/file_names.h"
 #include "cli/literal.h"
-#include "cli/picture_feed.h"
 #include "cli/random_feed.h"
 #include "cli/text.h"
 #include "tfmini/io.h"
@@ -26,12 +25,6 @@ bool IsFolder(const std::string& path) {
   return std::filesystem::is_directory(path, ignored);
 }
 
-// One string, under as many axes as the input has.
-Tensor StringFeed(std::string text, const TensorInfo& input) {
-  const Shape ones(std::vector<int64_t>(input.shape ? input.shape->rank() : 0, 1));
-  return Tensor::Scalar(std::move(text)).Reshaped(ones);
-}
-
 Tensor LiteralFeed(const std::string& text, const TensorInfo& input) {
   if (input.dtype != DType::kString) return ParseLiteral(text, input.dtype);
   if (!IsQuotedOrList(text)) return StringFeed(text, input);
@@ -45,6 +38,10 @@ bool IsLiteral(const std::string& value, DType dtype) {
   return dtype == DType::kString ? IsQuotedOrList(value) || !LooksLikePath(value) : !HasKnownExtension(value);
 }
 
+bool IsNpz(const std::string& path, std::string_view bytes) {
+  return LowerCaseExtension(path) == ".npz" || DetectDataFormat(bytes) == DataFormat::kNpz;
+}
+
 class FeedReader {
  public:
   FeedReader(const Model& model, const Options& options, Feeds feeds = {})
@@ -53,7 +50,7 @@ class FeedReader {
   Feeds Read() && {
     for (const std::string& argument : options_.inputs) {
       const size_t equals = argument.find('=');
-      if (equals == std::string::npos || IsFile(argument) || IsFolder(argument)) {
+      if (equals == std::string::npos || IsFile(FilePath::Parse(argument).path) || IsFolder(argument)) {
         AddUnnamed(argument);
       } else {
         AddNamed(argument.substr(0, equals), argument.substr(equals + 1));
@@ -65,23 +62,34 @@ class FeedReader {
   Feeds ReadFolderFile(const std::string& path) && {
     const std::string& name = feeds_.folder->name;
     std::string bytes = ReadBytes(path, options_.load.limits);
-    if (name.empty()) {
-      AddAll(DecodeNpz(bytes, options_.load.limits));
+    const std::optional<TensorInfo> input = !name.empty()        ? model_.Describe(name)
+                                            : IsNpz(path, bytes) ? std::nullopt
+                                                                 : OnlyInput();
+    if (input) {
+      Add(name.empty() ? input->name : name, Decode(std::move(bytes), {path, feeds_.folder->form}, *input));
     } else {
-      Add(name, DecodeValue(std::move(bytes), LowerCaseExtension(path) == ".npy", model_.Describe(name)));
+      AddAll(DecodeNpz(bytes, options_.load.limits));
     }
     return std::move(feeds_);
   }
 
  private:
-  void AddFolder(const std::string& name, const std::string& path) {
+  // Inputs with a default do not count, unless there is no other.
+  std::optional<TensorInfo> OnlyInput() const {
+    std::vector<TensorInfo> inputs = model_.inputs();
+    if (inputs.size() > 1) std::erase_if(inputs, [](const TensorInfo& input) { return input.has_default; });
+    return inputs.size() == 1 ? std::optional(inputs[0]) : std::nullopt;
+  }
+
+  void AddFolder(const std::string& name, const FilePath& folder) {
+    const std::string& path = folder.path;
     if (!options_.freeze.empty()) throw UsageError(fmt::format("--freeze takes no folder, such as '{}'", path));
     if (feeds_.folder) {
       throw UsageError(
           fmt::format("only one --input may be a folder, not '{}' and '{}'; put each run's arrays in an .npz",
                       feeds_.folder->path, path));
     }
-    feeds_.folder = {name, path};
+    feeds_.folder = {name, path, folder.form};
   }
 
   std::string ReadFile(const std::string& path) {
@@ -102,27 +110,41 @@ class FeedReader {
     const bool named_npz = LowerCaseExtension(argument) == ".npz";
     if (!named_npz && (!options_.freeze.empty() || !options_.dump.empty()))
       return feeds_.bare_names.push_back(argument);
-    if (IsFolder(argument)) return AddFolder("", argument);
-    const std::string bytes = named_npz || IsFile(argument) ? ReadFile(argument) : "";
-    if (!named_npz && DetectDataFormat(bytes) != DataFormat::kNpz) {
-      std::vector<std::string> names;
-      for (const TensorInfo& input : model_.inputs()) names.push_back(input.name);
-      throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}",
-                                   argument, names.empty() ? "none" : Joined(names, ", ")));
-    }
+    const FilePath file = FilePath::Parse(argument);
+    if (IsFolder(file.path)) return AddFolder("", file);
+    std::optional<std::string> content;
+    if (named_npz || IsFile(file.path)) content = ReadFile(file.path);
+    if (!content || !IsNpz(argument, *content)) return AddToOnlyInput(argument, std::move(content));
     try {
-      AddAll(DecodeNpz(bytes, options_.load.limits));
+      AddAll(DecodeNpz(*content, options_.load.limits));
     } catch (const Error& error) {
       throw Error(error.code(), fmt::format("cannot read '{}': {}", argument, error.what()));
     }
   }
 
-  void AddNamed(const std::string& name, const std::string& value) {
+  // A bare word is more likely a name whose value was forgotten.
+  void AddToOnlyInput(const std::string& value, std::optional<std::string> content) {
+    const std::optional<TensorInfo> input = OnlyInput();
+    const bool is_value = content || AsksForRandom(value) || IsQuotedOrList(value) || HasKnownExtension(value) ||
+                          ParseNumber<double>(value) || value.find(' ') != std::string::npos;
+    if (input && is_value) return AddNamed(input->name, value, std::move(content));
+    std::vector<std::string> names;
+    for (const TensorInfo& other : model_.inputs()) names.push_back(other.name);
+    throw UsageError(fmt::format("--input takes NAME=VALUE or FILE.npz, not '{}'; the model's inputs are: {}", value,
+                                 names.empty() ? "none" : Joined(names, ", ")));
+  }
+
+  // `content` is the file's, if that has been read. A pipe can be read only once.
+  void AddNamed(const std::string& name, const std::string& value, std::optional<std::string> content = {}) {
     if (name.empty()) throw UsageError(fmt::format("--input ={} lacks a name", value));
     const TensorInfo input = model_.Describe(name);
-    if (!AsksForRandom(value) && IsFolder(value)) return AddFolder(name, value);
+    const FilePath file = FilePath::Parse(value);
+    if (!AsksForRandom(value) && IsFolder(file.path)) return AddFolder(name, file);
     try {
-      Add(name, ReadValue(value, input));
+      if (AsksForRandom(value)) return Add(name, RandomFeed(value, input, feeds_.values.size()));
+      if (!IsLiteral(file.path, input.dtype)) return Add(name, ReadValue(file, std::move(content), input));
+      Add(name, LiteralFeed(value, input));
+      if (feeds_.values.back().rank() == 0) feeds_.scalars.push_back(name);
     } catch (const Error& error) {
       const bool may_be_text = input.dtype == DType::kString && error.code() == ErrorCode::kNotFound;
       const std::string hint = fmt::format("; to feed the name as text, add quotes: --input '{}=\"{}\"'", name, value);
@@ -131,25 +153,21 @@ class FeedReader {
     }
   }
 
-  Tensor ReadValue(const std::string& value, const TensorInfo& input) {
-    if (AsksForRandom(value)) return RandomFeed(value, input, feeds_.values.size());
-    if (IsLiteral(value, input.dtype)) return LiteralFeed(value, input);
-    std::string bytes = ReadFile(value);
+  Tensor ReadValue(const FilePath& file, std::optional<std::string> content, const TensorInfo& input) {
+    std::string bytes = content ? std::move(*content) : ReadFile(file.path);
     try {
-      return DecodeValue(std::move(bytes), LowerCaseExtension(value) == ".npy", input);
+      return Decode(std::move(bytes), file, input);
     } catch (const Error& error) {
-      throw Error(error.code(), fmt::format("'{}': {}", value, error.what()));
+      throw Error(error.code(), fmt::format("'{}': {}", file.path, error.what()));
     }
   }
 
-  Tensor DecodeValue(std::string bytes, bool named_npy, const TensorInfo& input) {
-    const DataFormat format = DetectDataFormat(bytes);
-    if (format == DataFormat::kNpy || named_npy) return DecodeNpy(bytes, options_.load.limits);
-    if (input.dtype == DType::kString) return StringFeed(std::move(bytes), input);
-    if (format == DataFormat::kNpz) Refuse("an .npz names its own inputs, so give it without NAME=");
-    if (format == DataFormat::kUnknown) Refuse("it is not a .npy, a PNG or a JPEG");
-    feeds_.has_picture = true;
-    return PictureFeed(bytes, input, options_.picture, options_.load.limits);
+  Tensor Decode(std::string bytes, const FilePath& file, const TensorInfo& input) {
+    FileFeed feed = DecodeFeed(std::move(bytes), file, input, model_, options_);
+    feeds_.has_picture |= feed.is_picture;
+    for (const std::string& warning : feed.warnings)
+      feeds_.warnings.push_back(fmt::format("input '{}': {}", input.name, warning));
+    return std::move(feed.value);
   }
 
   const Model& model_;

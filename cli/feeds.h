@@ -5,14 +5,16 @@
 #include <string>
 #include <vector>
 
+#include "cli/file_feed.h"
 #include "cli/options.h"
 
 namespace tfmini::cli {
 
 // A folder whose files are fed one at a time.
 struct FolderInput {
-  std::string name;  // Empty if each file is an .npz.
+  std::string name;  // Empty if each file is an .npz, or is for the model's only input.
   std::string path;
+  FilePath::Form form = FilePath::Form::kByContent;
 };
 
 struct Feeds {
@@ -20,6 +22,8 @@ struct Feeds {
   std::vector<Tensor> values;
   std::vector<std::string> bare_names;  // Given without a value, which --freeze allows.
   std::vector<std::string> files;       // Those that the arguments named.
+  std::vector<std::string> scalars;     // The names that were given a scalar literal, which --freeze fixes.
+  std::vector<std::string> warnings;
   bool has_picture = false;
   std::optional<FolderInput> folder;
 };

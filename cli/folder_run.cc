@@ -26,7 +26,7 @@ size_t Overlap(int threads) {
 class FolderRun {
  public:
   FolderRun(const Model& model, const Options& options, const Feeds& shared, Runner& runner, Outcome& outcome,
-            const std::vector<FolderFile>& files, const DoneRecord& record)
+            const std::vector<FolderFile>& files, const DoneRecord& record, const std::vector<std::string>& labels)
       : model_(model),
         options_(options),
         shared_(shared),
@@ -34,6 +34,7 @@ class FolderRun {
         reports_(outcome.files.emplace()),
         files_(files),
         record_(record),
+        labels_(labels),
         overlap_(Overlap(options.session.threads)),
         // The second choice is taken where the system refuses a thread.
         launch_(overlap_ == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred) {}
@@ -78,8 +79,12 @@ class FolderRun {
     }
     Writing& writing = writing_.emplace_back(Writing{index});
     if (!feeds) return;
+    for (std::string& warning : feeds->warnings)
+      report.messages.push_back({Message::Kind::kWarning, std::move(warning)});
     report.failure = FailureOf([&] {
-      writing.warnings = std::async(launch_, &FolderRun::Write, this, std::cref(files_[index]), runner_.Run(*feeds));
+      NamedTensors outputs = runner_.Run(*feeds);
+      if (options_.top > 0) report.rankings = Rank(outputs, options_.top, labels_);
+      writing.warnings = std::async(launch_, &FolderRun::Write, this, std::cref(files_[index]), std::move(outputs));
     });
     runner_.TakeMessages(report.messages);
   }
@@ -118,6 +123,7 @@ class FolderRun {
   std::vector<FileReport>& reports_;
   const std::vector<FolderFile>& files_;
   const DoneRecord& record_;
+  const std::vector<std::string>& labels_;
   const size_t overlap_;
   const std::launch launch_;
   std::set<std::string> warned_;
@@ -143,10 +149,10 @@ void Guard(const std::vector<FolderFile>& files, const std::vector<Destination>&
 }  // namespace
 
 void RunFolder(const Model& model, const Options& options, const Feeds& shared,
-               const std::vector<Destination>& destinations, const std::string& recipe, OverwriteGuard& guard,
-               Runner& runner, Outcome& outcome) {
+               const std::vector<Destination>& destinations, const std::vector<std::string>& labels,
+               const std::string& recipe, OverwriteGuard& guard, Runner& runner, Outcome& outcome) {
   const std::string& folder = shared.folder->path;
-  if (destinations.empty()) {
+  if (destinations.empty() && (options.top == 0 || options.skip_done)) {
     throw UsageError(fmt::format("'{}' is a folder, so its results need --save FOLDER or --save-png FOLDER", folder));
   }
   for (const Destination& destination : destinations) {
@@ -168,7 +174,7 @@ void RunFolder(const Model& model, const Options& options, const Feeds& shared,
   }
   for (const Destination& destination : destinations) MakeFolder(destination.path);
   const DoneRecord record(recipe, destinations, files);
-  FolderRun(model, options, shared, runner, outcome, files, record).Execute();
+  FolderRun(model, options, shared, runner, outcome, files, record, labels).Execute();
 
   const auto has_failed = [](const FileReport& file) { return file.failure.has_value(); };
   const auto first = std::ranges::find_if(*outcome.files, has_failed);

@@ -13,7 +13,7 @@ namespace tfmini::cli {
 // failed.
 // `recipe` is from RecipeOf, and `guard` knows all else that the command reads.
 void RunFolder(const Model& model, const Options& options, const Feeds& shared,
-               const std::vector<Destination>& destinations, const std::string& recipe, OverwriteGuard& guard,
-               Runner& runner, Outcome& outcome);
+               const std::vector<Destination>& destinations, const std::vector<std::string>& labels,
+               const std::string& recipe, OverwriteGuard& guard, Runner& runner, Outcome& outcome);
 
 }  // namespace tfmini::cli

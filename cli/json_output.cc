@@ -101,19 +101,22 @@ Json DevicesJson(const DeviceReport& report) {
 }
 
 Json ModelJson(const ModelReport& model) {
-  const auto release = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
+  const auto or_null = [](const std::string& name) { return name.empty() ? Json() : Json(name); };
   return {{"format", model.format},
           {"producer", model.producer},
           {"nodes", model.nodes},
           {"functions", model.functions},
-          {"oldest_release", release(model.oldest_release)},
-          {"newest_release", release(model.newest_release)},
+          {"oldest_release", or_null(model.oldest_release)},
+          {"newest_release", or_null(model.newest_release)},
           {"release_evidence", model.release_evidence},
           {"inputs", ListJson(model.inputs, InfoJson)},
           {"likely_outputs", ListJson(model.outputs, InfoJson)},
           {"signatures", ListJson(model.signatures, SignatureJson)},
           {"op_counts", model.op_counts},
           {"missing_ops", ListJson(model.missing_ops, FindingJson)},
+          {"other_missing_ops", ListJson(model.other_missing_ops, FindingJson)},
+          {"runs", model.runs},
+          {"problem", or_null(model.problem)},
           {"merges", ListJson(model.merges, FindingJson)},
           {"adaptations", ListJson(model.adaptations, FindingJson)},
           {"warnings", ListJson(model.warnings, FindingJson)}};
@@ -158,6 +161,8 @@ const char* CodeName(ErrorCode code) {
       return "io";
     case ErrorCode::kCancelled:
       return "cancelled";
+    case ErrorCode::kOutOfRange:
+      return "out_of_range";
     case ErrorCode::kInternal:
       break;
   }
@@ -168,10 +173,30 @@ Json FailureJson(const Failure& failure) {
   return {{"code", failure.code ? CodeName(*failure.code) : "usage"}, {"message", failure.message}};
 }
 
+Json RankingJson(const Ranking& ranking) {
+  const auto class_json = [](const RankedClass& entry) {
+    Json json = {{"index", entry.index}, {"score", RealJson(entry.score)}};
+    if (!entry.label.empty()) json["label"] = entry.label;
+    return json;
+  };
+  return {{"name", ranking.name},
+          {"rows", ListJson(ranking.rows, [&](const auto& row) { return ListJson(row, class_json); })}};
+}
+
+Json ComparisonJson(const Comparison& comparison) {
+  Json json = {{"name", comparison.name},
+               {"error", RealJson(comparison.error)},
+               {"tolerance", RealJson(comparison.tolerance)},
+               {"agrees", comparison.agrees()}};
+  if (!comparison.mismatch.empty()) json["mismatch"] = comparison.mismatch;
+  return json;
+}
+
 Json FileJson(const FileReport& file) {
   constexpr const char* kStatusNames[] = {"done", "skipped", "failed"};
   Json json = {{"input", file.input}, {"status", kStatusNames[static_cast<int>(file.status)]}};
   if (!file.saved.empty()) json["saved"] = file.saved;
+  if (!file.rankings.empty()) json["top"] = ListJson(file.rankings, RankingJson);
   if (!file.messages.empty()) json["messages"] = ListJson(file.messages, MessageJson);
   if (file.failure) json["error"] = FailureJson(*file.failure);
   return json;
@@ -182,12 +207,15 @@ Json FileJson(const FileReport& file) {
 std::string OutcomeJson(const Outcome& outcome) {
   Json json = outcome.model ? ModelJson(*outcome.model) : Json::object();
   if (outcome.devices) json["devices"] = DevicesJson(*outcome.devices);
+  if (outcome.tensors) json["tensors"] = ListJson(*outcome.tensors, InfoJson);
   if (!outcome.frozen.empty()) json["frozen"] = outcome.frozen;
   if (outcome.steps) json["steps"] = ListJson(*outcome.steps, StepJson);
   if (outcome.steps && outcome.draws_plan) json["dot"] = PlanDot(*outcome.steps);
   if (!outcome.dump.empty()) json["dump"] = outcome.dump;
   if (outcome.files) json["files"] = ListJson(*outcome.files, FileJson);
   if (outcome.outputs) json["outputs"] = ListJson(*outcome.outputs, OutputJson);
+  if (!outcome.rankings.empty()) json["top"] = ListJson(outcome.rankings, RankingJson);
+  if (!outcome.comparisons.empty()) json["comparison"] = ListJson(outcome.comparisons, ComparisonJson);
   if (outcome.benchmark) json["benchmark"] = BenchmarkJson(*outcome.benchmark);
   if (!outcome.trace.empty()) {
     json["profile"] = ListJson(outcome.profile, OpTimeJson);

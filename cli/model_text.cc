@@ -88,8 +88,15 @@ std::string ModelText(const ModelReport& model) {
   if (!model.merges.empty()) add("Merged OpDefs", FindingTable(model.merges));
   if (!model.adaptations.empty()) add("Adaptations", FindingTable(model.adaptations));
   if (!model.warnings.empty()) add("Warnings", FindingTable(model.warnings));
+  if (!model.other_missing_ops.empty())
+    add("Ops that tfmini lacks, but the outputs do not need", FindingTable(model.other_missing_ops));
   add("Missing ops", FindingTable(model.missing_ops));
+  sections.push_back(model.runs ? "The model runs.\n" : "The model does not run: " + Escaped(model.problem) + "\n");
   return Joined(sections, "\n");
+}
+
+std::string TensorsText(const std::vector<TensorInfo>& tensors) {
+  return Counted(std::ssize(tensors), "tensor") + "\n" + TableText(TensorTable(tensors));
 }
 
 }  // namespace tfmini::cli

@@ -9,4 +9,6 @@ namespace tfmini::cli {
 // What --inspect prints.
 std::string ModelText(const ModelReport& model);
 
+std::string TensorsText(const std::vector<TensorInfo>& tensors);
+
 }  // namespace tfmini::cli

@@ -17,6 +17,8 @@ constexpr const char* kExamples = R"(Examples:
   tfmini-run frozen.pb --inspect
   tfmini-run frozen.pb --input image_tensor=photo.jpg --output detection_boxes
   tfmini-run frozen.pb --input input=photo.jpg --resize --mean 127.5 --scale 0.007843
+  tfmini-run classifier.zip --input photo.jpg --resize --top 5 --labels labels.txt
+  tfmini-run saved_model/ --input feeds.npz --compare expected.npz
   tfmini-run saved_model/ --input feeds.npz --input training=false --save results.npz
   tfmini-run frozen.pb --input image_tensor=photos/ --save results/ --skip-done
   tfmini-run style.pb --input content=photo.jpg --save-png styled.png
@@ -25,7 +27,8 @@ constexpr const char* kExamples = R"(Examples:
   tfmini-run model.ckpt.meta --input x --output logits --freeze frozen.pb
 
 A NAME is node, node:1 or a signature key.
-Exit status: 0 for success, 1 for a fault in the model, a feed or the run, 2 for a wrong command line.)";
+Exit status: 0 for success, 1 for a fault in the model, a feed or the run, or a failed --compare,
+2 for a wrong command line.)";
 
 // Shows each option with its value's name alone, without CLI11's notes on checks and counts.
 class HelpFormatter : public CLI::Formatter {
@@ -50,9 +53,11 @@ CLI::Option* AddList(CLI::App& app, const char* name, const char* value_name, st
 
 void AddRunOptions(CLI::App& app, Options& options) {
   app.option_defaults()->group("Inputs and outputs");
-  AddList(app, "--input", "NAME=VALUE", options.inputs,
-          "Feed a .npy, a PNG, a JPEG, a literal such as false or [[1,2]], random or\n"
-          "random:1x300x300x3; a string input takes any file's bytes.\n"
+  AddList(app, "--input", "[NAME=]VALUE", options.inputs,
+          "Feed a .npy, a picture, a sound, a literal such as false or [[1,2]], random or\n"
+          "random:1x300x300x3. A string input takes any file's bytes, lines:FILE with a\n"
+          "string a line, or examples:FILE with a tf.Example for each line of JSON.\n"
+          "A model's only input needs no NAME.\n"
           "--input FILE.npz feeds every array under its key.\n"
           "With a folder in place of a file, the model runs on each of its files");
   AddList(app, "--output", "NAME", options.outputs, "Fetch this tensor (default: the model's outputs)");
@@ -67,6 +72,18 @@ void AddRunOptions(CLI::App& app, Options& options) {
       ->delimiter(',')
       ->allow_extra_args(false);
   app.add_flag("--skip-done", options.skip_done, "Skip the files of a folder whose results are up to date");
+  app.add_flag("--keep-state", options.keep_state,
+               "Let each file of a folder start from the state that the last one left")
+      ->excludes("--skip-done");
+  app.add_option("--top", options.top, "Show the K highest scores of each row, in place of the summary")
+      ->type_name("K");
+  AddPath(app, "--labels", "FILE", options.labels, "Name those classes, with one label a line");
+  AddPath(app, "--compare", "FILE.npz", options.compare, "Fetch that file's keys, and show each one's error");
+  app.add_option(
+         "--tolerance", options.tolerance,
+         "The error that --compare allows, as a share of the largest value\n(default: 1e-4, and 0 for integers)")
+      ->type_name("T")
+      ->needs("--compare");
 
   app.option_defaults()->group("Pictures, which are fed as RGB from 0 to 255");
   app.add_flag("--resize", options.picture.resize, "Resize to the input's height and width");
@@ -134,15 +151,20 @@ void AddActions(CLI::App& app, Options& options) {
   app.option_defaults()->group("Other work");
   app.add_flag("--devices", options.devices, "List the GPUs, or say why there are none; needs no MODEL");
   app.add_flag("--inspect", options.inspect, "Describe the model without running it");
+  app.add_flag("--tensors", options.tensors,
+               "List the tensors that can be fed and fetched, with their types and shapes");
   app.add_flag("--explain", options.explain, "Show the plan: each step's nodes, back end and kernel");
   app.add_flag("--dot", options.dot, "Draw the plan of --explain for Graphviz, coloured by device");
   app.add_option("--benchmark", options.benchmark_runs, "Time this many runs, after a warm-up")->type_name("RUNS");
   AddPath(app, "--profile", "TRACE.json", options.profile, "Show the time by op, and write a trace for Perfetto");
-  AddPath(app, "--freeze", "OUT.pb", options.freeze, "Write a self-contained GraphDef, cut at each --input NAME")
+  AddPath(app, "--freeze", "OUT.pb", options.freeze,
+          "Write a self-contained GraphDef, cut at each --input NAME;\nan input that is given a scalar literal, such "
+          "as false, is fixed")
       ->excludes("--init");
   app.add_option("--dump", options.dump, "Print the graph after this pass of the compiler, and run nothing")
       ->type_name("PASS")
-      ->excludes("--explain", "--dot", "--save", "--save-png", "--benchmark", "--profile");
+      ->excludes("--explain", "--dot", "--save", "--save-png", "--benchmark", "--profile", "--compare", "--top",
+                 "--labels");
   app.add_flag("--json")
       ->description("Print one JSON object, and nothing else, on standard output")
       ->disable_flag_override();
@@ -173,6 +195,9 @@ void CheckValues(const Options& options, const CLI::App& app) {
   Require(options.session.threads >= 0, fmt::format("--threads cannot be {}", options.session.threads));
   Require(app.count("--benchmark") == 0 || options.benchmark_runs > 0,
           fmt::format("--benchmark needs at least one run, not {}", options.benchmark_runs));
+  Require(app.count("--top") == 0 || options.top > 0,
+          fmt::format("--top needs at least one class, not {}", options.top));
+  Require(options.tolerance.value_or(0) >= 0, "--tolerance must be 0 or more");
   Require(IsDeviceName(options.session.device),
           fmt::format("--device takes auto, cpu, gpu or gpu:N, not '{}'", options.session.device));
   const std::vector<std::string> passes = Passes();
@@ -193,7 +218,8 @@ Options ParseOptions(std::span<const char* const> arguments) {
   app.formatter(std::make_shared<HelpFormatter>());
   app.footer(kExamples);
   app.set_version_flag("--version", std::string("tfmini-run ") + Version(), "Print the version and exit");
-  AddPath(app, "MODEL", "", options.model, "A GraphDef, a SavedModel folder, or a .meta beside its checkpoint");
+  AddPath(app, "MODEL", "", options.model,
+          "A GraphDef, a SavedModel folder, a .meta beside its checkpoint, or a\nzip or tar archive of one");
   AddRunOptions(app, options);
   AddModelOptions(app, options);
   AddBounds(app, options);
@@ -211,6 +237,7 @@ Options ParseOptions(std::span<const char* const> arguments) {
   if (LowerCaseExtension(options.save) == ".png") options.save_pngs.push_back("=" + std::exchange(options.save, ""));
   options.explain |= options.dot;
   CheckValues(options, app);
+  if (options.top == 0 && !options.labels.empty()) options.top = 5;
   options.load.timeout_seconds = options.session.timeout_seconds;
   options.load.restore = options.needs_session() || !options.freeze.empty();
   return options;

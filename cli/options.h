@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -32,8 +33,14 @@ struct Options {
   std::vector<std::string> save_pngs;
   std::vector<double> png_range;  // None, or the values of black and white.
   bool skip_done = false;
+  bool keep_state = false;
+  std::string compare;
+  std::optional<double> tolerance;
+  int top = 0;
+  std::string labels;
   bool devices = false;
   bool inspect = false;
+  bool tensors = false;
   bool explain = false;
   bool dot = false;
   std::string dump;  // The name of a pass.
@@ -41,8 +48,12 @@ struct Options {
   std::string profile;
   std::string freeze;
 
-  bool needs_results() const { return !save.empty() || !save_pngs.empty() || benchmark_runs > 0 || !profile.empty(); }
-  bool needs_session() const { return needs_results() || explain || !dump.empty() || (!inspect && freeze.empty()); }
+  bool needs_results() const {
+    return !save.empty() || !save_pngs.empty() || benchmark_runs > 0 || !profile.empty() || !compare.empty() || top > 0;
+  }
+  bool needs_session() const {
+    return needs_results() || explain || !dump.empty() || (!inspect && !tensors && freeze.empty());
+  }
   bool has_unused_picture_options(bool feeds_picture) const {
     return !feeds_picture &&
            (picture.resize || !picture.mean.empty() || picture.scale != 1 || (picture.bgr && save_pngs.empty()));

@@ -4,7 +4,9 @@
 #include <string>
 #include <vector>
 
+#include "cli/comparison.h"
 #include "cli/errors.h"
+#include "cli/ranking.h"
 #include "cli/timing.h"
 #include "tfmini/tfmini.h"
 
@@ -16,6 +18,7 @@ struct FileReport {
   std::string input;
   Status status = Status::kSkipped;
   std::vector<std::string> saved;
+  std::vector<Ranking> rankings;
   std::vector<Message> messages;
   std::optional<Failure> failure;
 };
@@ -24,11 +27,14 @@ struct FileReport {
 struct Outcome {
   std::optional<DeviceReport> devices;
   std::optional<ModelReport> model;
+  std::optional<std::vector<TensorInfo>> tensors;
   std::string frozen;  // The path that was written, like `trace` and `saved`.
   std::optional<std::vector<StepInfo>> steps;
   std::string dump;
   bool draws_plan = false;
   std::optional<NamedTensors> outputs;
+  std::vector<Ranking> rankings;
+  std::vector<Comparison> comparisons;
   std::optional<std::vector<FileReport>> files;
   std::optional<Benchmark> benchmark;
   std::vector<OpTime> profile;

@@ -5,14 +5,13 @@
 #include <limits>
 
 #include "cli/errors.h"
+#include "cli/picture_formats.h"
 #include "cli/picture_layout.h"
 #include "cli/values.h"
 #include "tfmini/io.h"
 
 namespace tfmini::cli {
 namespace {
-
-bool HasFractions(DType dtype) { return IsFloat(dtype) || dtype == DType::kComplex64 || dtype == DType::kComplex128; }
 
 // A free side keeps the picture's proportions.
 Tensor Fitted(const Tensor& picture, const PictureLayout& layout, bool may_resize) {
@@ -84,8 +83,8 @@ Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const Pictur
   }
   const PictureLayout& layout = *found;
   const DType dtype = input.dtype == DType::kInvalid ? DType::kFloat32 : input.dtype;
-  const auto decode = DTypeSize(dtype) > 1 ? DecodePictureAtFullDepth : DecodePicture;
-  const Tensor picture = Fitted(decode(bytes, layout.channels, limits), layout, options.resize);
+  const Tensor picture =
+      Fitted(DecodeAnyPicture(bytes, layout.channels, DTypeSize(dtype) > 1, limits), layout, options.resize);
   return (picture.dtype() == DType::kUInt8 ? Converted<uint8_t> : Converted<uint16_t>)(picture, dtype, layout, options);
 }
 

@@ -6,7 +6,7 @@
 
 namespace tfmini::cli {
 
-// Decodes a PNG or JPEG into the channels, layout and type of `input`. Throws Error if it does not fit.
+// Decodes a picture into the channels, layout and type of `input`. Throws Error if it does not fit.
 Tensor PictureFeed(std::string_view bytes, const TensorInfo& input, const PictureOptions& options,
                    const Limits& limits);
 

@@ -33,7 +33,7 @@ Call& Runner::Prepare(const std::vector<std::string>& feeds) {
 
 NamedTensors Runner::Run(const Feeds& feeds) {
   Call& call = Prepare(feeds.names);
-  is_fresh_ = !call.ChangesState();
+  is_fresh_ = options_.keep_state || !call.ChangesState();
   return Zipped(fetches_, call.Run(feeds.values));
 }
 

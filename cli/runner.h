@@ -19,7 +19,7 @@ class Runner {
   void Start();
   Call& Prepare(const std::vector<std::string>& feeds);
 
-  // Gives what a new runner would: if a run has changed a variable or a table, the next has a new session.
+  // Without --keep-state it gives what a new runner would: if a run has changed the state, the next has a new session.
   NamedTensors Run(const Feeds& feeds);
 
   std::string Dump(const std::string& pass, const std::vector<std::string>& feeds);

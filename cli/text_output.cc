@@ -74,8 +74,12 @@ std::string FilesText(const std::vector<FileReport>& files) {
   const auto count = [&files](FileReport::Status status) {
     return std::ranges::count(files, status, &FileReport::status);
   };
-  return fmt::format("{}: {} done, {} skipped, {} failed\n", Counted(std::ssize(files), "file"), count(kDone),
-                     count(kSkipped), count(kFailed));
+  std::string text;
+  for (const FileReport& file : files) {
+    if (!file.rankings.empty()) text += fmt::format("{}: {}\n", Escaped(file.input), RankingText(file.rankings));
+  }
+  return text + fmt::format("{}: {} done, {} skipped, {} failed\n", Counted(std::ssize(files), "file"), count(kDone),
+                            count(kSkipped), count(kFailed));
 }
 
 // All but a drawing of the plan.
@@ -83,9 +87,13 @@ std::string ReportText(const Outcome& outcome) {
   std::vector<std::string> sections;
   if (outcome.devices) sections.push_back(DevicesText(*outcome.devices));
   if (outcome.model) sections.push_back(ModelText(*outcome.model));
+  if (outcome.tensors) sections.push_back(TensorsText(*outcome.tensors));
   if (!outcome.frozen.empty()) sections.push_back(fmt::format("Wrote {}\n", Escaped(outcome.frozen)));
   if (outcome.steps && !outcome.draws_plan) sections.push_back(PlanText(*outcome.steps));
-  if (outcome.outputs && outcome.saved.empty() && outcome.pictures.empty() && !outcome.draws_plan && !outcome.failure) {
+  if (!outcome.rankings.empty()) sections.push_back(RankingText(outcome.rankings));
+  if (!outcome.comparisons.empty()) sections.push_back(ComparisonText(outcome.comparisons));
+  if (outcome.outputs && outcome.rankings.empty() && outcome.comparisons.empty() && outcome.saved.empty() &&
+      outcome.pictures.empty() && !outcome.draws_plan && !outcome.failure) {
     for (const auto& [name, tensor] : *outcome.outputs) sections.push_back(TensorText(name, tensor));
   }
   if (outcome.files) sections.push_back(FilesText(*outcome.files));

@@ -28,6 +28,8 @@ Value ValueAt(const Tensor& tensor, int64_t index) {
     case DType::kComplex64:
     case DType::kComplex128:
       return ElementsAs<std::complex<double>>(tensor, index, 1)[0];
+    case DType::kFloat8E4M3:
+    case DType::kFloat8E5M2:
     case DType::kFloat16:
     case DType::kBFloat16:
     case DType::kFloat32:

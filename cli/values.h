@@ -11,7 +11,12 @@
 namespace tfmini::cli {
 
 inline bool IsFloat(DType dtype) {
-  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32 || dtype == DType::kFloat64;
+  return dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype == DType::kFloat32 ||
+         dtype == DType::kFloat64 || dtype == DType::kFloat8E4M3 || dtype == DType::kFloat8E5M2;
+}
+
+inline bool HasFractions(DType dtype) {
+  return IsFloat(dtype) || dtype == DType::kComplex64 || dtype == DType::kComplex128;
 }
 
 using Value = std::variant<bool, int64_t, uint64_t, double, std::complex<double>, std::string>;

@@ -35,7 +35,8 @@ void Freeze(Compilation& c) {
       FreezeVariables(c.rewriter, c.key.optimizations.variables ? c.initial_state : nothing, c.key.written_variables);
   c.rewriter.Commit();
   c.plan.changes_state = !c.plan.variables.written.empty();
-  for (NodeId id = 0; id < c.plan.graph.size(); ++id) c.plan.changes_state |= c.plan.graph[id].op->Has(kWritesTable);
+  for (NodeId id = 0; id < c.plan.graph.size(); ++id)
+    c.plan.changes_state |= c.plan.graph[id].op->Has(kChangesResource);
   // Checked first, so that a fault is reported in the graph's own terms and whether or not it could be folded away.
   static_cast<void>(Frames(c.plan.graph));
 }
@@ -137,6 +138,7 @@ constexpr Pass kPasses[] = {
     {"fold-layout", &Switch::fold, Fold, When::kAfterChange},
     {"simplify-layout", &Switch::simplify, Plain<Simplify>, When::kAfterChange},
     {"share", &Switch::share, Plain<ShareEqualNodes>},
+    {"spellings", &Switch::patterns, Plain<RejoinSpelledOutOps>},
     {"activations", &Switch::patterns, Plain<FuseActivations>},
     {"row-norms", &Switch::patterns, Plain<RespellBatchNormsOfRows>},
     {"layer-norms", &Switch::patterns, Plain<FuseLayerNorms>},

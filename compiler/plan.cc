@@ -21,24 +21,33 @@ std::vector<std::string> OneOfEach(const std::vector<Finding>& warnings) {
   return lines;
 }
 
-Plan Lowered(const Source& source, const PlanKey& key) {
-  Notes notes(source.strict());
-  Plan plan{.graph = Lower(source, key.request, Unfed::kRefuse, notes, key.target)};
+Plan PlanOf(Graph graph, const PlanKey& key) {
+  Plan plan{.graph = std::move(graph), .results_on_device = key.results_on_device};
+  plan.device_feeds.resize(plan.graph.feeds.size());
+  return plan;
+}
+
+Graph Lowered(const Source& source, const PlanKey& key, Notes& notes) {
+  Graph graph = Lower(source, key.request, Unfed::kRefuse, notes, key.target);
   for (size_t i = 0; i < key.request.fetches.size(); ++i) {
-    const DType dtype = plan.graph.TypeOf(plan.graph.fetches[i]);
+    const DType dtype = graph.TypeOf(graph.fetches[i]);
     if (IsHandle(dtype))
       Fail("'{}' is a {}, which exists only inside the graph", source.TensorNameOf(key.request.fetches[i]), dtype);
   }
-  plan.warnings = OneOfEach(notes.warnings());
-  plan.results_on_device = key.results_on_device;
-  plan.device_feeds.resize(plan.graph.feeds.size());
-  return plan;
+  return graph;
 }
 
 }  // namespace
 
 Plan MakePlan(const Environment& environment, const PlanKey& key) {
-  Plan plan = Lowered(environment.source, key);
+  Notes notes(environment.source.strict());
+  Plan plan = MakePlan(environment, key, Lowered(environment.source, key, notes));
+  plan.warnings = OneOfEach(notes.warnings());
+  return plan;
+}
+
+Plan MakePlan(const Environment& environment, const PlanKey& key, Graph lowered) {
+  Plan plan = PlanOf(std::move(lowered), key);
   RunPasses(environment, key, plan);
   plan.graph.ForgetFacts();
   plan.program = MakeProgram(plan.graph);
@@ -47,7 +56,8 @@ Plan MakePlan(const Environment& environment, const PlanKey& key) {
 }
 
 std::string DumpAfter(const Environment& environment, const PlanKey& key, std::string_view pass) {
-  Plan plan = Lowered(environment.source, key);
+  Notes notes(environment.source.strict());
+  Plan plan = PlanOf(Lowered(environment.source, key, notes), key);
   RunPasses(environment, key, plan, pass);
   return ToText(plan.graph);
 }

@@ -37,7 +37,7 @@ struct Plan {
   bool results_on_device = false;
   std::vector<bool> device_feeds;  // Those that may come on the device and stay there.
   VariableUse variables;
-  bool changes_state = false;    // It may write a variable or a table.
+  bool changes_state = false;    // It may write a variable or a table, or advance an iterator.
   bool has_fused_loops = false;  // A run may throw LoopNeeded.
   std::vector<std::string> warnings;
 };
@@ -54,6 +54,9 @@ struct Environment {
 
 // Throws Error, naming the node.
 Plan MakePlan(const Environment& environment, const PlanKey& key);
+
+// The same for a graph that has been lowered. The key's request does not count.
+Plan MakePlan(const Environment& environment, const PlanKey& key, Graph lowered);
 
 // The graph that MakePlan has after the pass of that name, as text. Throws Error if there is no such pass.
 std::string DumpAfter(const Environment& environment, const PlanKey& key, std::string_view pass);

@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "core/device.h"
+#include "core/float8.h"
 #include "core/float_mode.h"
 #include "core/halves.h"
 #include "core/tensors.h"
@@ -59,6 +60,18 @@ void CastThroughFloat(DType from, const char* source, DType to, char* target, in
   }
 }
 
+void CastFloat8(DType from, const char* source, DType to, char* target, int64_t count) {
+  for (int64_t i = 0; i < count; ++i, source += DTypeSize(from), target += DTypeSize(to)) {
+    double value = IsFloat8(from) ? FromFloat8(from, *source) : 0;
+    if (!IsFloat8(from)) CastElements(from, source, DType::kFloat64, &value, 1);
+    if (IsFloat8(to)) {
+      *target = static_cast<char>(ToFloat8(to, value));
+    } else {
+      CastElements(DType::kFloat64, &value, to, target, 1);
+    }
+  }
+}
+
 // Holds every value of every real type exactly where long double is wider than double.
 struct ExactValue {
   long double real;
@@ -66,7 +79,7 @@ struct ExactValue {
 };
 
 ExactValue ExactAt(const Tensor& tensor, int64_t index) {
-  if (IsHalf(tensor.dtype())) return {RealAt(tensor, index), 0};
+  if (IsHalf(tensor.dtype()) || IsFloat8(tensor.dtype())) return {RealAt(tensor, index), 0};
   ExactValue exact{};
   Dispatch(kCastTypes, tensor.dtype(), [&]<class T>() {
     const T value = tensor.data<T>()[index];
@@ -83,6 +96,9 @@ ExactValue ExactAt(const Tensor& tensor, int64_t index) {
 
 void CastElements(DType from, const void* source, DType to, void* target, int64_t count) {
   if (!IsPlainData(from) || !IsPlainData(to)) Fail(ErrorCode::kUnsupported, "cannot cast {} to {}", from, to);
+  if (IsFloat8(from) || IsFloat8(to)) {
+    return CastFloat8(from, static_cast<const char*>(source), to, static_cast<char*>(target), count);
+  }
   if (IsHalf(from) || IsHalf(to)) {
     return CastThroughFloat(from, static_cast<const char*>(source), to, static_cast<char*>(target), count);
   }
@@ -105,8 +121,8 @@ Tensor Tensor::As(DType dtype) const {
   if (on_device()) return CopyToDevice(ToHost().As(dtype), *DeviceStorageOf(*this)->device);
   const ScopedFloatMode float_mode;
   Tensor result = CastTensor(*this, dtype);
-  const bool rounds = IsFloat(dtype) || IsComplex(dtype);
-  const bool always_fits = rounds && !IsHalf(dtype) && (!IsComplex(dtype_) && DTypeSize(dtype_) <= 4);
+  const bool rounds = IsFloat(dtype) || IsFloat8(dtype) || IsComplex(dtype);
+  const bool always_fits = rounds && DTypeSize(dtype) >= 4 && (!IsComplex(dtype_) && DTypeSize(dtype_) <= 4);
   const auto kept = [rounds](long double before, long double after) {
     return rounds ? std::isfinite(before) == std::isfinite(after) : before == after;
   };

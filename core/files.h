@@ -1,6 +1,7 @@
 // Reading and writing whole files.
 #pragma once
 
+#include <array>
 #include <memory>
 #include <string>
 #include <string_view>
@@ -32,6 +33,9 @@ void WriteFileAtomically(const std::string& path, std::string_view bytes);
 
 // Absolute, with links resolved as far as the path exists. Empty if the system cannot tell.
 std::string RealPath(const std::string& path);
+
+// Where large temporary files go, best first.
+std::array<const char*, 2> TemporaryFolders();
 
 // Throws Error with the system's reason.
 void WriteAll(int descriptor, std::string_view bytes);

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 
+#include "core/files.h"
 #include "core/mapped_file.h"
 #include "core/tensor_access.h"
 #include "core/tensors.h"
@@ -52,9 +53,7 @@ std::string_view BytesOf(const Tensor& tensor) {
 }  // namespace
 
 std::shared_ptr<const MappedFile> MappedFile::CopyOf(const Descriptor& original, size_t size) {
-  // /var/tmp comes before /tmp, which is often held in memory.
-  const char* chosen = secure_getenv("TMPDIR");
-  for (const char* folder : {chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp", "/tmp"}) {
+  for (const char* folder : TemporaryFolders()) {
     const int descriptor = open(folder, O_RDWR | O_TMPFILE | O_EXCL | O_CLOEXEC, 0600);
     if (descriptor < 0) continue;
     std::shared_ptr<MappedFile> copy(new MappedFile(descriptor));

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <map>
 #include <set>
 #include <string>
@@ -11,6 +12,8 @@
 #include "tfmini/report.h"
 
 namespace tfmini {
+
+struct FunctionAttr;
 
 // What lasts from one run of a session to the next, and all that a kernel can reach beyond its inputs.
 class SessionState {
@@ -26,6 +29,12 @@ class SessionState {
   const Handle& Resource(const std::string& name, FunctionRef<Handle()> create);
   // Null if there is none. Clones nothing.
   const Object* FindResource(const std::string& name) const;
+
+  // In place of any other of this name.
+  void SetResource(const std::string& name, Handle resource) { resources_[name] = std::move(resource); }
+
+  // Runs one of the graph's functions, for a kernel that is given one. The results lie on the heap. Throws Error.
+  std::function<std::vector<Tensor>(const FunctionAttr&, const std::vector<Tensor>& arguments)> call_function;
 
   // What the steps of one run share under this name, until EndRun.
   template <class T, class Create>

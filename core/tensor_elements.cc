@@ -162,7 +162,7 @@ std::string ElementToString(const Tensor& tensor, int64_t index) {
   if (dtype == DType::kString) return tensor.data<std::string>()[index];
   if (dtype == DType::kBool) return tensor.data<bool>()[index] ? "true" : "false";
   if (IsHandle(dtype)) return fmt::format("<{}>", dtype);
-  if (IsHalf(dtype)) return fmt::format("{}", static_cast<float>(RealAt(tensor, index)));
+  if (IsHalf(dtype) || IsFloat8(dtype)) return fmt::format("{}", static_cast<float>(RealAt(tensor, index)));
   std::string text;
   Dispatch(kNumberTypes, dtype, [&]<class T>() {
     const T value = tensor.data<T>()[index];

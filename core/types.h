@@ -75,6 +75,7 @@ inline constexpr TypeSet kQuantizedTypes = {DType::kQInt8, DType::kQUInt8, DType
                                             DType::kQInt32};
 
 constexpr bool IsHalf(DType type) { return TypeSet(kHalfTypes).contains(type); }
+constexpr bool IsFloat8(DType type) { return type == DType::kFloat8E5M2 || type == DType::kFloat8E4M3; }
 constexpr bool IsFloat(DType type) { return TypeSet(kFloatTypes + kHalfTypes).contains(type); }
 constexpr bool IsComplex(DType type) { return TypeSet(kComplexTypes).contains(type); }
 constexpr bool IsInteger(DType type) { return TypeSet(kIntTypes).contains(type); }

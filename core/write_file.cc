@@ -56,6 +56,12 @@ std::string RealPath(const std::string& path) {
   return real;
 }
 
+// /var/tmp comes before /tmp, which is often held in memory.
+std::array<const char*, 2> TemporaryFolders() {
+  const char* chosen = secure_getenv("TMPDIR");
+  return {chosen != nullptr && *chosen != '\0' ? chosen : "/var/tmp", "/tmp"};
+}
+
 void WriteAll(int descriptor, std::string_view bytes) {
   while (!bytes.empty()) {
     const ssize_t count = write(descriptor, bytes.data(), bytes.size());

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "core/archive.h"
 #include "importers/checkpoint/sorted_table.h"
 #include "importers/wire.h"
 
@@ -84,17 +85,14 @@ struct Magic {
   std::string_view description;
 };
 
-constexpr std::string_view kZip =
-    "it is a zip archive; unpack it and name the model inside (a .keras or PyTorch file must be exported as a "
-    "SavedModel first)";
 constexpr std::string_view kPickle =
     "it is a Python pickle, such as a PyTorch or scikit-learn model; tfmini reads TensorFlow graphs only";
 constexpr std::string_view kPicture = "it is a picture; load a model, and give it pictures as feeds";
 
 constexpr Magic kMagics[] = {
-    {0, "PK\x03\x04", kZip},
-    {0, "PK\x05\x06", kZip},
-    {257, "ustar", "it is a tar archive; unpack it with 'tar xf' and name the model inside"},
+    {0, "\x83\xaf\x70\xd1\x0d\x88\x4a\x3f",
+     "it is a Riegeli file, such as the saved_model.cpb of a graph above 2 GiB, which tfmini does not read; save the "
+     "model without experimental_image_format, with its weights as variables"},
     {0, "\x89HDF\r\n\x1a\n", "it is an HDF5 (Keras .h5) file; load it in Keras and export it as a SavedModel"},
     {4, "TFL3", "it is a TensorFlow Lite (TFLite) model; name the SavedModel or frozen graph that it was made from"},
     {0, "\x80\x02", kPickle},
@@ -118,12 +116,13 @@ constexpr Magic kMagics[] = {
 }  // namespace
 
 std::string_view KindName(FileKind kind) {
-  constexpr std::string_view kNames[] = {"file",       "GraphDef", "MetaGraph",
-                                         "SavedModel", "OpList",   "list of checkpoints"};
+  constexpr std::string_view kNames[] = {
+      "file", "GraphDef", "MetaGraph", "SavedModel", "OpList", "list of checkpoints", "zip or tar archive"};
   return kNames[static_cast<size_t>(kind)];
 }
 
 FileKind BinaryKind(std::string_view bytes) {
+  if (IsZip(bytes) || IsTar(bytes)) return FileKind::kArchive;
   if (IsGraph(bytes)) return FileKind::kGraphDef;
   if (IsMetaGraph(bytes)) return FileKind::kMetaGraph;
   if (IsSavedModel(bytes)) return FileKind::kSavedModel;

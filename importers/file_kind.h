@@ -6,7 +6,7 @@
 
 namespace tfmini {
 
-enum class FileKind { kOther, kGraphDef, kMetaGraph, kSavedModel, kOpList, kCheckpointState };
+enum class FileKind { kOther, kGraphDef, kMetaGraph, kSavedModel, kOpList, kCheckpointState, kArchive };
 
 // Such as "GraphDef".
 std::string_view KindName(FileKind kind);
@@ -15,7 +15,7 @@ FileKind BinaryKind(std::string_view bytes);
 // For UTF-8 text.
 FileKind TextKind(std::string_view text);
 
-// What a file of no known kind is, and the way out, such as "it is a zip archive; unpack it". Empty if unknown.
+// What a file of no known kind is, and the way out, such as "it is a 7z archive; unpack it". Empty if unknown.
 std::string_view DescribeForeign(std::string_view bytes);
 
 // Whether the bytes start as text does.

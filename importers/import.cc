@@ -7,12 +7,15 @@
 #include "core/errors.h"
 #include "importers/checkpoint/paths.h"
 #include "importers/folders.h"
+#include "importers/initializers.h"
 #include "importers/kernels.h"
 #include "importers/locate.h"
+#include "importers/objects/object_graph.h"
 #include "importers/own_files.h"
 #include "importers/read_graph.h"
 #include "importers/setup.h"
 #include "importers/signatures.h"
+#include "importers/unpacked_archive.h"
 #include "tfmini_model.pb.h"
 
 namespace tfmini {
@@ -78,6 +81,10 @@ pb::MetaGraphDef& ChooseMetaGraph(pb::SavedModel& saved, const std::vector<std::
     const auto& own = meta.meta_info_def().tags();
     if (offered.emplace_back(TagText({own.begin(), own.end()})) == wanted) return meta;
   }
+  // A Hub module's graph for inference has no tags.
+  if (const auto untagged = std::ranges::find(offered, ""); tags.empty() && untagged != offered.end()) {
+    return *saved.mutable_meta_graphs(static_cast<int>(untagged - offered.begin()));
+  }
   Fail(ErrorCode::kNotFound, "the SavedModel has no graph with the tags '{}'; choose with LoadOptions::tags among {}",
        wanted, QuotedList(offered));
 }
@@ -85,6 +92,7 @@ pb::MetaGraphDef& ChooseMetaGraph(pb::SavedModel& saved, const std::vector<std::
 // That of the same prefix, or the latest step of the run that wrote its graph only once, as "PREFIX.meta".
 std::string CheckpointBeside(const std::string& meta_path, ImportedModel& model) {
   std::string prefix = WithoutSuffix(WithoutSuffix(meta_path, ".gz"), ".meta");
+  if (prefix.empty()) prefix = "./";
   // A MetaGraph under another ending must not be taken for its own V1 checkpoint.
   if (FindMaybeGzipped(prefix) == meta_path) {
     const size_t dot = prefix.rfind('.');
@@ -110,10 +118,8 @@ void ImportGraph(const MessageFile& file, const Place& place, ImportedModel& mod
   Parsed<pb::GraphDef> parsed(file, model.warnings);
   ReadNonEmptyGraph(parsed.get(), parsed.contents(), place, model);
   if (!place.checkpoint.empty() && HasVariables(model.graph))
-    PlanRestore(FindSaver(model.graph), place.checkpoint, model);
-  if (std::ranges::count(model.graph.nodes, "init_all_tables", &NodeDef::name) > 0) {
-    PlanInitializers({"init_all_tables"}, /*optional=*/true, model);
-  }
+    PlanRestore(FindSaver(model.graph), {}, place.checkpoint, model);
+  PlanInitializers({}, /*optional=*/true, model);
   if (place.path.empty()) return;
   const std::string folder = AbsolutePath(place.folder());
   model.readable.push_back(JoinPath(folder, "assets"));
@@ -123,15 +129,15 @@ void ImportGraph(const MessageFile& file, const Place& place, ImportedModel& mod
 }
 
 void PlanMetaGraphRestore(const pb::MetaGraphDef& meta, const Place& place, bool saved_model, ImportedModel& model) {
-  if (!HasVariables(model.graph)) return;
   const Saver saver{meta.saver_def().filename_tensor_name(), meta.saver_def().restore_op_name()};
+  if (!HasVariables(model.graph) && !RestoresResources(model.graph, saver)) return;
   std::string prefix = place.checkpoint;
   if (prefix.empty() && !place.path.empty()) {
     prefix = saved_model ? JoinPath(place.folder(), "variables/variables") : CheckpointBeside(place.path, model);
   }
   // With neither a saver nor a checkpoint, the variables are meant to be initialised by a run.
   if (saver.restore_node.empty() && place.checkpoint.empty() && (prefix.empty() || !CheckpointExists(prefix))) return;
-  PlanRestore(saver, prefix, model);
+  PlanRestore(saver, ReadVariableSlices(meta), prefix, model);
 }
 
 void ImportMetaGraph(pb::MetaGraphDef& meta, const LargeContents& contents, const Place& place, bool saved_model,
@@ -139,8 +145,10 @@ void ImportMetaGraph(pb::MetaGraphDef& meta, const LargeContents& contents, cons
   ReadNonEmptyGraph(*meta.mutable_graph_def(), contents, place, model);
   model.op_defs = ReadOpList(*meta.mutable_meta_info_def()->mutable_stripped_op_list());
   ReadSignatures(meta, model);
+  if (meta.has_object_graph_def()) NameAnonymousTables(model.graph);
   PlanMetaGraphRestore(meta, place, saved_model, model);
   PlanInitializers(ReadInitializers(meta), /*optional=*/!saved_model, model);
+  ReadObjectGraph(meta, model);
   if (place.path.empty()) return;
   const std::string assets = JoinPath(AbsolutePath(place.folder()), "assets");
   model.readable.push_back(assets);
@@ -204,19 +212,47 @@ ImportedModel Import(const MessageFile& file, Place place, const ImportOptions& 
   return model;
 }
 
+ImportedModel ImportLocated(const LocatedModel& located, const ImportOptions& options) try {
+  return Import(located.file, {IsDescriptorPath(located.path) ? "" : located.path, located.checkpoint}, options);
+} catch (...) {
+  RethrowWithContext(fmt::format("'{}'", located.path));
+}
+
+ImportedModel ImportArchive(const LocatedModel& located, const ImportOptions& options) {
+  std::shared_ptr<const UnpackedArchive> archive;
+  std::string path;
+  try {
+    archive = std::make_shared<const UnpackedArchive>(located.file.bytes(), located.path);
+    path = archive->PathOf(located.inside);
+  } catch (...) {
+    RethrowWithContext(fmt::format("'{}'", located.path));
+  }
+  try {
+    ImportedModel model = ImportLocated(located.inside.empty() ? LocateInArchive(path) : LocateModel(path), options);
+    model.format += ", in an archive";
+    std::erase_if(model.files, [&](const std::string& file) { return file.starts_with(archive->PathOf("")); });
+    for (std::string& warning : model.warnings) warning = archive->Shown(warning);
+    model.missing_weights = archive->Shown(model.missing_weights);
+    model.archive = archive;
+    return model;
+  } catch (const Error& error) {
+    throw Error(error.code(), archive->Shown(error.what()));
+  }
+}
+
 }  // namespace
 
 ImportedModel ImportPath(const std::string& path, const ImportOptions& options) {
   const LocatedModel located = LocateModel(path);
-  try {
-    return Import(located.file, {IsDescriptorPath(located.path) ? "" : located.path, located.checkpoint}, options);
-  } catch (...) {
-    RethrowWithContext(fmt::format("'{}'", located.path));
-  }
+  if (located.file.kind() != FileKind::kArchive) return ImportLocated(located, options);
+  ImportedModel model = ImportArchive(located, options);
+  if (IsRegularFile(located.path)) model.files.push_back(AbsolutePath(located.path));
+  return model;
 }
 
 ImportedModel ImportBytes(std::string_view bytes, const ImportOptions& options) try {
-  return Import(MessageFile({bytes, nullptr}), {}, options);
+  const MessageFile file({bytes, nullptr});
+  return file.kind() == FileKind::kArchive ? ImportArchive({"archive", file}, options) : Import(file, {}, options);
 } catch (...) {
   RethrowWithContext("the model in memory");
 }

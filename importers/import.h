@@ -1,6 +1,7 @@
 // From a model's files to plain data. Nothing here checks the graph, or needs the weights.
 #pragma once
 
+#include <memory>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -12,6 +13,7 @@
 namespace tfmini {
 
 class KernelTable;
+class UnpackedArchive;
 
 struct ImportOptions {
   std::vector<std::string> tags;  // As in LoadOptions.
@@ -37,6 +39,7 @@ struct ImportedModel {
   std::vector<std::string> files;     // For Model::files.
   std::string missing_weights;        // Why no checkpoint can be restored, and the way out. Empty if none is missing.
   std::vector<std::string> warnings;
+  std::shared_ptr<const UnpackedArchive> archive;  // Where the files are, if they came in one.
 };
 
 // Throws Error if the path cannot be read or holds no model, saying what it holds instead where that can be told.
@@ -48,6 +51,9 @@ std::vector<OpDef> ImportOpList(const std::string& path);
 
 // A binary GraphDef, as TensorFlow reads it.
 std::string ExportGraphDef(const GraphDef& graph);
+
+// A binary OpList.
+std::string ExportOpList(const std::vector<OpDef>& defs);
 
 // The kernels that need Protocol Buffers: those that restore checkpoints and parse Examples.
 void RegisterImporterKernels(KernelTable& kernels);

@@ -1,6 +1,7 @@
 #include "importers/locate.h"
 
 #include <algorithm>
+#include <charconv>
 
 #include "core/errors.h"
 #include "importers/checkpoint/paths.h"
@@ -20,8 +21,27 @@ LocatedModel Open(const std::string& path, const std::string& checkpoint = {}) {
 }
 
 std::string FindSavedModel(const std::string& folder) {
-  const std::string binary = FindMaybeGzipped(JoinPath(folder, "saved_model.pb"));
-  return binary.empty() ? FindMaybeGzipped(JoinPath(folder, "saved_model.pbtxt")) : binary;
+  for (const char* name : {"saved_model.pb", "saved_model.pbtxt", "saved_model.cpb"}) {
+    if (std::string path = FindMaybeGzipped(JoinPath(folder, name)); !path.empty()) return path;
+  }
+  return {};
+}
+
+// The subfolder with the highest number for a name, if such ones hold SavedModels.
+std::string FindLatestVersion(const std::string& folder) {
+  std::optional<uint64_t> highest;
+  std::string latest;
+  bool has_model = false;
+  for (const std::string& name : ListFolder(folder)) {
+    uint64_t number = 0;
+    const auto [end, error] = std::from_chars(name.data(), name.data() + name.size(), number);
+    if (error != std::errc() || *end != '\0' || !IsFolder(JoinPath(folder, name))) continue;
+    has_model |= !FindSavedModel(JoinPath(folder, name)).empty();
+    if (highest > number) continue;
+    highest = number;
+    latest = JoinPath(folder, name);
+  }
+  return has_model ? latest : "";
 }
 
 // The SavedModel that has `folder` as its variables or assets.
@@ -66,13 +86,20 @@ LocatedModel FromFolder(const std::string& folder) {
   for (const std::string& saved : {FindSavedModel(folder), FindEnclosingSavedModel(folder)}) {
     if (!saved.empty()) return Open(saved);
   }
+  if (const std::string latest = FindLatestVersion(folder); !latest.empty()) return FromFolder(latest);
+  if (IsRegularFile(JoinPath(folder, "model.weights.h5"))) {
+    Fail(ErrorCode::kUnsupported,
+         "'{}' is a .keras model, which holds no graph; load it in Keras and write a SavedModel with model.export()",
+         folder);
+  }
   const std::string prefix = ResolveCheckpoint(folder);
   const bool has_checkpoint = prefix != folder;
   std::vector<std::string> models = FilesEndingIn(folder, {".meta"});
   if (has_checkpoint && !models.empty()) return FromCheckpoint(prefix);
   if (models.empty()) models = FilesEndingIn(folder, {".pb", ".pbtxt"});
   for (const std::string& name : ListFolder(folder)) {
-    if (!FindSavedModel(JoinPath(folder, name)).empty()) models.push_back(JoinPath(folder, name));
+    if (!name.starts_with('.') && !FindSavedModel(JoinPath(folder, name)).empty())
+      models.push_back(JoinPath(folder, name));
   }
   if (models.size() > 1) {
     Fail(ErrorCode::kInvalidModel, "the folder '{}' holds several models; name one of {}", folder, QuotedList(models));
@@ -88,6 +115,12 @@ LocatedModel FromFolder(const std::string& folder) {
 
 LocatedModel LocateModel(const std::string& path) {
   if (IsFolder(path)) return FromFolder(path);
+  for (size_t slash = 0; (slash = path.find('/', slash + 1)) != std::string::npos;) {
+    if (!IsRegularFile(path.substr(0, slash))) continue;
+    LocatedModel archive = Open(path.substr(0, slash));
+    archive.inside = path.substr(slash + 1);
+    if (archive.file.kind() == FileKind::kArchive) return archive;
+  }
   if (!IsRegularFile(path) &&
       (IsRegularFile(path + ".meta") || (CheckpointExists(path) && !IsRegularFile(path + ".gz")))) {
     return FromCheckpoint(path);
@@ -112,6 +145,16 @@ LocatedModel LocateModel(const std::string& path) {
     if (const std::string saved = FindSavedModel(FolderOf(path)); !saved.empty()) return Open(saved);
   }
   return model;
+}
+
+LocatedModel LocateInArchive(std::string folder) {
+  while (true) {
+    std::vector<std::string> names = ListFolder(folder);
+    std::erase_if(names, [](const std::string& name) { return name.starts_with('.') || name == "__MACOSX"; });
+    if (names.size() != 1) return FromFolder(folder);
+    folder = JoinPath(folder, names[0]);
+    if (!IsFolder(folder)) return LocateModel(folder);
+  }
 }
 
 }  // namespace tfmini

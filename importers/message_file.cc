@@ -114,7 +114,7 @@ MessageFile::MessageFile(FileBytes file) : file_(std::move(file)) {
 void MessageFile::Unpack() {
   for (int layer = 0; layer < kMaxGzipLayers && IsGzip(file_.bytes); ++layer) {
     gzipped_ = true;
-    // A large archive is refused by its first bytes.
+    // A large file of another kind is refused by its first bytes.
     FileBytes head = GunzipHead(file_.bytes, kSniffedBytes);
     const bool is_whole = head.bytes.size() < std::min<uint64_t>(kSniffedBytes, CurrentLimits().unpacked_bytes);
     file_ = is_whole || IsForeign(head.bytes) ? std::move(head) : Gunzip(file_.bytes);

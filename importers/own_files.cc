@@ -1,6 +1,7 @@
 #include "importers/own_files.h"
 
 #include "core/files.h"
+#include "importers/checkpoint/paths.h"
 #include "importers/folders.h"
 
 namespace tfmini {
@@ -13,10 +14,15 @@ std::vector<std::string> OwnFiles(const std::string& model_path, std::vector<std
   const std::string real_folder = RealPath(FolderOf(model_path));
   const std::string store = FolderOf(RealPath(model_path));
   for (const std::string& path : wanted) {
-    if (!path.starts_with(folder) || path.find("/.", folder.size() - 1) != std::string::npos) continue;
+    if (!path.starts_with(folder)) continue;
+    const std::string name = path.substr(folder.size());
+    // A checkpoint's prefix may be empty.
+    if (("/" + name).find("/.") != std::string::npos &&
+        (name.find('/') != std::string::npos || !PrefixOf(name).empty()))
+      continue;
     std::string real = RealPath(path);
     const bool beside = FolderOf(real) == real_folder || FolderOf(real) == store;
-    if (real == JoinPath(real_folder, path.substr(folder.size())) ||
+    if (real == JoinPath(real_folder, name) || real == JoinPath(store, name) ||
         (beside && IsRegularFile(real) && !NameOf(real).starts_with('.'))) {
       own.push_back(std::move(real));
     }

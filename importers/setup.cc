@@ -4,7 +4,9 @@
 #include <set>
 
 #include "core/files.h"
+#include "core/session_state.h"
 #include "core/tensors.h"
+#include "importers/checkpoint/checkpoint.h"
 #include "importers/checkpoint/paths.h"
 #include "importers/folders.h"
 #include "importers/signatures.h"
@@ -33,29 +35,54 @@ NodeDef StringConstant(const std::string& name, const Shape& shape, const std::v
   return {name, "Const", {}, {{"dtype", Attr::Type(DType::kString)}, {"value", Attr::OfTensor(value)}}};
 }
 
+// The variables that the checkpoint has, since a metric's and other local ones are in none. If it has none of them,
+// all, so that the restore fails by name.
+std::vector<std::pair<const NodeDef*, VariableSlice>> SavedVariables(const GraphDef& graph,
+                                                                     const std::map<std::string, VariableSlice>& slices,
+                                                                     const std::string& prefix) {
+  std::vector<std::pair<const NodeDef*, VariableSlice>> all;
+  for (const NodeDef& node : graph.nodes) {
+    if (!IsVariable(node) || !node.attrs.Has("dtype")) continue;
+    const auto slice = slices.find(node.name);
+    all.emplace_back(&node, slice != slices.end() ? slice->second : VariableSlice{node.name});
+  }
+  try {
+    SessionState state;
+    for (const std::string& file : FilesOf(prefix)) state.AllowReading(file);
+    const std::unique_ptr<Checkpoint> checkpoint = Checkpoint::Open(prefix, state);
+    auto saved = all;
+    std::erase_if(saved, [&](const auto& variable) { return !checkpoint->Has(variable.second.full_name); });
+    return saved.empty() ? all : saved;
+  } catch (const Error& error) {
+    if (error.code() == ErrorCode::kResourceExhausted || error.code() == ErrorCode::kCancelled) throw;
+    return all;
+  }
+}
+
 // What tf.train.Saver() would add.
-Saver AddSaver(GraphDef& graph) {
+Saver AddSaver(GraphDef& graph, const std::vector<std::pair<const NodeDef*, VariableSlice>>& variables) {
   const std::string scope = "tfmini_restore/";
   std::vector<NodeDef> added;
   std::vector<std::string> names;
+  std::vector<std::string> slices;
   std::vector<DType> types;
   NodeDef all{scope + "all", "NoOp"};
-  for (const NodeDef& node : graph.nodes) {
-    if (!IsVariable(node) || !node.attrs.Has("dtype")) continue;
-    const bool resource = node.op == "VarHandleOp";
-    const DType dtype = node.attrs.Type("dtype");
+  for (const auto& [node, slice] : variables) {
+    const bool resource = node->op == "VarHandleOp";
+    const DType dtype = node->attrs.Type("dtype");
     added.push_back({fmt::format("{}assign_{}", scope, names.size()),
                      resource ? "AssignVariableOp" : "Assign",
-                     {node.name, fmt::format("{}read:{}", scope, names.size())},
+                     {node->name, fmt::format("{}read:{}", scope, names.size())},
                      {{resource ? "dtype" : "T", Attr::Type(dtype)}}});
     all.inputs.push_back("^" + added.back().name);
-    names.push_back(node.name);
+    names.push_back(slice.full_name);
+    slices.push_back(slice.shape_and_slice);
     types.push_back(dtype);
   }
   const Shape count = {std::ssize(names)};
   added.push_back(StringConstant(scope + "prefix", {}, {""}));
   added.push_back(StringConstant(scope + "names", count, names));
-  added.push_back(StringConstant(scope + "slices", count, std::vector<std::string>(names.size())));
+  added.push_back(StringConstant(scope + "slices", count, slices));
   added.push_back({scope + "read",
                    "RestoreV2",
                    {scope + "prefix", scope + "names", scope + "slices"},
@@ -93,6 +120,12 @@ bool HasVariables(const GraphDef& graph) {
   });
 }
 
+bool RestoresResources(const GraphDef& graph, const Saver& saver) {
+  // In TensorFlow 2 the restore is a call, which takes the prefix and then each resource.
+  const NodeDef* restore = FindNode(graph, NodeOfTensor(saver.restore_node));
+  return restore != nullptr && !restore->inputs.empty() && (restore->op == "NoOp" || restore->inputs.size() > 1);
+}
+
 bool CanReadAssets(const GraphDef& graph) {
   return HasOp(graph, "ReadFile") || HasOp(graph, "InitializeTableFromTextFile");
 }
@@ -102,22 +135,19 @@ Saver FindSaver(const GraphDef& graph) {
   return found ? Saver{"save/Const:0", "save/restore_all"} : Saver{};
 }
 
-void PlanRestore(const Saver& saver, const std::string& prefix, ImportedModel& model) {
+void PlanRestore(const Saver& saver, const std::map<std::string, VariableSlice>& slices, const std::string& prefix,
+                 ImportedModel& model) {
   if (prefix.empty() || !CheckpointExists(prefix)) {
     model.missing_weights = DescribeMissingCheckpoint(prefix);
     return;
   }
-  const Saver used = saver.restore_node.empty() ? AddSaver(model.graph) : saver;
+  const Saver used =
+      saver.restore_node.empty() ? AddSaver(model.graph, SavedVariables(model.graph, slices, prefix)) : saver;
   const std::string absolute = AbsolutePrefix(prefix);
   std::ranges::move(FilesOf(prefix), std::back_inserter(model.readable));
   model.setup.push_back({fmt::format("restoring the checkpoint '{}'", prefix),
                          {{used.filename_tensor, Tensor::Scalar(absolute)}},
                          {NodeOfTensor(used.restore_node)}});
-}
-
-void PlanInitializers(std::vector<std::string> nodes, bool optional, ImportedModel& model) {
-  if (!nodes.empty())
-    model.setup.push_back({"running the initialiser " + QuotedList(nodes), {}, std::move(nodes), optional});
 }
 
 void RelocateVocabularies(const std::string& folder, ImportedModel& model) {
@@ -146,10 +176,11 @@ void RelocateVocabularies(const std::string& folder, ImportedModel& model) {
 }
 
 std::vector<std::string> AssetsThatRunsRead(const ImportedModel& model) {
-  if (!HasOp(model.graph, "ReadFile")) return {};
+  if (!model.archive && !HasOp(model.graph, "ReadFile")) return {};
   std::set<std::string> own(model.readable.begin(), model.readable.end());
   std::vector<std::string> paths;
   for (const auto& [tensor, value] : model.assets) {
+    if (value.dtype() != DType::kString || value.size() != 1) continue;  // An input's default.
     const std::string& path = *value.data<std::string>();
     if (IsRegularFile(path) && own.erase(RealPath(path)) > 0) paths.push_back(path);
   }

@@ -1,5 +1,7 @@
 #include "importers/signatures.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <map>
 
@@ -114,7 +116,8 @@ void ReadSignatures(pb::MetaGraphDef& meta, ImportedModel& model) {
   for (auto& entry : *meta.mutable_signature_def()) {
     if (entry.key().starts_with(kInternalPrefix)) continue;
     Signature& signature = signatures[entry.key()];
-    signature = {entry.key(), ReadTensors(entry.value().inputs()), ReadTensors(entry.value().outputs())};
+    signature = {entry.key(), ReadTensors(entry.value().inputs()), ReadTensors(entry.value().outputs()),
+                 entry.value().method_name()};
     ReadDefaults(*entry.mutable_value(), signature, model.assets);
   }
   for (auto& [key, signature] : signatures) model.signatures.push_back(std::move(signature));
@@ -148,6 +151,21 @@ std::vector<std::string> ReadInitializers(const pb::MetaGraphDef& meta) {
     if (!nodes.empty()) break;
   }
   return nodes;
+}
+
+std::map<std::string, VariableSlice> ReadVariableSlices(const pb::MetaGraphDef& meta) {
+  std::map<std::string, VariableSlice> slices;
+  for (const std::string& bytes : Lookup(meta.collection_def(), "variables").bytes_list().value()) {
+    pb::VariableDef variable;
+    if (!variable.ParseFromString(bytes) || !variable.has_save_slice_info_def()) continue;
+    const pb::VariableDef::Slice& slice = variable.save_slice_info_def();
+    std::string spec = fmt::format("{} ", fmt::join(slice.full_shape(), " "));
+    for (int axis = 0; axis < std::min(slice.var_offset_size(), slice.var_shape_size()); ++axis) {
+      spec += fmt::format("{}{},{}", axis > 0 ? ":" : "", slice.var_offset(axis), slice.var_shape(axis));
+    }
+    slices[NodeOfTensor(variable.variable_name())] = {slice.full_name(), spec};
+  }
+  return slices;
 }
 
 std::string NodeOfTensor(const std::string& name) { return name.substr(0, name.rfind(':')); }

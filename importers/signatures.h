@@ -1,6 +1,7 @@
 // What a MetaGraph says about its inputs, outputs, assets and initialisers, in the forms of every release.
 #pragma once
 
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
@@ -24,6 +25,14 @@ std::vector<AssetFile> ReadAssetFiles(const pb::MetaGraphDef& meta);
 
 // The nodes to run once the variables are restored.
 std::vector<std::string> ReadInitializers(const pb::MetaGraphDef& meta);
+
+// A part of a partitioned variable.
+struct VariableSlice {
+  std::string full_name;
+  std::string shape_and_slice;  // As RestoreV2 takes it.
+};
+// By the part's node.
+std::map<std::string, VariableSlice> ReadVariableSlices(const pb::MetaGraphDef& meta);
 
 // "node" for "node:0".
 std::string NodeOfTensor(const std::string& name);

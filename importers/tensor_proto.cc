@@ -87,7 +87,9 @@ Tensor ReadValues(pb::TensorProto& proto, const LargeContents& contents, DType d
   if (const size_t number = proto.large_content(); number > 0 && number <= contents.parts.size() && !IsHandle(dtype)) {
     return ReadContent(contents.parts[number - 1], contents.mapping, dtype, shape);
   }
-  Tensor values = ReadTypedList(proto, dtype, count);
+  const std::string_view bytes = std::string_view(proto.float8_val()).substr(0, count);
+  Tensor values =
+      IsFloat8(dtype) ? CopyOfBytes(bytes, nullptr, dtype, {std::ssize(bytes)}) : ReadTypedList(proto, dtype, count);
   return values.size() == count ? ViewOf(std::move(values), shape) : values;
 }
 

@@ -1,4 +1,4 @@
-// From plain data to a binary GraphDef.
+// From plain data to a binary GraphDef or OpList.
 #include "core/errors.h"
 #include "importers/import.h"
 #include "importers/tensor_proto.h"
@@ -102,13 +102,18 @@ void WriteResult(const std::string& name, const std::string& source, pb::Functio
   proto.set_value(source);
 }
 
+void WriteOpDef(const OpDef& def, pb::OpDef& proto) {
+  proto.set_name(def.name);
+  proto.set_is_stateful(def.stateful);
+  for (const ArgDef& arg : def.inputs) WriteArg(arg, *proto.add_input_arg());
+  for (const ArgDef& arg : def.outputs) WriteArg(arg, *proto.add_output_arg());
+  for (const AttrDef& attr : def.attrs) WriteAttrDef(attr, *proto.add_attr());
+}
+
 void WriteFunction(const std::string& name, const FunctionDef& function, pb::FunctionDef& proto) {
   pb::OpDef& signature = *proto.mutable_signature();
+  WriteOpDef(function.signature, signature);
   signature.set_name(name);
-  signature.set_is_stateful(function.signature.stateful);
-  for (const ArgDef& arg : function.signature.inputs) WriteArg(arg, *signature.add_input_arg());
-  for (const ArgDef& arg : function.signature.outputs) WriteArg(arg, *signature.add_output_arg());
-  for (const AttrDef& def : function.signature.attrs) WriteAttrDef(def, *signature.add_attr());
   WriteNodes(function.nodes, *proto.mutable_node_def());
   for (const auto& [output, tensor] : function.results) WriteResult(output, tensor, *proto.add_ret());
   for (const std::string& node : function.control_results) {
@@ -128,6 +133,12 @@ std::string ExportGraphDef(const GraphDef& graph) {
   proto.mutable_versions()->set_producer(graph.producer);
   proto.mutable_versions()->set_min_consumer(graph.min_consumer);
   return Serialize(proto, "the graph");
+}
+
+std::string ExportOpList(const std::vector<OpDef>& defs) {
+  pb::OpList proto;
+  for (const OpDef& def : defs) WriteOpDef(def, *proto.add_op());
+  return Serialize(proto, "the op list");
 }
 
 }  // namespace tfmini

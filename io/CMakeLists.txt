@@ -1,7 +1,5 @@
-pkg_check_modules(LIBZIP REQUIRED IMPORTED_TARGET libzip)
-
 tfmini_layer(io tfmini_core)
-target_link_libraries(tfmini_io PRIVATE PkgConfig::LIBZIP PkgConfig::UTF8PROC)
+target_link_libraries(tfmini_io PRIVATE PkgConfig::UTF8PROC)
 
 if(TFMINI_WITH_CODECS)
   pkg_check_modules(CODECS IMPORTED_TARGET libexif libjpeg libpng)

@@ -70,9 +70,10 @@ std::string EncodePng(const Tensor& picture, int compression = -1);
 // largest frame, and what nothing has covered is black.
 Tensor DecodeGif(std::string_view bytes, bool first_frame_only = false);
 
-// For uncompressed files of 8, 24 or 32 bits; it needs no codec library. `channels` is 3 or 4, or 0 to follow the file.
-// As in TensorFlow, 8-bit samples are grey levels, whatever the palette says.
-Tensor DecodeBmp(std::string_view bytes, int channels = 0);
+// For uncompressed files of 8, 24 or 32 bits; it needs no codec library. `channels` is 3, 4, the file's own or 0 for
+// that. As in TensorFlow, 8-bit samples are grey levels, unless it `uses_palette`, and then also reads files of 1 and 4
+// bits.
+Tensor DecodeBmp(std::string_view bytes, int channels = 0, bool uses_palette = false);
 
 // The orientation tag of PictureHeader::exif, from 1 to 8. Where it is absent or invalid, 1: upright.
 int ExifOrientation(std::string_view exif);

@@ -159,7 +159,8 @@ EncodedNpy EncodeNpy(const Tensor& tensor) {
     const Tensor rows = PackStrings(tensor);
     return {Preamble(FormatNpyHeader(DType::kString, tensor.shape(), rows.dim(1))), rows};
   }
-  const Tensor elements = tensor.dtype() == DType::kBFloat16 ? CastTensor(tensor, DType::kFloat32) : tensor;
+  const Tensor elements =
+      tensor.dtype() == DType::kBFloat16 || IsFloat8(tensor.dtype()) ? CastTensor(tensor, DType::kFloat32) : tensor;
   const DType dtype = StorageType(elements.dtype());
   return {Preamble(FormatNpyHeader(dtype, tensor.shape(), static_cast<int64_t>(DTypeSize(dtype)))), elements};
 }

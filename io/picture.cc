@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "core/boundary.h"
 #include "io/codecs.h"
@@ -32,13 +33,19 @@ Tensor TurnUpright(const Tensor& stored, int orientation) {
   return upright;
 }
 
-Tensor WithOpaqueAlpha(const Tensor& picture) {
-  const int64_t channels = picture.dim(2);
-  Tensor result = AllocatePicture(DType::kUInt8, picture.dim(0), picture.dim(1), channels + 1);
-  auto* target = result.data<uint8_t>();
-  for (int64_t i = 0; i < picture.size(); i += channels) {
-    target = std::copy_n(picture.data<uint8_t>() + i, channels, target);
-    *target++ = 255;
+// Grey is the luma of ITU-R BT.601, and an added alpha is opaque.
+template <class T>
+Tensor WithChannels(const Tensor& picture, int channels) {
+  const int64_t stored = picture.dim(2);
+  if (stored == channels) return picture;
+  Tensor result = AllocatePicture(picture.dtype(), picture.dim(0), picture.dim(1), channels);
+  T* target = result.data<T>();
+  for (const T* pixel = picture.data<T>(); pixel != picture.data<T>() + picture.size(); pixel += stored) {
+    if (channels < 3)
+      *target++ =
+          stored < 3 ? pixel[0] : static_cast<T>((299 * pixel[0] + 587 * pixel[1] + 114 * pixel[2] + 500) / 1000);
+    for (int color = 0; channels >= 3 && color < 3; ++color) *target++ = pixel[stored < 3 ? 0 : color];
+    if (channels % 2 == 0) *target++ = stored % 2 == 0 ? pixel[stored - 1] : std::numeric_limits<T>::max();
   }
   return result;
 }
@@ -52,10 +59,14 @@ Tensor Decode(std::string_view bytes, int channels, bool full_depth, const Limit
     return TurnUpright(DecodePng(bytes, {.channels = channels, .dtype = full_depth ? header.dtype : DType::kUInt8}),
                        ExifOrientation(header.exif));
   }
-  if (format != DataFormat::kJpeg) Fail("it is neither a PNG nor a JPEG");
-  const Tensor picture =
-      TurnUpright(DecodeJpeg(bytes, {.channels = channels < 3 ? 1 : 3}), ExifOrientation(ReadJpegHeader(bytes).exif));
-  return channels % 2 == 0 ? WithOpaqueAlpha(picture) : picture;
+  if (format == DataFormat::kGif) {
+    const Tensor film = DecodeGif(bytes, /*first_frame_only=*/true);
+    return WithChannels<uint8_t>(film.Reshaped({film.dim(1), film.dim(2), 3}), channels);
+  }
+  if (format == DataFormat::kBmp) return WithChannels<uint8_t>(DecodeBmp(bytes, 3, /*uses_palette=*/true), channels);
+  if (format != DataFormat::kJpeg) Fail("it is no PNG, JPEG, GIF or BMP");
+  const Tensor picture = DecodeJpeg(bytes, {.channels = channels < 3 ? 1 : 3});
+  return WithChannels<uint8_t>(TurnUpright(picture, ExifOrientation(ReadJpegHeader(bytes).exif)), channels);
 } catch (...) {
   RethrowAsError("decoding the picture");
 }
@@ -77,6 +88,16 @@ Tensor ReadPicture(const std::filesystem::path& path, int channels, const Limits
 Tensor ReadPictureAtFullDepth(const std::filesystem::path& path, int channels, const Limits& limits) {
   return DecodeFile(path, limits,
                     [&](std::string_view bytes) { return DecodePictureAtFullDepth(bytes, channels, limits); });
+}
+
+Tensor ArrangePicture(const Tensor& picture, int channels, int orientation) try {
+  RequirePicture(picture, {DType::kUInt8, DType::kUInt16});
+  if (channels < 1 || channels > 4) Fail("a picture has 1 to 4 channels, not {}", channels);
+  if (orientation < 1 || orientation > 8) Fail("an orientation lies in [1, 8], and is not {}", orientation);
+  return (picture.dtype() == DType::kUInt8 ? WithChannels<uint8_t>
+                                           : WithChannels<uint16_t>)(TurnUpright(picture, orientation), channels);
+} catch (...) {
+  RethrowAsError("arranging the picture");
 }
 
 void WritePng(const std::filesystem::path& path, const Tensor& picture) try {

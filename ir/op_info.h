@@ -39,7 +39,7 @@ enum OpTrait : uint32_t {
   kMovesElements = 1U << 19,  // It does so without looking at the elements, which may therefore be on any device.
   kOnlyReadsVariable = 1U << 20,
   kMakesTable = 1U << 21,
-  kWritesTable = 1U << 22,
+  kChangesResource = 1U << 22,       // A table or an iterator.
   kStandsForLoop = 1U << 23,         // Its body is a loop; see LoopNeeded in registry/dispatch/body_kernel.h.
   kRandomOnlyInTraining = 1U << 24,  // Its OpDef calls it stateful for the sake of dropout alone.
 };

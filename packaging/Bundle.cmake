@@ -1,10 +1,10 @@
 # Functions that run while installing: they copy other projects' shared libraries, and their licences.
 cmake_policy(VERSION 3.22)
 
-# The shared libraries that `library` loads, but for the C and C++ runtimes, which every system has.
-function(tfmini_find_needed library result)
-  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR found
-       PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|stdc\\+\\+|gcc_s)\\.so")
+# The shared libraries that the binaries load, but for tfmini's own and the C and C++ runtimes, which every system has.
+function(tfmini_find_needed binaries result)
+  file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${binaries} RESOLVED_DEPENDENCIES_VAR found
+       PRE_EXCLUDE_REGEXES "^ld-linux" "^libtfmini" "^lib(c|m|dl|rt|pthread|stdc\\+\\+|gcc_s)\\.so")
   set(${result} ${found} PARENT_SCOPE)
 endfunction()
 

@@ -30,15 +30,16 @@ if(TARGET tfmini_gpu)
   tfmini_install_cuda_license(gpu ${CMAKE_INSTALL_DOCDIR}-gpu/licenses)
 endif()
 
+list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
 install(CODE "
   include([[${CMAKE_CURRENT_SOURCE_DIR}/Bundle.cmake]])
-  tfmini_find_needed([[$<TARGET_FILE:tfmini>]] needed)
+  tfmini_find_needed([[${binaries}]] needed)
   tfmini_bundle([[${CMAKE_INSTALL_LIBDIR}/tfmini]] \${needed})
   tfmini_copy_licenses([[${CMAKE_INSTALL_DOCDIR}/licenses]] \${needed})"
   COMPONENT bundled EXCLUDE_FROM_ALL)
 
 # What the static library needs: the modules of pkg-config, and the libraries that have none.
-set(static_modules fmt libhwy libutf8proc libzip protobuf re2 snappy zlib)
+set(static_modules fmt libarchive libhwy libutf8proc protobuf re2 snappy zlib)
 set(static_libraries farmhash pthread ${CMAKE_DL_LIBS})
 get_target_property(io_definitions tfmini_io INTERFACE_COMPILE_DEFINITIONS)
 if(TFMINI_HAS_CODECS IN_LIST io_definitions)

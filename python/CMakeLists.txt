@@ -38,6 +38,6 @@ install(FILES ${nanobind_license} DESTINATION ${licenses} RENAME nanobind.txt CO
 # auditwheel bundles these libraries, but not their licences.
 install(CODE "
   include([[${PROJECT_SOURCE_DIR}/packaging/Bundle.cmake]])
-  tfmini_find_needed([[$<TARGET_FILE:tfmini>]] needed)
+  tfmini_find_needed([[$<TARGET_FILE:tfmini>;$<TARGET_FILE:tfmini_installed_run>]] needed)
   tfmini_copy_licenses([[${licenses}]] \${needed})"
   COMPONENT python)

@@ -5,6 +5,7 @@
 #include "core/files.h"
 #include "core/fork.h"
 #include "core/work.h"
+#include "runtime/inspect/features.h"
 #include "runtime/inspect/freeze.h"
 #include "runtime/inspect/inspect.h"
 #include "runtime/inspect/interface.h"
@@ -67,6 +68,22 @@ std::vector<TensorInfo> Model::outputs() const try {
   RethrowAsError("listing the outputs");
 }
 
+const std::vector<Signature>& Model::signatures() const { return impl_->imported().signatures; }
+
+std::vector<TensorInfo> Model::tensors() const try {
+  const ModelWork work(*impl_);
+  return ModelTensors(*impl_);
+} catch (...) {
+  RethrowAsError("listing the tensors");
+}
+
+std::vector<TensorInfo> Model::example_features() const try {
+  const ModelWork work(*impl_);
+  return ExampleFeatures(*impl_);
+} catch (...) {
+  RethrowAsError("listing the features");
+}
+
 TensorInfo Model::Describe(const std::string& name) const try {
   const ModelWork work(*impl_);
   return DescribeTensor(*impl_, name);
@@ -82,9 +99,9 @@ ModelReport Model::Inspect() const try {
 }
 
 void Model::Freeze(const std::filesystem::path& path, const std::vector<std::string>& inputs,
-                   const std::vector<std::string>& outputs) const try {
+                   const std::vector<std::string>& outputs, const NamedTensors& fixed) const try {
   const ModelWork work(*impl_);
-  WriteFileAtomically(path.string(), ExportGraphDef(FreezeModel(*impl_, inputs, outputs)));
+  WriteFileAtomically(path.string(), ExportGraphDef(FreezeModel(*impl_, inputs, outputs, fixed)));
 } catch (...) {
   RethrowAsError("freezing the model");
 }

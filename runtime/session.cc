@@ -1,9 +1,12 @@
 #include "tfmini/session.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 #include <functional>
 #include <numeric>
 
+#include "compiler/lower/support.h"
 #include "core/arena.h"
 #include "core/boundary.h"
 #include "core/fork.h"
@@ -15,6 +18,7 @@
 #include "runtime/devices/module.h"
 #include "runtime/execute/executor.h"
 #include "runtime/execute/links.h"
+#include "runtime/model/function_runner.h"
 #include "runtime/model/model_impl.h"
 
 namespace tfmini {
@@ -66,6 +70,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
         stop_rule_(StopRule::Of(options.timeout_seconds, options.cancellation)),
         optimizations_(OptimizationSet::Without(options.disable)),
         state_(&model_->initial_state()),
+        functions_(model_->environment(), optimizations_, state_),
         executors_(kCachedExecutors) {
     if (options.results_on_device && device_.target != Target::kGpu) {
       Fail("results_on_device needs the device gpu or gpu:N, not '{}'", options.device);
@@ -127,7 +132,14 @@ class __attribute__((visibility("hidden"))) Session::Impl {
     if (is_auto() && !variant.auto_uses_gpu && (WasGpuLostInFork() || too_large_.contains(request))) {
       variant.auto_uses_gpu = false;
     }
-    const auto make = [&] { return MakeExecutor(request, variant); };
+    const auto make = [&] {
+      try {
+        return MakeExecutor(request, variant);
+      } catch (const Error& error) {
+        const ScopedNoFork whole;
+        RethrowWithMissingOps(error, *model_, request, model_->kernels());
+      }
+    };
     std::shared_ptr<Executor>& executor = executors_.Get({request, variant}, make);
     const auto is_written = [this](const std::string& name) { return written_.contains(name); };
     if (!executor || std::ranges::any_of(executor->plan().variables.frozen, is_written)) executor = make();
@@ -193,6 +205,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   QueuedRuns queued_;
   std::unique_ptr<Stream> stream_;
   SessionState state_;
+  FunctionRunner functions_;
   std::set<std::string> written_;
   std::map<Request, size_t> too_large_;  // The fewest fed bytes for which the GPU had too little memory.
   size_t shortages_ = 0;
@@ -334,6 +347,34 @@ std::vector<Tensor> Session::Run(const NamedTensors& feeds, const std::vector<st
     values.push_back(value);
   }
   return Prepare(names, fetches, targets).Run(values);
+} catch (...) {
+  RethrowAsError("running");
+}
+
+NamedTensors Session::RunSignature(const std::string& key, const NamedTensors& inputs) try {
+  const Signature& signature = impl_->model().FindSignature(key);
+  const auto tensor_of = [](const TensorInfo& info) {
+    const TensorName name = ParseTensorName(info.tensor);
+    return fmt::format("{}:{}", name.node, name.port);  // No key of the loaded signature is meant.
+  };
+  NamedTensors feeds;
+  std::vector<std::string_view> keys(signature.inputs.size());
+  std::ranges::transform(signature.inputs, keys.begin(),
+                         [](const TensorInfo& input) { return std::string_view(input.name); });
+  for (const auto& [name, value] : inputs) {
+    const auto input = std::ranges::find(signature.inputs, name, &TensorInfo::name);
+    if (input == signature.inputs.end()) {
+      Fail(ErrorCode::kNotFound, "the signature '{}' has no input '{}'; it takes [{}]", key, name,
+           fmt::join(keys, ", "));
+    }
+    feeds.emplace_back(tensor_of(*input), value);
+  }
+  std::vector<std::string> fetches(signature.outputs.size());
+  std::ranges::transform(signature.outputs, fetches.begin(), tensor_of);
+  NamedTensors outputs;
+  for (Tensor& result : Run(feeds, fetches))
+    outputs.emplace_back(signature.outputs[outputs.size()].name, std::move(result));
+  return outputs;
 } catch (...) {
   RethrowAsError("running");
 }

@@ -6,13 +6,14 @@
 #include "core/errors.h"
 #include "core/work.h"
 #include "registry/opdefs/check_node.h"
+#include "registry/ops/file_roles.h"
 #include "registry/ops/ids.h"
 #include "registry/ops/op_records.h"
 
 namespace tfmini {
 namespace {
 
-enum class Construct : uint8_t { kCall, kIf, kCase, kWhile, kIdentityN };
+enum class Construct : uint8_t { kCall, kIf, kCase, kWhile, kIdentityN, kModule, kEngine };
 
 constexpr std::pair<OpId, Construct> kConstructs[] = {
     {op::kBatchFunction, Construct::kCall},
@@ -25,6 +26,11 @@ constexpr std::pair<OpId, Construct> kConstructs[] = {
     {op::kWhile, Construct::kWhile},
     {op::kStatelessWhile, Construct::kWhile},
     {op::kIdentityN, Construct::kIdentityN},
+    {op::kXlaIf, Construct::kIf},
+    {op::kXlaWhile, Construct::kWhile},
+    {op::kXlaOptimizationBarrier, Construct::kIdentityN},
+    {op::kXlaCallModule, Construct::kModule},
+    {op::kTRTEngineOp, Construct::kEngine},
 };
 
 Edge Itself(Edge edge) { return {edge.node, Edge::kNodeItself}; }
@@ -48,17 +54,38 @@ bool PassesThrough(const FunctionDef& body, const NodeIndex& index, size_t i) {
   return tensor == signature.inputs[i].name;
 }
 
+bool HasOldControlFlow(const GraphDef& graph) {
+  bool found = false;
+  ForEachNode(graph, [&found](const NodeDef& node, const std::string& /*prefix*/) {
+    found |= HasRole(node.op, FileRole::kEntersLoop) || HasRole(node.op, FileRole::kBranches);
+  });
+  return found;
+}
+
+// A TensorRT engine keeps the nodes that it was made from as a function. TensorFlow 1 names that by a string.
+FunctionAttr SegmentOf(const AttrMap& attrs) {
+  if (attrs.Has("segment_func") && !attrs.Function("segment_func").name.empty()) return attrs.Function("segment_func");
+  if (attrs.Has("segment_funcdef_name") && !attrs.String("segment_funcdef_name").empty())
+    return {attrs.String("segment_funcdef_name")};
+  Fail(ErrorCode::kUnsupported,
+       "it holds only a TensorRT engine, without the nodes that it replaced; run the graph that it was converted from");
+}
+
 // The node that is lowered stays as a NoOp, for those that have it as a control input.
 class Lowering {
  public:
-  Lowering(Graph& graph, const GraphDef& source, const OpRegistry& ops, Notes& notes)
-      : graph_(graph), source_(source), ops_(ops), notes_(notes) {}
+  Lowering(Graph& graph, const Source& source, const std::set<std::string>& wanted, Notes& notes)
+      : graph_(graph),
+        source_(source),
+        wanted_(wanted),
+        notes_(notes),
+        calls_await_inputs_(wanted.empty() || HasOldControlFlow(source.graph())) {}
 
-  void Run() {
+  std::vector<Edge> Run() {
     for (id_ = 0; id_ < graph_.size(); ++id_) {
       Node& node = graph_[id_];
       const auto* construct = std::ranges::find_if(kConstructs, [&](const auto& row) { return node.op == row.first; });
-      const bool is_function = source_.functions.contains(node.op.name());
+      const bool is_function = source_.graph().functions.contains(node.op.name());
       if (!is_function && construct == std::end(kConstructs)) continue;
       origins_.resize(graph_.size());
       try {
@@ -72,6 +99,10 @@ class Lowering {
         RethrowWithContext(node.Label());
       }
     }
+    std::vector<Edge> guards(graph_.size());
+    std::ranges::transform(origins_, guards.begin(),
+                           [](const Origin& origin) { return origin.is_guarded ? origin.pivot : Edge(); });
+    return guards;
   }
 
  private:
@@ -79,18 +110,29 @@ class Lowering {
   struct Origin {
     const FunctionDef* function = nullptr;
     NodeId caller = -1;
+    size_t prefix_length = 0;
+    Edge pivot = {};
+    bool is_guarded = false;  // By a branch or a loop.
   };
 
   const Node& node() const { return graph_[id_]; }
 
   Edge LowerConstruct(Construct construct) {
     if (construct == Construct::kIdentityN) return LowerIdentityN();
-    CheckNode(graph_[id_], std::vector<DType>(node().inputs.size(), DType::kInvalid), ops_, notes_);
     const AttrMap& attrs = node().attrs;
+    if (construct == Construct::kEngine) return LowerCall(SegmentOf(attrs));
+    CheckNode(graph_[id_], std::vector<DType>(node().inputs.size(), DType::kInvalid), source_.ops(), notes_);
+    if (construct == Construct::kModule) return LowerCall({source_.functions().OfModule(PlaceInFile(), attrs)});
     if (construct == Construct::kCall) return LowerCall(attrs.Function("f"));
     if (construct == Construct::kWhile) return LowerWhile();
     if (construct == Construct::kCase) return LowerBranches(op::kIdentity, op::kSwitchN, attrs.Functions("branches"));
     return LowerBranches(op::kToBool, op::kSwitch, {attrs.Function("else_branch"), attrs.Function("then_branch")});
+  }
+
+  std::string PlaceInFile() const {
+    const Origin& origin = origins_[id_];
+    if (origin.function == nullptr) return node().name;
+    return fmt::format("{} in {}", node().name.substr(origin.prefix_length), origin.function->signature.name);
   }
 
   Edge Add(std::string_view role, OpId op, std::vector<Edge> inputs, std::vector<Edge> after = {}, AttrMap attrs = {}) {
@@ -108,22 +150,22 @@ class Lowering {
 
   Edge After(std::string_view role, Edge value, Edge after) { return Add(role, op::kIdentity, {value}, {after}); }
 
-  // Runs once the node could: it is dead if any input is.
+  // Runs once the node could: it is dead if any input is. Where only this lowering's branches and loops can make one
+  // dead, their pivot does as well, and then a run that feeds or fetches inside a call needs only the inputs that it
+  // reads.
   Edge Start() {
     std::vector<Edge> after = node().after;
-    after.insert(after.end(), node().inputs.begin(), node().inputs.end());
+    if (calls_await_inputs_) {
+      after.insert(after.end(), node().inputs.begin(), node().inputs.end());
+    } else if (origins_[id_].function != nullptr) {
+      after.push_back(origins_[id_].pivot);
+    }
     return Itself(Add("start", op::kNoOp, {}, std::move(after)));
   }
 
   void SetOutput(size_t port, Edge value) {
     const Edge output{id_, static_cast<int32_t>(port)};
     graph_.Redirect(output, value);
-  }
-
-  std::pair<const FunctionDef&, const NodeIndex&> Find(const std::string& name) {
-    const auto found = source_.functions.find(name);
-    if (found == source_.functions.end()) Fail(ErrorCode::kInvalidModel, "the graph has no function '{}'", name);
-    return {found->second, indexes_.try_emplace(&found->second, found->second.nodes).first->second};
   }
 
   // Each result waits for `done`, which stands for all of the function's effects.
@@ -133,7 +175,7 @@ class Lowering {
   };
 
   Inlined Inline(const FunctionAttr& callee, std::string_view role, std::vector<Edge> arguments, Edge pivot) {
-    const auto [function, index] = Find(callee.name);
+    const auto& [function, index] = source_.functions().Find(callee.name);
     uint64_t depth = 1;
     for (Origin origin = origins_[id_]; origin.function != nullptr; origin = origins_[origin.caller]) {
       if (origin.function == &function) {
@@ -146,17 +188,21 @@ class Lowering {
     }
     CheckStop();
     const AttrMap none;
+    const std::string prefix = fmt::format("{}/{}", node().name, role);
+    const auto wanted = wanted_.lower_bound(prefix);
     const FunctionCall call{function,
                             index,
                             callee.attrs ? *callee.attrs : none,
-                            fmt::format("{}/{}", node().name, role),
+                            prefix,
                             std::move(arguments),
-                            pivot};
-    FunctionBody body = InstantiateFunction(source_, ops_, call, graph_);
+                            pivot,
+                            wanted != wanted_.end() && wanted->starts_with(prefix)};
+    origins_.resize(graph_.size(), Origin(origins_[id_]));
+    FunctionBody body = InstantiateFunction(source_.graph(), source_.ops(), call, graph_);
     if (std::cmp_greater(graph_.size(), CurrentLimits().nodes)) {
       FailPastLimit(&Limits::nodes, fmt::format("with '{}' inlined, the number of nodes", callee.name));
     }
-    origins_.resize(graph_.size(), {&function, id_});
+    origins_.resize(graph_.size(), {&function, id_, prefix.size(), pivot, !role.empty() || origins_[id_].is_guarded});
     body.effects.push_back(pivot);
     Inlined inlined{{}, Itself(Add(fmt::format("{}done", role), op::kNoOp, {}, std::move(body.effects)))};
     for (const Edge result : body.results) {
@@ -220,7 +266,7 @@ class Lowering {
   Edge LowerWhile() {
     const FunctionAttr& cond = node().attrs.Function("cond");
     const FunctionAttr& body = node().attrs.Function("body");
-    const auto [body_def, body_index] = Find(body.name);
+    const Functions::Entry& body_entry = source_.functions().Find(body.name);
     const Edge start = Start();
     const auto enter = [&](size_t i, Edge value, bool is_constant) {
       return Add(fmt::format("enter_{}", i), op::kEnter, {value}, {start},
@@ -234,7 +280,7 @@ class Lowering {
     std::vector<bool> varies(values.size());
     std::vector<Edge> inside;
     for (size_t i = 0; i < values.size(); ++i) {
-      varies[i] = i == 0 || !PassesThrough(body_def, body_index, i);
+      varies[i] = i == 0 || !PassesThrough(body_entry.def, body_entry.index, i);
       const Edge entered = enter(i, values[i], !varies[i]);
       inside.push_back(varies[i] ? Add(fmt::format("merge_{}", i), op::kMerge, {entered}) : entered);
     }
@@ -267,18 +313,19 @@ class Lowering {
   }
 
   Graph& graph_;
-  const GraphDef& source_;
-  const OpRegistry& ops_;
+  const Source& source_;
+  const std::set<std::string>& wanted_;
   Notes& notes_;
+  bool calls_await_inputs_;
   NodeId id_ = 0;
   std::vector<Origin> origins_;
-  std::map<const FunctionDef*, NodeIndex> indexes_;
 };
 
 }  // namespace
 
-void LowerFunctionalOps(Graph& graph, const GraphDef& source, const OpRegistry& ops, Notes& notes) {
-  Lowering(graph, source, ops, notes).Run();
+std::vector<Edge> LowerFunctionalOps(Graph& graph, const Source& source, const std::set<std::string>& wanted,
+                                     Notes& notes) {
+  return Lowering(graph, source, wanted, notes).Run();
 }
 
 }  // namespace tfmini

@@ -93,7 +93,8 @@ class GraphScope : public Scope {
       : Scope(source.nodes, index, "", graph), given_(given) {}
 
   // As in TensorFlow, a control input from a fed placeholder is met by the feed; any other fed node still runs for it.
-  Edge EdgeTo(TensorRef tensor) {
+  Edge EdgeTo(const TensorRef& tensor) {
+    if (!tensor.inner.empty()) return {Need(tensor.node), Edge::kNodeItself};
     const bool awaits_placeholder =
         tensor.port == Edge::kNodeItself && OpNamed(nodes_[tensor.node].op)->Has(kPlaceholder);
     const auto fed = given_.find(awaits_placeholder ? TensorRef{tensor.node, 0} : tensor);
@@ -168,6 +169,7 @@ class FunctionScope : public Scope {
         if (def != nullptr && def->stateful) body.effects.push_back({Need(static_cast<int32_t>(i)), Edge::kNodeItself});
       }
     }
+    for (int32_t i = 0; call_.is_whole && i < std::ssize(nodes_); ++i) Need(i);
     ConnectAll();
     return body;
   }
@@ -247,10 +249,13 @@ const OpDef* SignatureOf(const GraphDef& source, const OpRegistry& ops, const No
 }
 
 void InstantiateGraph(const GraphDef& source, const NodeIndex& index, const std::map<TensorRef, Edge>& given,
-                      const std::vector<TensorRef>& fetches, const std::vector<int32_t>& targets, Graph& graph) {
+                      const std::vector<TensorRef>& fetches, const std::vector<TensorRef>& targets, Graph& graph) {
   GraphScope scope(source, index, given, graph);
-  for (const TensorRef fetch : fetches) graph.fetches.push_back(scope.EdgeTo(fetch));
-  for (const int32_t target : targets) graph.targets.push_back(scope.EdgeTo({target, Edge::kNodeItself}));
+  for (const TensorRef& fetch : fetches) graph.fetches.push_back(scope.EdgeTo(fetch));
+  for (const TensorRef& target : targets) graph.targets.push_back(scope.EdgeTo(target));
+  for (const auto& [tensor, feed] : given) {
+    if (!tensor.inner.empty()) scope.Need(tensor.node);
+  }
   scope.ConnectAll();
 }
 

@@ -18,8 +18,9 @@ const OpDef* SignatureOf(const GraphDef& source, const OpRegistry& ops, const No
 AttrMap WithDefaults(AttrMap attrs, const OpDef& def);
 
 // Adds what `fetches` and `targets` need to the graph, and makes them its own. A tensor in `given` is not computed.
+// For a tensor inside a function, whether given or wanted, it adds the outermost call.
 void InstantiateGraph(const GraphDef& source, const NodeIndex& index, const std::map<TensorRef, Edge>& given,
-                      const std::vector<TensorRef>& fetches, const std::vector<int32_t>& targets, Graph& graph);
+                      const std::vector<TensorRef>& fetches, const std::vector<TensorRef>& targets, Graph& graph);
 
 // One use of a function.
 struct FunctionCall {
@@ -28,7 +29,8 @@ struct FunctionCall {
   const AttrMap& attrs;    // The values of the function's own attrs.
   std::string prefix;      // For the names of the new nodes.
   std::vector<Edge> arguments;
-  Edge pivot;  // Nodes without inputs run after it, which puts them in the call's loop and branch.
+  Edge pivot;             // Nodes without inputs run after it, which puts them in the call's loop and branch.
+  bool is_whole = false;  // Adds the nodes that nothing needs, too.
 };
 
 struct FunctionBody {

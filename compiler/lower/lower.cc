@@ -2,8 +2,8 @@
 
 #include <algorithm>
 
-#include "compiler/lower/functional.h"
-#include "compiler/lower/instantiate.h"
+#include "compiler/lower/inline.h"
+#include "compiler/lower/xla_ops.h"
 #include "core/errors.h"
 #include "registry/adapt/adapt.h"
 #include "registry/adapt/references.h"
@@ -11,27 +11,6 @@
 
 namespace tfmini {
 namespace {
-
-Node FeedNode(std::string name, DType dtype, PartialShape shape) {
-  return {.name = std::move(name),
-          .op = StructureOp(op::kFeed),
-          .attrs = {{"shape", Attr::OfShape(std::move(shape))}},
-          .types = {dtype}};
-}
-
-std::map<TensorRef, Edge> AddFeeds(const Source& source, const Request& request, Graph& graph) {
-  std::map<TensorRef, Edge> given;
-  for (const TensorRef feed : request.feeds) {
-    const TensorInfo info = source.Declared(feed);
-    const std::string& name = feed.port == 0 ? source.graph().nodes[feed.node].name : info.tensor;
-    graph.feeds.push_back(graph.Add(FeedNode(name, info.dtype, info.shape)));
-    if (!given.emplace(feed, Edge{graph.feeds.back(), 0}).second) Fail("'{}' is fed twice", info.tensor);
-  }
-  for (const auto& [tensor, value] : source.assets()) {
-    if (!given.contains(tensor)) given[tensor] = graph.AddConst(source.graph().nodes[tensor.node].name, value);
-  }
-  return given;
-}
 
 void HandlePlaceholders(const Source& source, Unfed unfed, Graph& graph) {
   std::string missing;
@@ -110,14 +89,22 @@ void CheckAll(Graph& graph, const OpRegistry& ops, Unfed unfed, Notes& notes) {
   for (const Edge fetch : graph.fetches) RequirePort(graph, fetch);
 }
 
-}  // namespace
+// Only checking tells the type of a tensor inside a function.
+std::map<TensorRef, DType> TypesOfInnerFeeds(const Source& source, const Request& request) {
+  Request inner;
+  std::ranges::copy_if(request.feeds, std::back_inserter(inner.fetches),
+                       [](const TensorRef& feed) { return !feed.inner.empty(); });
+  if (inner.fetches.empty()) return {};
+  Notes unheard;
+  Graph graph = Inlined(source, inner, unheard);
+  HandlePlaceholders(source, Unfed::kStandIn, graph);
+  CheckAll(graph, source.ops(), Unfed::kStandIn, unheard);
+  std::map<TensorRef, DType> types;
+  for (size_t i = 0; i < inner.fetches.size(); ++i) types[inner.fetches[i]] = graph.TypeOf(graph.fetches[i]);
+  return types;
+}
 
-Graph Lower(const Source& source, const Request& request, Unfed unfed, Notes& notes, std::optional<Target> target) {
-  Graph graph;
-  const std::map<TensorRef, Edge> given = AddFeeds(source, request, graph);
-  InstantiateGraph(source.graph(), source.index(), given, request.fetches, request.targets, graph);
-  LowerFunctionalOps(graph, source.graph(), source.ops(), notes);
-  graph.Prune();
+Graph Canonical(Graph graph, const Source& source, Unfed unfed, Notes& notes, std::optional<Target> target) {
   HandlePlaceholders(source, unfed, graph);
   CheckAll(graph, source.ops(), unfed, notes);
   const AdaptContext context{source.ops(), source.graph().producer, notes};
@@ -125,15 +112,30 @@ Graph Lower(const Source& source, const Request& request, Unfed unfed, Notes& no
   // A plug-in may replace an op as the file has it, or the one that it becomes.
   source.plugins().Claim(graph, source.ops(), target);
   AdaptGraph(graph, context);
+  if (LowerXlaOps(graph, source, notes)) AdaptGraph(graph, context);
   source.plugins().Claim(graph, source.ops(), target);
   if (target) source.plugins().RequireClaimed(graph, *target);
-  for (NodeId id = 0; id < graph.size() && unfed == Unfed::kRefuse; ++id) {
+  if (unfed == Unfed::kRefuse) TakeDefaults(graph);
+  return graph;
+}
+
+}  // namespace
+
+void TakeDefaults(Graph& graph) {
+  for (NodeId id = 0; id < graph.size(); ++id) {
     Node& node = graph[id];
     if (node.op != op::kPlaceholderWithDefault) continue;
     node.op = StructureOp(op::kIdentity);
     node.attrs = {{"T", Attr::Type(node.types[0])}};
   }
-  return graph;
+}
+
+Graph Lower(const Source& source, const Request& request, Unfed unfed, Notes& notes, std::optional<Target> target) {
+  return Canonical(Inlined(source, request, notes, TypesOfInnerFeeds(source, request)), source, unfed, notes, target);
+}
+
+Graph LowerFunction(const Source& source, const FunctionAttr& callee, const std::vector<DType>& types, Notes& notes) {
+  return Canonical(InlinedCall(source, callee, types, notes), source, Unfed::kRefuse, notes, Target::kCpu);
 }
 
 }  // namespace tfmini

@@ -27,4 +27,10 @@ struct StandIn final : Params {
 Graph Lower(const Source& source, const Request& request, Unfed unfed, Notes& notes,
             std::optional<Target> target = std::nullopt);
 
+// The same for a call of a function on the CPU, with a feed for each argument.
+Graph LowerFunction(const Source& source, const FunctionAttr& callee, const std::vector<DType>& types, Notes& notes);
+
+// Makes each placeholder that has a default an Identity of that.
+void TakeDefaults(Graph& graph);
+
 }  // namespace tfmini

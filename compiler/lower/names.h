@@ -19,10 +19,11 @@ struct TensorName {
 };
 TensorName ParseTensorName(std::string_view text);
 
-// An output of a node of a GraphDef.
+// An output of a node of a GraphDef, or of a node in the functions that it calls.
 struct TensorRef {
   int32_t node = 0;
   int32_t port = 0;
+  std::string inner = {};  // The whole name that such a node has once it is inlined.
   auto operator<=>(const TensorRef&) const = default;
 };
 

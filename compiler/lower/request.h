@@ -10,7 +10,7 @@ namespace tfmini {
 struct Request {
   std::vector<TensorRef> feeds;
   std::vector<TensorRef> fetches;
-  std::vector<int32_t> targets;
+  std::vector<TensorRef> targets;
 
   auto operator<=>(const Request&) const = default;
 };

@@ -17,7 +17,7 @@ const TensorInfo* FindKey(const std::vector<TensorInfo>& tensors, const std::str
 }  // namespace
 
 Source::Source(ImportedModel imported, const std::string& signature, bool strict)
-    : imported_(std::move(imported)), index_(imported_.graph.nodes), strict_(strict) {
+    : imported_(std::move(imported)), index_(imported_.graph.nodes), functions_(imported_.graph), strict_(strict) {
   for (const OpDef& def : imported_.op_defs) ops_.Add(def, OpSource::kModel);
   ChooseSignature(signature);
   for (const auto& [name, value] : imported_.assets) {
@@ -28,21 +28,35 @@ Source::Source(ImportedModel imported, const std::string& signature, bool strict
 
 void Source::ChooseSignature(const std::string& key) {
   const std::vector<Signature>& signatures = imported_.signatures;
-  const auto found = std::ranges::find(signatures, key.empty() ? "serving_default" : key, &Signature::key);
-  if (found != signatures.end()) {
-    signature_ = &*found;
-  } else if (key.empty()) {
-    if (signatures.size() == 1) signature_ = signatures.data();
-  } else {
-    std::string keys;
-    for (const Signature& signature : signatures)
-      keys += fmt::format("{}'{}'", keys.empty() ? "" : ", ", signature.key);
-    Fail(ErrorCode::kNotFound, "the model has no signature '{}'; it has {}", key, keys.empty() ? "none" : keys);
+  if (!key.empty()) {
+    signature_ = &FindSignature(key);
+    return;
   }
+  for (const char* usual : {"__call__", "default", "serving_default"}) {
+    const auto found = std::ranges::find(signatures, usual, &Signature::key);
+    if (found != signatures.end()) signature_ = &*found;
+  }
+  if (signatures.size() == 1) signature_ = signatures.data();
 }
 
-int32_t Source::FindNode(std::string_view name, std::string_view what) const {
-  if (const std::optional<int32_t> position = index_.Find(name)) return *position;
+const Signature& Source::FindSignature(const std::string& key) const {
+  std::string keys;
+  for (const Signature& signature : imported_.signatures) {
+    if (signature.key == key) return signature;
+    keys += fmt::format("{}'{}'", keys.empty() ? "" : ", ", signature.key);
+  }
+  Fail(ErrorCode::kNotFound, "the model has no signature '{}'; it has {}", key, keys.empty() ? "none" : keys);
+}
+
+TensorRef Source::Find(TensorName tensor, std::string_view what) const {
+  const std::string_view name = tensor.node;
+  if (const std::optional<int32_t> position = index_.Find(name)) return {*position, tensor.port};
+  for (size_t end = name.rfind('/'); end != 0 && end != std::string_view::npos; end = name.rfind('/', end - 1)) {
+    const std::optional<int32_t> caller = index_.Find(name.substr(0, end));
+    if (!caller) continue;
+    const std::string& op = graph().nodes[*caller].op;
+    if (OpNamed(op)->Has(kInlined) || graph().functions.contains(op)) return {*caller, tensor.port, std::string(name)};
+  }
   std::vector<std::string_view> known;
   for (const NodeDef& node : graph().nodes) known.emplace_back(node.name);
   if (signature_ != nullptr) {
@@ -60,10 +74,10 @@ TensorRef Source::FindTensor(const std::string& name, bool as_feed) const {
     keyed = FindKey(as_feed ? signature_->inputs : signature_->outputs, name);
     if (keyed == nullptr) keyed = FindKey(as_feed ? signature_->outputs : signature_->inputs, name);
   }
-  const TensorName parsed = ParseTensorName(keyed != nullptr ? keyed->tensor : name);
-  const TensorRef tensor{FindNode(parsed.node, "tensor"), parsed.port};
-  const NodeDef& node = graph().nodes[tensor.node];
+  TensorRef tensor = Find(ParseTensorName(keyed != nullptr ? keyed->tensor : name), "tensor");
   if (tensor.port < 0) Fail("'{}' names a node, not a tensor; run it as a target of Session::Run", name);
+  if (!tensor.inner.empty()) return tensor;
+  const NodeDef& node = graph().nodes[tensor.node];
   const std::optional<std::vector<DType>> types = DeclaredTypes(node);
   if (types && types->empty()) {
     Fail(ErrorCode::kNotFound, "{} has no outputs; run it as a target of Session::Run", NodeLabel(node.name, node.op));
@@ -80,7 +94,9 @@ Request Source::FindAll(const std::vector<std::string>& feeds, const std::vector
   Request request;
   for (const std::string& name : feeds) request.feeds.push_back(FindTensor(name, true));
   for (const std::string& name : fetches) request.fetches.push_back(FindTensor(name, false));
-  for (const std::string& name : targets) request.targets.push_back(FindNode(ParseTensorName(name).node, "node"));
+  for (const std::string& name : targets) {
+    request.targets.push_back(Find({ParseTensorName(name).node, Edge::kNodeItself}, "node"));
+  }
   return request;
 }
 
@@ -89,8 +105,8 @@ bool Source::IsSignatureKey(const std::string& name) const {
          (FindKey(signature_->inputs, name) != nullptr || FindKey(signature_->outputs, name) != nullptr);
 }
 
-std::string Source::TensorNameOf(TensorRef tensor) const {
-  return fmt::format("{}:{}", graph().nodes[tensor.node].name, tensor.port);
+std::string Source::TensorNameOf(const TensorRef& tensor) const {
+  return fmt::format("{}:{}", tensor.inner.empty() ? graph().nodes[tensor.node].name : tensor.inner, tensor.port);
 }
 
 std::string Source::FeedName(const std::string& placeholder) const {
@@ -99,6 +115,13 @@ std::string Source::FeedName(const std::string& placeholder) const {
     if (ParseTensorName(input.tensor).node == placeholder) return input.name;
   }
   return placeholder;
+}
+
+TensorInfo Source::Declared(const TensorRef& tensor) const {
+  if (tensor.inner.empty()) return Declared(graph().nodes[tensor.node], tensor.port);
+  TensorInfo info;
+  info.name = info.tensor = TensorNameOf(tensor);
+  return info;
 }
 
 std::optional<std::vector<DType>> Source::DeclaredTypes(const NodeDef& node) const {

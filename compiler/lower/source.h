@@ -3,6 +3,7 @@
 #include <map>
 #include <optional>
 
+#include "compiler/lower/functions.h"
 #include "compiler/lower/request.h"
 #include "importers/import.h"
 #include "ir/graph.h"
@@ -33,20 +34,24 @@ class Source {
   const ImportedModel& imported() const { return imported_; }
   const GraphDef& graph() const { return imported_.graph; }
   const NodeIndex& index() const { return index_; }
+  Functions& functions() const { return functions_; }
   const OpRegistry& ops() const { return ops_; }
   virtual const OpClaims& plugins() const = 0;
   bool strict() const { return strict_; }
   const Signature* signature() const { return signature_; }  // May be null.
   const std::map<TensorRef, Tensor>& assets() const { return assets_; }
 
-  // Throw Error, with the nearest real names. Where an input and an output have one key, `as_feed` decides.
+  // Throw Error, with the nearest real names. Where an input and an output have one key, `as_feed` decides. A name
+  // inside a function is checked only by lowering.
   TensorRef FindTensor(const std::string& name, bool as_feed) const;
   Request FindAll(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                   const std::vector<std::string>& targets) const;
 
+  // Throws Error, with the real keys, if there is none.
+  const Signature& FindSignature(const std::string& key) const;
   bool IsSignatureKey(const std::string& name) const;
   // "node:port".
-  std::string TensorNameOf(TensorRef tensor) const;
+  std::string TensorNameOf(const TensorRef& tensor) const;
   // The signature key that feeds a placeholder, or else its own name.
   std::string FeedName(const std::string& placeholder) const;
 
@@ -54,18 +59,20 @@ class Source {
   std::optional<std::vector<DType>> DeclaredTypes(const NodeDef& node) const;
   // What a feed of the tensor must be. Only placeholders declare a shape.
   TensorInfo Declared(const NodeDef& node, int32_t port) const;
-  TensorInfo Declared(TensorRef tensor) const { return Declared(graph().nodes[tensor.node], tensor.port); }
+  TensorInfo Declared(const TensorRef& tensor) const;
 
  protected:
-  int32_t FindNode(std::string_view name, std::string_view what) const;
+  // Signature keys do not count here.
+  TensorRef Find(TensorName name, std::string_view what) const;
 
   OpRegistry ops_;
+  ImportedModel imported_;
 
  private:
   void ChooseSignature(const std::string& key);
 
-  ImportedModel imported_;
   NodeIndex index_;
+  mutable Functions functions_;
   bool strict_;
   const Signature* signature_ = nullptr;
   std::map<TensorRef, Tensor> assets_;

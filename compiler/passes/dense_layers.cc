@@ -49,8 +49,15 @@ void FromBatchMatMul(Rewriter& rewriter, NodeId id) {
   const Graph& graph = rewriter.graph();
   const Node& node = graph[id];
   const Tensor* weights = WeightsOf(graph, node);
-  if (weights == nullptr || weights->rank() != 2 || node.attrs.Bool("adj_x")) return;
-  rewriter.Replace(id, Dense(node.name, node.inputs[0], node.inputs[1], node.attrs.Bool("adj_y")));
+  if (weights == nullptr || weights->rank() < 2 || node.attrs.Bool("adj_x")) return;
+  // Batch axes of size 1 add nothing, if the other factor has as many.
+  const Shape matrix = SubShape(weights->shape(), weights->rank() - 2, weights->rank());
+  Edge right = node.inputs[1];
+  if (weights->rank() > 2) {
+    if (matrix.num_elements() != weights->size() || graph.FactOf(node.inputs[0]).rank() < weights->rank()) return;
+    right = rewriter.AddConst(node.name + "/weights", ViewOf(*weights, matrix));
+  }
+  rewriter.Replace(id, Dense(node.name, node.inputs[0], right, node.attrs.Bool("adj_y")));
 }
 
 // A product of two computed tensors transposes them as it reads them.

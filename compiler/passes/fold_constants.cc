@@ -92,6 +92,13 @@ void SettleReshape(Rewriter& rewriter, NodeId id) {
   rewriter.Replace(id, std::move(reshape));
 }
 
+bool IsProven(const Graph& graph, const Node& ensure_shape) {
+  const PartialShape& wanted = ensure_shape.attrs.GetShape("shape");
+  const PartialShape known = NumbersOf(graph.FactOf(ensure_shape.inputs[0]).shape);
+  return !wanted ||
+         (known && std::ranges::equal(*wanted, *known, [](int64_t a, int64_t b) { return a < 0 || a == b; }));
+}
+
 class Folder {
  public:
   Folder(Rewriter& rewriter, const KernelTable& kernels)
@@ -102,7 +109,7 @@ class Folder {
         learned_(rewriter.size()) {}
 
   // In one sweep, since each new constant may settle the shapes, and so the constants, that come after it.
-  void Run() {
+  void Run(bool only_scalars) {
     for (NodeId id = 0; id < rewriter_.size(); ++id) {
       const Node& node = graph_[id];
       if (std::ranges::any_of(node.inputs, [this](Edge input) { return learned_[input.node]; })) {
@@ -113,6 +120,7 @@ class Folder {
           std::ranges::any_of(node.types, IsHandle))
         continue;
       if (node.op == op::kDiagonals) continue;  // Attention reads the vector.
+      if (only_scalars && (node.facts.empty() || Product(node.facts[0].shape) != 1)) continue;
       CheckStop();
       const bool is_constant =
           std::ranges::all_of(node.inputs, [this](Edge edge) { return graph_.ConstantAt(edge) != nullptr; });
@@ -121,6 +129,8 @@ class Folder {
         Replace(id, std::move(outputs));
       } else if (node.op == op::kReshape) {
         SettleReshape(rewriter_, id);
+      } else if (node.op == op::kEnsureShape && IsProven(graph_, node)) {
+        rewriter_.Forward(id, node.inputs[0]);
       }
     }
   }
@@ -169,8 +179,12 @@ class Folder {
 
 void FoldConstants(Rewriter& rewriter, const KernelTable& kernels, WeightStore& store) {
   Folder folder(rewriter, kernels);
-  folder.Run();
+  folder.Run(/*only_scalars=*/false);
   folder.Share(store);
+}
+
+void FoldScalars(Rewriter& rewriter, const KernelTable& kernels) {
+  Folder(rewriter, kernels).Run(/*only_scalars=*/true);
 }
 
 }  // namespace tfmini

@@ -12,6 +12,16 @@ namespace {
 
 bool OnlyReads(const Node& node) { return node.op->Has(kOnlyReadsVariable); }
 
+// Whether the node gives a variable the value that it has. Keras's exports from JAX do so for each batch norm.
+bool WritesBack(const Graph& graph, const Node& node, const std::map<NodeId, std::string>& variable_of) {
+  if (node.op != op::kAssignVariableOp) return false;
+  NodeId source = node.inputs[1].node;
+  while (ForwardsInput(graph[source]) || graph[source].op == op::kEnsureShape) source = graph[source].inputs[0].node;
+  const auto read = variable_of.find(source);
+  return graph[source].op == op::kReadVariableOp && read != variable_of.end() &&
+         read->second == variable_of.at(node.inputs[0].node);
+}
+
 // Gives a reader of a handle the form that reads the value.
 void ReadValueInstead(Graph& graph, Node& node, DType dtype) {
   const Attr type = Attr::Type(dtype);
@@ -63,7 +73,8 @@ VariableUse FreezeVariables(Rewriter& rewriter, const SessionState& state, const
     if (node.op == op::kVarHandleOp) variable_of[id] = ResourceName(node.name, node.attrs);
     if (node.inputs.empty() || graph.TypeOf(node.inputs[0]) != DType::kResource) continue;
     const auto source = variable_of.find(node.inputs[0].node);
-    if (source != variable_of.end() && (ForwardsInput(node) || OnlyReads(node))) variable_of[id] = source->second;
+    if (source != variable_of.end() && (ForwardsInput(node) || OnlyReads(node) || WritesBack(graph, node, variable_of)))
+      variable_of[id] = source->second;
   }
   if (variable_of.empty()) return use;
 

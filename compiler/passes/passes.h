@@ -30,6 +30,8 @@ void MakeUntouchedVariablesInvariant(Rewriter& rewriter);
 // Computes the nodes whose inputs are all constant, and the shapes that the facts settle. A node that fails is left for
 // the run, which may never reach it.
 void FoldConstants(Rewriter& rewriter, const KernelTable& kernels, WeightStore& store);
+// The same for results of one element, such as predicates, which leaves the weights as they are stored.
+void FoldScalars(Rewriter& rewriter, const KernelTable& kernels);
 
 // Removes the branches that a constant predicate rules out.
 void FoldBranches(Rewriter& rewriter);
@@ -48,6 +50,9 @@ bool ReplaceRecurrentLoops(Rewriter& rewriter);
 
 // Makes equal nodes one.
 void ShareEqualNodes(Rewriter& rewriter);
+
+// Gives back the ops that XLA and JAX spell out: Relu6, Mean, Softmax, and reductions that keep their axis.
+void RejoinSpelledOutOps(Rewriter& rewriter);
 
 // Turns GELU, swish and hard swish, however they are spelled, into unary ops of their own.
 void FuseActivations(Rewriter& rewriter);

@@ -25,6 +25,7 @@ class Checkpoint {
 
   // A variable, or the part that `shape_and_slice` names if that is not empty. It may lie in the mapped file, aligned.
   Tensor Read(const std::string& name, DType dtype, const std::string& shape_and_slice);
+  bool Has(const std::string& name) { return Find(name).has_value(); }
 
  protected:
   struct Variable {

@@ -133,6 +133,7 @@ std::string ListedCheckpoint(const std::string& state_file) {
 
 std::string ResolveCheckpoint(const std::string& path) {
   if (!FindIndexFile(path).empty()) return path;
+  if (PrefixOf(path).empty()) return "./";
   if (!IsFolder(path)) {
     const std::string listed = NameOf(path) == "checkpoint" ? ListedCheckpoint(path) : "";
     return listed.empty() ? PrefixOf(path) : listed;

@@ -1,4 +1,6 @@
 // The ops with which a saver reads its checkpoint. Each reads both formats.
+#include <algorithm>
+
 #include "core/session_state.h"
 #include "importers/checkpoint/checkpoint.h"
 #include "importers/folders.h"
@@ -30,11 +32,19 @@ void Restore(KernelContext& context) {
   }
 }
 
+class RestoreKernel : public Kernel {
+ public:
+  explicit RestoreKernel(const NodeView& node) {
+    if (std::ranges::any_of(node.output_types, IsHandle)) Fail(ErrorCode::kUnsupported, "a variant cannot be restored");
+  }
+  void Run(KernelContext& context) override { Restore(context); }
+};
+
 }  // namespace
 
 void RegisterRestoreKernels(KernelTable& kernels) {
   for (const char* op : {"Restore", "RestoreSlice", "RestoreV2"}) {
-    kernels.Add(op, Restore, {.limits = "reads only the model's own checkpoint; no variants"});
+    kernels.Add<RestoreKernel>(op, {.limits = "reads only the model's own checkpoint; no variants"});
   }
 }
 

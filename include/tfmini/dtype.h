@@ -35,6 +35,8 @@ enum class DType : int32_t {
   kVariant = 21,
   kUInt32 = 22,
   kUInt64 = 23,
+  kFloat8E5M2 = 24,  // These two can be stored, moved and cast.
+  kFloat8E4M3 = 25,  // TensorFlow's float8_e4m3fn.
 };
 
 // The bits of a 16-bit float. Tensor::As converts to and from wider types.

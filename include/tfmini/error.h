@@ -16,6 +16,7 @@ enum class ErrorCode {
   kIo,                 // A file could not be read or written.
   kInternal,           // A bug in tfmini.
   kCancelled,          // A run was stopped, by the caller or by its time limit.
+  kOutOfRange,         // An iterator has no further element.
 };
 
 // The one exception type of the library. what() names the node, the fact and the way out.

@@ -10,7 +10,7 @@ namespace tfmini {
 struct Limits {
   // Each file that is read.
   uint64_t file_bytes = uint64_t{64} << 30;
-  // What one gzip file, .npz, picture or sound unpacks to.
+  // What one gzip file, archive, picture or sound unpacks to.
   uint64_t unpacked_bytes = uint64_t{4} << 30;
   // In the file, and in a plan once its functions are inlined.
   uint64_t nodes = 2'000'000;

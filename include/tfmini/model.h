@@ -10,6 +10,7 @@
 #include "tfmini/export.h"
 #include "tfmini/limits.h"
 #include "tfmini/report.h"
+#include "tfmini/tensor.h"
 
 struct TfminiApi;
 struct TfminiContext;
@@ -21,9 +22,9 @@ struct LoadOptions {
   std::vector<std::filesystem::path> op_lists;
   // Turns the warnings about tolerated differences, such as an unknown attr, into errors.
   bool strict = false;
-  // Which MetaGraph of a SavedModel to read. Empty means "serve", or the only one.
+  // Which MetaGraph of a SavedModel to read. Empty means "serve", else the one without tags, or the only one.
   std::vector<std::string> tags;
-  // The signature whose keys name tensors. Empty means "serving_default", or the only one.
+  // The signature whose keys name tensors. Empty means "serving_default", "default", "__call__" or the only one.
   std::string signature;
   // The checkpoint prefix for a MetaGraph. Empty means the one beside the file.
   std::filesystem::path checkpoint;
@@ -46,11 +47,12 @@ struct LoadOptions {
 
 // An imported graph and its weights. Immutable, so threads may share it; copies are cheap.
 //
-// A tensor's name is "node", "node:1" or a signature key. A key wins over a node of that name.
+// A tensor's name is "node", "node:1" or a signature key. A key wins over a node of that name. A node in a
+// function is named after the nodes that call it, as in "StatefulPartitionedCall/dense/Relu".
 class TFMINI_API Model {
  public:
-  // Reads a GraphDef (binary or text), a SavedModel folder, or a MetaGraph with its checkpoint. Kinds are told by
-  // content, and files may be gzipped. An unknown op is no error here: it fails only the runs that need it.
+  // Reads a GraphDef (binary or text), a SavedModel folder, a MetaGraph with its checkpoint, or a zip or tar archive of
+  // one. Kinds are told by content, and files may be gzipped. An unknown op fails only the runs that need it.
   // The model keeps its own copy of the graph and the weights, so the files may change or go once this returns.
   // Throws Error if the file cannot be read, is not a model, or is rewritten while it is read.
   static Model Load(const std::filesystem::path& path, const LoadOptions& options = {});
@@ -68,6 +70,15 @@ class TFMINI_API Model {
   // The signature's outputs, or else the likely ones: results that nothing in the graph reads.
   std::vector<TensorInfo> outputs() const;
 
+  // All signatures, by key. A SavedModel that has none offers its object's functions.
+  const std::vector<Signature>& signatures() const;
+
+  // The tensors that the outputs are computed from, and the outputs, in an order in which they can be computed.
+  std::vector<TensorInfo> tensors() const;
+
+  // The name and type of each feature that the graph parses from a tf.Example, and the shape of the dense ones.
+  std::vector<TensorInfo> example_features() const;
+
   // The type of any tensor, and its shape as far as the graph tells it.
   // Throws Error, with the nearest real names, if there is no such tensor.
   TensorInfo Describe(const std::string& name) const;
@@ -76,10 +87,10 @@ class TFMINI_API Model {
   ModelReport Inspect() const;
 
   // Writes a self-contained GraphDef that computes `outputs` from `inputs` and the placeholders, with variables as
-  // constants and ops in their current form. The file is written whole or not at all.
-  // Throws Error, naming the node, if something cannot be frozen.
+  // constants and ops in their current form. The tensors in `fixed` become constants too, and the branches that they
+  // rule out go. The file is written whole or not at all. Throws Error, naming the node, if something cannot be frozen.
   void Freeze(const std::filesystem::path& path, const std::vector<std::string>& inputs,
-              const std::vector<std::string>& outputs) const;
+              const std::vector<std::string>& outputs, const NamedTensors& fixed = {}) const;
 
   class Impl;
 

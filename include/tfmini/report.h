@@ -25,6 +25,7 @@ struct Signature {
   std::string key;
   std::vector<TensorInfo> inputs;
   std::vector<TensorInfo> outputs;
+  std::string method;  // For servers, such as "tensorflow/serving/predict". May be empty.
 };
 
 // Something that holds for a number of nodes of one op.
@@ -48,10 +49,13 @@ struct ModelReport {
   std::vector<TensorInfo> outputs;
   std::vector<Signature> signatures;
   std::map<std::string, int64_t> op_counts;
-  std::vector<Finding> missing_ops;  // The text says whether `outputs` need the op.
+  std::vector<Finding> missing_ops;  // Those that `outputs` need. The text names the library that each comes from.
   std::vector<Finding> merges;       // OpDefs of one op that differed, and what became of them.
   std::vector<Finding> adaptations;
   std::vector<Finding> warnings;
+  std::vector<Finding> other_missing_ops;  // Only other parts of the file need them, such as those for training.
+  bool runs = false;                       // Whether `outputs` can be computed from `inputs`.
+  std::string problem;                     // Why not.
 };
 
 // One step of a plan.

@@ -57,7 +57,8 @@ class TFMINI_API Call {
   // The plan's steps in order, loop bodies included.
   std::vector<StepInfo> Explain() const;
 
-  // Whether a run may write a variable or a table, and so change what the session's later runs give.
+  // Whether a run may write a variable or a table, or advance an iterator, and so change what the session's later runs
+  // give.
   bool ChangesState() const;
 
   class Impl;
@@ -80,11 +81,15 @@ class TFMINI_API Session {
   Session& operator=(const Session&) = delete;
   ~Session() = default;
 
-  // Computes `fetches` from `feeds`, and runs the nodes in `targets` for their effect. Any tensor outside functions can
+  // Computes `fetches` from `feeds`, and runs the nodes in `targets` for their effect. Any tensor can
   // be fed, and fetched too unless it lies in a loop or is a resource or a variant. A feed of another numeric type is
   // converted where its values fit. The results own their memory. Throws Error; the session stays usable.
   std::vector<Tensor> Run(const NamedTensors& feeds, const std::vector<std::string>& fetches,
                           const std::vector<std::string>& targets = {});
+
+  // Runs any of Model::signatures(), whichever the model was loaded with. Takes its inputs, and gives all its outputs,
+  // by their keys. Throws Error.
+  NamedTensors RunSignature(const std::string& key, const NamedTensors& inputs);
 
   // Does the look-ups and the planning of Run ahead of time.
   Call Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,

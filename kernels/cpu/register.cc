@@ -4,6 +4,7 @@
 #include "kernels/cpu/audio/register.h"
 #include "kernels/cpu/codecs/register.h"
 #include "kernels/cpu/control/register.h"
+#include "kernels/cpu/data/register.h"
 #include "kernels/cpu/fused/register.h"
 #include "kernels/cpu/image/register.h"
 #include "kernels/cpu/lists/register.h"
@@ -42,6 +43,7 @@ void RegisterCpuKernels(KernelTable& kernels) {
   RegisterLookupKernels(kernels);
   RegisterTextKernels(kernels);
   RegisterListKernels(kernels);
+  RegisterDataKernels(kernels);
   RegisterStateKernels(kernels);
   RegisterTunedKernels(kernels);
 }

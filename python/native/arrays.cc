@@ -113,7 +113,9 @@ Tensor Feeds::Borrow(nb::handle value) {
 nb::object ToArray(Tensor tensor) {
   if (tensor.dtype() == DType::kString) return StringPair(tensor);
   if (tensor.on_device()) return nb::cast(DeviceArray{std::move(tensor)});
-  return ToNdarray<nb::numpy>(tensor.dtype() == DType::kBFloat16 ? tensor.As(DType::kFloat32) : tensor);
+  const DType dtype = tensor.dtype();
+  const bool lacks_type = dtype == DType::kBFloat16 || dtype == DType::kFloat8E5M2 || dtype == DType::kFloat8E4M3;
+  return ToNdarray<nb::numpy>(lacks_type ? tensor.As(DType::kFloat32) : tensor);
 }
 
 void DefineDeviceArray(nb::module_& module) {

@@ -72,13 +72,20 @@ void DefineModel(nb::module_& module) {
   nb::class_<Model>(module, "Model")
       .def("inputs", [](const Model& model) { return Reports(WithoutGil([&] { return model.inputs(); })); })
       .def("outputs", [](const Model& model) { return Reports(WithoutGil([&] { return model.outputs(); })); })
+      .def("signatures", [](const Model& model) { return Reports(model.signatures()); })
+      .def("tensors", [](const Model& model) { return Reports(WithoutGil([&] { return model.tensors(); })); })
+      .def("files", &Model::files)
       .def("describe",
            [](const Model& model, nb::handle name) {
              return Report(WithoutGil([&, text = ToText(name)] { return model.Describe(text); }));
            })
       .def("inspect", [](const Model& model) { return Report(WithoutGil([&] { return model.Inspect(); })); })
-      .def("freeze", [](const Model& model, const std::filesystem::path& path, nb::handle inputs, nb::handle outputs) {
-        WithoutGil([&, from = ToTexts(inputs), to = ToTexts(outputs)] { model.Freeze(path, from, to); });
+      .def("freeze", [](const Model& model, const std::filesystem::path& path, nb::handle inputs, nb::handle outputs,
+                        nb::handle names, nb::handle values) {
+        const Feeds feeds(names, values);
+        NamedTensors fixed;
+        for (const std::string& name : feeds.names()) fixed.emplace_back(name, feeds.tensors()[fixed.size()]);
+        WithoutGil([&, from = ToTexts(inputs), to = ToTexts(outputs)] { model.Freeze(path, from, to, fixed); });
       });
 }
 

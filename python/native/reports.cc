@@ -32,16 +32,18 @@ nb::object Report(const TensorInfo& info) {
               info.has_default);
 }
 
+nb::object Report(const Signature& signature) {
+  return Make("Signature", ToPython(signature.key), Reports(signature.inputs), Reports(signature.outputs));
+}
+
 nb::object Report(const ModelReport& model) {
-  const nb::tuple signatures(ToList(model.signatures, [](const Signature& signature) {
-    return Make("Signature", ToPython(signature.key), Reports(signature.inputs), Reports(signature.outputs));
-  }));
   nb::dict op_counts;
   for (const auto& [op, count] : model.op_counts) op_counts[ToPython(op)] = count;
   return Make("ModelReport", ToPython(model.format), model.producer, model.nodes, model.functions,
               TextOrNone(model.oldest_release), TextOrNone(model.newest_release), Texts(model.release_evidence),
-              Reports(model.inputs), Reports(model.outputs), signatures, op_counts, Findings(model.missing_ops),
-              Findings(model.merges), Findings(model.adaptations), Findings(model.warnings));
+              Reports(model.inputs), Reports(model.outputs), Reports(model.signatures), op_counts,
+              Findings(model.missing_ops), Findings(model.merges), Findings(model.adaptations),
+              Findings(model.warnings), Findings(model.other_missing_ops), model.runs, TextOrNone(model.problem));
 }
 
 nb::object Report(const StepInfo& step) {

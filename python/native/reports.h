@@ -8,6 +8,7 @@
 namespace tfmini::python {
 
 nb::object Report(const TensorInfo& info);
+nb::object Report(const Signature& signature);
 nb::object Report(const ModelReport& model);
 nb::object Report(const StepInfo& step);
 nb::object Report(const StepEvent& event);

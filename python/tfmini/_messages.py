@@ -16,6 +16,7 @@ _CODES = (
     "io",
     "internal",
     "cancelled",
+    "out_of_range",
 )
 
 
@@ -45,6 +46,7 @@ def _with_keywords(text: str) -> str:
     text = re.sub(r"\bSessionOptions::(\w+)", r"Session's option \1", text)
     text = re.sub(r"with Limits::(\w+)", r"with Model's option limits={'\1': VALUE}", text)
     text = text.replace("the option timeout_seconds", "the option timeout")
+    text = text.replace("Model::tensors", "Model.tensors()")
     return text.replace("Model::Inspect", "Model.inspect()").replace("a target of Session::Run", "a fetch of run()")
 
 

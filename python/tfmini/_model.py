@@ -1,7 +1,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+import tempfile
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, Literal
@@ -9,7 +10,9 @@ from typing import Any, Literal
 from tfmini import _native
 from tfmini._arguments import is_interruptible, one_or_many, seconds
 from tfmini._messages import Error
-from tfmini._reports import ModelReport, TensorInfo
+from tfmini._pickling import Origin, Packed
+from tfmini._reports import ModelReport, Signature, TensorInfo
+from tfmini._values import to_feed
 
 
 @dataclass(frozen=True)
@@ -32,8 +35,8 @@ class Operation:
 class Model:
     """An imported graph and its weights. It never changes, so threads and sessions may share it.
 
-    `source` is the path of a GraphDef, a SavedModel folder or a .meta, or the bytes of one file. The options are those
-    of tfmini-run; `limits` maps names such as "memory_bytes" to numbers, and `restore=False` reads no weights.
+    `source` is the path of a GraphDef, a SavedModel folder, a .meta or an archive, or the bytes of one file. The options
+    are those of tfmini-run; `limits` maps names such as "memory_bytes" to numbers, and `restore=False` reads no weights.
     """
 
     def __init__(
@@ -56,8 +59,10 @@ class Model:
                 raise Error(f"there is no limit {name!r}; the names are {', '.join(_native.limit_names)}")
             if not 0 < value < 2**64:
                 raise Error(f"the limit {name} takes a whole number above 0, not {value}")
+        content = bytes(source) if isinstance(source, (bytes, bytearray, memoryview)) else os.fsdecode(source)
+        tags, op_lists, plugins, allow_read = map(one_or_many, (tags, op_lists, plugins, allow_read))
         self._native = _native.load(
-            bytes(source) if isinstance(source, (bytes, bytearray, memoryview)) else os.fsdecode(source),
+            content,
             signature or "",
             one_or_many(tags),
             checkpoint or "",
@@ -71,6 +76,31 @@ class Model:
             is_interruptible(),
         )
         self._described: dict[str, TensorInfo] = {}
+        self._origin: Origin | Packed = Origin(
+            content, os.fsdecode(checkpoint) if checkpoint else None, self._native.files()
+        )
+        paths = {"op_lists": op_lists, "plugins": plugins, "allow_read": allow_read}
+        self._options: dict[str, Any] = {
+            **{option: [os.path.abspath(path) for path in one_or_many(given)] for option, given in paths.items()},
+            **{
+                "signature": signature,
+                "tags": tags,
+                "strict": strict,
+                "restore": restore,
+                "limits": dict(limits or {}),
+            },
+        }
+
+    def __reduce__(self) -> tuple[Callable[[Packed, dict[str, Any]], Model], tuple[Packed, dict[str, Any]]]:
+        return _unpickled, (self._origin if isinstance(self._origin, Packed) else self._origin.pack(), self._options)
+
+    def __deepcopy__(self, memo: object) -> Model:
+        return self
+
+    @cached_property
+    def signatures(self) -> dict[str, Signature]:
+        """By key. A SavedModel that has none offers its object's functions."""
+        return {signature.key: signature for signature in self._native.signatures()}
 
     @cached_property
     def inputs(self) -> tuple[TensorInfo, ...]:
@@ -81,6 +111,10 @@ class Model:
     def outputs(self) -> tuple[TensorInfo, ...]:
         """The signature's outputs, or else the results that nothing in the graph reads."""
         return self._native.outputs()
+
+    def tensors(self) -> tuple[TensorInfo, ...]:
+        """The tensors that the outputs are computed from, and the outputs, in an order in which they can be computed."""
+        return self._native.tensors()
 
     def describe(self, name: str) -> TensorInfo:
         """Any tensor, by "node", "node:1" or a signature key."""
@@ -106,13 +140,20 @@ class Model:
         *,
         inputs: str | TensorInfo | Iterable[str | TensorInfo] = (),
         outputs: str | TensorInfo | Iterable[str | TensorInfo] | None = None,
+        fixed: Mapping[Any, Any] | None = None,
     ) -> None:
-        """Writes a self-contained GraphDef that computes `outputs`, by default the model's, and is cut at `inputs`."""
+        """Writes a self-contained GraphDef that computes `outputs`, by default the model's, and is cut at `inputs`.
+
+        The tensors in `fixed` become constants, and the branches that they rule out go.
+        """
+        values = {self._name_of(tensor, "inputs"): value for tensor, value in (fixed or {}).items()}
         kept = self.outputs if outputs is None else outputs
         self._native.freeze(
             path,
             [self._name_of(tensor, "inputs") for tensor in one_or_many(inputs)],
             [self._name_of(tensor, "outputs") for tensor in one_or_many(kept)],
+            list(values),
+            [to_feed(name, value, 0) for name, value in values.items()],
         )
 
     def _name_of(self, thing: Any, among: Literal["inputs", "outputs"]) -> str:
@@ -133,3 +174,12 @@ class Model:
             if error.code != "not_found":
                 raise
         return None
+
+
+def _unpickled(packed: Packed, options: dict[str, Any]) -> Model:
+    with tempfile.TemporaryDirectory(prefix="tfmini-") as folder:
+        packed.unpack(folder)
+        checkpoint = packed.checkpoint and os.path.join(folder, packed.checkpoint)
+        model = Model(os.path.join(folder, packed.source), checkpoint=checkpoint, **options)
+    model._origin = packed
+    return model

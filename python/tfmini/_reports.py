@@ -46,10 +46,13 @@ class ModelReport:
     outputs: tuple[TensorInfo, ...]
     signatures: tuple[Signature, ...]
     op_counts: dict[str, int]
-    missing_ops: tuple[Finding, ...]
+    missing_ops: tuple[Finding, ...]  # Those that `outputs` need.
     merges: tuple[Finding, ...]
     adaptations: tuple[Finding, ...]
     warnings: tuple[Finding, ...]
+    other_missing_ops: tuple[Finding, ...]
+    runs: bool  # Whether `outputs` can be computed from `inputs`.
+    problem: str | None  # Why not.
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ from tfmini import _native
 from tfmini._arguments import is_interruptible, one_or_many, seconds
 from tfmini._messages import Error, report
 from tfmini._model import Model, Operation
-from tfmini._reports import Profile
+from tfmini._reports import Profile, TensorInfo
 from tfmini._values import from_result, to_feed
 
 _PRECISIONS = ("fp32", "tf32", "fp16", "bf16")  # In the order of tfmini::Precision.
@@ -82,6 +82,27 @@ class Session:
         return _map_leaves(
             lambda _: None if (place := next(remaining)) is None else from_result(results[place]), fetches
         )
+
+    def __call__(self, /, *only: Any, **inputs: Any) -> dict[str, Any]:
+        """The model's outputs by their names, from its inputs by theirs. A model's only input needs no name."""
+        if only:
+            needed = [tensor for tensor in self._graph.inputs if not tensor.has_default] or self._graph.inputs
+            if len(only) > 1 or len(needed) != 1 or needed[0].name in inputs:
+                raise Error(f"give the inputs by name: {', '.join(repr(tensor.name) for tensor in self._graph.inputs)}")
+            inputs[needed[0].name] = only[0]
+        outputs: dict[str, Any] = self.run({tensor.name: tensor for tensor in self._graph.outputs}, inputs)
+        return outputs
+
+    def run_signature(self, key: str, /, **inputs: Any) -> dict[str, Any]:
+        """The same for any of `Model.signatures`. They all share the session's state."""
+        if (signature := self._graph.signatures.get(key)) is None:
+            raise Error(f"the model has no signature {key!r}; it has {list(self._graph.signatures)}", "not_found")
+        known: dict[str, TensorInfo] = {tensor.name: tensor for tensor in signature.inputs}
+        if unknown := [name for name in inputs if name not in known]:
+            raise Error(f"the signature {key!r} has no input {unknown[0]!r}; it takes {list(known)}", "not_found")
+        feeds = {known[name]: value for name, value in inputs.items()}
+        outputs: dict[str, Any] = self.run({tensor.name: tensor for tensor in signature.outputs}, feeds)
+        return outputs
 
     def profile(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Profile:
         """Runs once, and gives the plan and the time of each step. The first run of a plan also sets up its kernels."""

@@ -17,6 +17,7 @@ const Adaptations& AllAdaptations() {
   static const Adaptations table = [] {
     Adaptations rows;
     AddRetiredOps(rows);
+    AddCompositeOps(rows);
     AddChangedSignatures(rows);
     AddLayouts(rows);
     AddFusedOps(rows);

@@ -17,8 +17,8 @@ struct AdaptContext {
 };
 
 // Rewrites a pruned graph whose nodes have been checked, and prunes it again. Every canonical op is one of TensorFlow
-// 2.19's, with complete attrs. Functional control flow and calls may still be present, and are left as they are.
-// Throws Error, naming the node, for what cannot be adapted.
+// 2.19's or of contrib's, with complete attrs. Functional control flow and calls may still be present, and are left as
+// they are. Throws Error, naming the node, for what cannot be adapted.
 void AdaptGraph(Graph& graph, const AdaptContext& context);
 
 // The canonical ops that nodes of `op` become. Empty if it is canonical itself, or unknown.

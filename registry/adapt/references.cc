@@ -38,13 +38,13 @@ constexpr ReferenceOp kReferenceOps[] = {
     {"Assign", Role::kUpdate, "AssignVariableOp", "Identity"},
     {"AssignAdd", Role::kUpdate, "AssignAddVariableOp", "AddV2"},
     {"AssignSub", Role::kUpdate, "AssignSubVariableOp", "Sub"},
-    {"ScatterUpdate", Role::kUpdate, "ResourceScatterUpdate"},
-    {"ScatterAdd", Role::kUpdate, "ResourceScatterAdd"},
-    {"ScatterSub", Role::kUpdate, "ResourceScatterSub"},
-    {"ScatterMul", Role::kUpdate, "ResourceScatterMul"},
-    {"ScatterDiv", Role::kUpdate, "ResourceScatterDiv"},
-    {"ScatterMin", Role::kUpdate, "ResourceScatterMin"},
-    {"ScatterMax", Role::kUpdate, "ResourceScatterMax"},
+    {"ScatterUpdate", Role::kUpdate, "ResourceScatterUpdate", "TensorScatterUpdate"},
+    {"ScatterAdd", Role::kUpdate, "ResourceScatterAdd", "TensorScatterAdd"},
+    {"ScatterSub", Role::kUpdate, "ResourceScatterSub", "TensorScatterSub"},
+    {"ScatterMul", Role::kUpdate, "ResourceScatterMul", "Mul"},
+    {"ScatterDiv", Role::kUpdate, "ResourceScatterDiv", "Div"},
+    {"ScatterMin", Role::kUpdate, "ResourceScatterMin", "TensorScatterMin"},
+    {"ScatterMax", Role::kUpdate, "ResourceScatterMax", "TensorScatterMax"},
     {"ScatterNdUpdate", Role::kUpdate, "ResourceScatterNdUpdate", "TensorScatterUpdate"},
     {"ScatterNdAdd", Role::kUpdate, "ResourceScatterNdAdd", "TensorScatterAdd"},
     {"ScatterNdSub", Role::kUpdate, "ResourceScatterNdSub", "TensorScatterSub"},
@@ -238,7 +238,31 @@ class Rewriter {
       node.attrs = {{"dtype", Attr::Type(DType::kBool)},
                     {"value", Attr::OfTensor(StoredTensor::Of(Tensor::Scalar(true)))}};
     }
+    if (rule.op.starts_with("Scatter") && !rule.op.starts_with("ScatterNd")) ArrangeRowUpdates(node, rule.on_value);
     Become(node, rule.on_value);
+  }
+
+  // From the inputs of a Scatter op, whose indices are rows and whose update may be a scalar, to those of `op`.
+  void ArrangeRowUpdates(Node& node, std::string_view op) {
+    const auto add = [&](std::string_view helper, std::vector<Edge> inputs) {
+      return Edge{AddCheckedNode(graph_, context_.ops, fmt::format("{}/{}_{}", node.name, helper, graph_.size()),
+                                 helper, std::move(inputs)),
+                  0};
+    };
+    const auto number = [&](int32_t value) {
+      return graph_.AddConst(fmt::format("{}/Const_{}", node.name, graph_.size()), Tensor::Scalar(value),
+                             {node.inputs[1]});
+    };
+    const Edge value = node.inputs[0];
+    const Edge rows = node.inputs[1];
+    const Edge updates =
+        add("BroadcastTo", {node.inputs[2], add("Shape", {add("GatherV2", {value, rows, number(0)})})});
+    if (op.starts_with("Tensor")) {
+      node.inputs = {value, add("ExpandDims", {rows, number(-1)}), updates};
+    } else {
+      node.inputs = {value, add("UnsortedSegmentProd",
+                                {updates, rows, add("GatherV2", {add("Shape", {value}), number(0), number(0)})})};
+    }
   }
 
   Graph& graph_;

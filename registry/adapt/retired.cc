@@ -9,6 +9,10 @@ namespace {
 
 // The inputs stay, and so do the attrs that both ops have.
 constexpr std::pair<const char*, const char*> kRenamed[] = {
+    {"Addons>GatherTree", "GatherTree"},
+    {"Addons>ImageConnectedComponents", "ImageConnectedComponents"},
+    {"Addons>Resampler", "Resampler"},
+    {"Addons>ResamplerGrad", "ResamplerGrad"},
     {"BatchCholesky", "Cholesky"},
     {"BatchCholeskyGrad", "CholeskyGrad"},
     {"BatchFFT", "FFT"},
@@ -43,6 +47,7 @@ constexpr std::pair<const char*, const char*> kRenamed[] = {
     {"RandomPoisson", "RandomPoissonV2"},
     {"Snapshot", "Identity"},
     {"StopGradient", "Identity"},
+    {"XlaSharding", "Identity"},
     {"_EagerConst", "Identity"},
     {"_HostCast", "Cast"},
     {"_MklBatchMatMul", "BatchMatMulV2"},

@@ -100,6 +100,7 @@ Edge AddBatchNorm(Rewrite& r, const BatchNormInputs& inputs, float epsilon, cons
 
 // Each file of adaptations adds its rows.
 void AddRetiredOps(Adaptations& table);
+void AddCompositeOps(Adaptations& table);
 void AddChangedSignatures(Adaptations& table);
 void AddLayouts(Adaptations& table);
 void AddFusedOps(Adaptations& table);

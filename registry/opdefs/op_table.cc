@@ -12,6 +12,15 @@ constexpr char kTableText[] =
     ;
 constexpr std::string_view kTable(kTableText, sizeof kTableText - 1);
 
+// The ops of other libraries that tfmini runs itself, in the same form.
+constexpr std::string_view kLibraryTable =
+    "Addons>GatherTree | step_ids: T; parent_ids: T; max_sequence_lengths: int32; end_token: T | beams: T | T: "
+    "{int32}\n"
+    "Addons>ImageConnectedComponents | image: dtype | components: int64 | "
+    "dtype: {int64, int32, uint16, int16, uint8, int8, half, float, double, bool, string}\n"
+    "Addons>Resampler | data: T; warp: T | output: T | T: {half, float, double}\n"
+    "Addons>ResamplerGrad | data: T; warp: T; grad_output: T | grad_data: T; grad_warp: T | T: {half, float, double}\n";
+
 // Removes and returns the text before the next separator, without the spaces around it.
 std::string_view TakeField(std::string_view& text, char separator) {
   std::string_view field = text.substr(0, text.find(separator));
@@ -56,26 +65,27 @@ TableOp ParseLine(std::string_view line) {
 std::string_view LeadingName(std::string_view lines) { return lines.substr(0, lines.find(' ')); }
 
 // Bisects the text itself, so that nothing is indexed at start-up.
-std::string_view LinesFrom(std::string_view op) {
+std::string_view LinesFrom(std::string_view table, std::string_view op) {
   size_t low = 0;
-  size_t high = kTable.size();
+  size_t high = table.size();
   while (low < high) {
-    const size_t line_end = kTable.find('\n', low + (high - low) / 2);
-    const size_t line = kTable.rfind('\n', line_end - 1) + 1;
-    if (LeadingName(kTable.substr(line)) < op) {
+    const size_t line_end = table.find('\n', low + (high - low) / 2);
+    const size_t line = table.rfind('\n', line_end - 1) + 1;
+    if (LeadingName(table.substr(line)) < op) {
       low = line_end + 1;
     } else {
       high = line;
     }
   }
-  return kTable.substr(low);
+  return table.substr(low);
 }
 
 }  // namespace
 
 std::vector<TableOp> ReadTableOp(std::string_view op) {
   std::vector<TableOp> variants;
-  for (std::string_view lines = LinesFrom(op); !lines.empty() && LeadingName(lines) == op;) {
+  for (std::string_view lines = LinesFrom(op.find('>') == std::string_view::npos ? kTable : kLibraryTable, op);
+       !lines.empty() && LeadingName(lines) == op;) {
     variants.push_back(ParseLine(TakeField(lines, '\n')));
   }
   return variants;
@@ -83,10 +93,11 @@ std::vector<TableOp> ReadTableOp(std::string_view op) {
 
 std::vector<std::string_view> TableOpNames() {
   std::vector<std::string_view> names;
-  for (std::string_view lines = kTable; !lines.empty();) {
-    const std::string_view name = LeadingName(TakeField(lines, '\n'));
-    if (names.empty() || names.back() != name) names.push_back(name);
+  for (std::string_view lines : {kTable, kLibraryTable}) {
+    while (!lines.empty()) names.push_back(LeadingName(TakeField(lines, '\n')));
   }
+  std::ranges::sort(names);
+  names.erase(std::unique(names.begin(), names.end()), names.end());
   return names;
 }
 

@@ -1,5 +1,5 @@
-// The built-in OpDefs: every op that one of the sampled TensorFlow releases registers. tools/op_table writes them to
-// op_table.txt, sorted by name, one signature a line and the newest first:
+// The built-in OpDefs: every op that one of the sampled TensorFlow releases registers, and a few of Addons.
+// tools/op_table writes them to op_table.txt, sorted by name, one signature a line and the newest first:
 //
 //   NAME [@FIRST..LAST] | INPUT; ... | OUTPUT; ... | ATTR [@FIRST..LAST]; ... [| stateful]
 //

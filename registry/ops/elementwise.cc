@@ -100,6 +100,9 @@ void AddElementWiseOps(OpRecords& ops) {
       "Dequantize FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel "
       "QuantizeAndDequantize QuantizeAndDequantizeV2 QuantizeAndDequantizeV3 QuantizeAndDequantizeV4",
       {Like<0>});
+  ops.Add("FakeQuantWithMinMaxArgsGradient FakeQuantWithMinMaxVarsGradient FakeQuantWithMinMaxVarsPerChannelGradient",
+          {[](RuleContext& c) { c.Set(0, c.ShapeOf(1)); }});
+  ops.Add("BoostedTreesBucketize", {Ranks<1>});
   ops.Add("QuantizeV2", {[](RuleContext& c) { c.Set(0, c.ShapeOf(0)); }});
   ops.Add("QuantizeDownAndShrinkRange QuantizedBiasAdd QuantizedRelu QuantizedRelu6 QuantizedReluX Requantize",
           {Quantized<Like<0>>});

@@ -21,6 +21,12 @@ bool HasRole(std::string_view op, FileRole role) {
       return is_among({"Enter", "RefEnter"});
     case FileRole::kLeavesLoop:
       return is_among({"Exit", "RefExit"});
+    case FileRole::kBranches:
+      return is_among({"Switch", "RefSwitch", "_SwitchN"});
+    case FileRole::kSupplier:
+      return op.starts_with("QueueDequeue") || is_among({"IteratorGetNext", "IteratorGetNextSync", "Unstage"});
+    case FileRole::kFillsSupplier:
+      return op.starts_with("QueueEnqueue") || is_among({"MakeIterator", "Stage"});
     case FileRole::kLayer:
       return is_like({"MatMul", "Conv", "Einsum", "RNN", "LSTM", "GRU"});
     case FileRole::kAddition:

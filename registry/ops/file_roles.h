@@ -11,6 +11,9 @@ enum class FileRole {
   kRestore,
   kEntersLoop,
   kLeavesLoop,
+  kBranches,
+  kSupplier,  // It takes the next examples from a queue or an iterator.
+  kFillsSupplier,
   kLayer,
   kAddition,
   kScalarSummary,

@@ -51,13 +51,16 @@ void Resize(RuleContext& context) { context.Set(0, Pictures(context, context.Dim
 void AddImageOps(OpRecords& ops) {
   ops.Add("ResizeArea ResizeBicubic ResizeBilinear ResizeNearestNeighbor", {Resize, kResizes | kContinuous});
   ops.Add("ExtractGlimpse ExtractGlimpseV2 ResizeNearestNeighborGrad ScaleAndTranslate", {Resize});
-  ops.Add("ResizeBilinearGrad", {Ranks<4>});
+  ops.Add("CropAndResizeGradImage ResizeBicubicGrad ResizeBilinearGrad ScaleAndTranslateGrad", {Ranks<4>});
+  ops.Add("CropAndResizeGradBoxes", {Ranks<2>});
+  ops.Add("Resampler", {[](RuleContext& c) { c.Set(0, WithTail(c, 1, 1, {c.DimsOf(0, 4)[3]})); }});
+  ops.Add("ResamplerGrad", {[](RuleContext& c) { c.Set(0, c.ShapeOf(0)), c.Set(1, c.ShapeOf(1)); }});
   ops.Add("QuantizedResizeBilinear", {Quantized<Resize>});
   ops.Add("CropAndResize", {.rule = CropAndResize, .cost = CropCost});
   ops.Add("ImageProjectiveTransform ImageProjectiveTransformV2 ImageProjectiveTransformV3", {Project});
   ops.Add(
       "AdjustContrast AdjustContrastv2 AdjustHsvInYiq AdjustHue AdjustSaturation DrawBoundingBoxes DrawBoundingBoxesV2 "
-      "HSVToRGB RGBToHSV",
+      "HSVToRGB ImageConnectedComponents RGBToHSV",
       {Like<0>});
 
   ops.Add(

@@ -154,6 +154,7 @@ void AddMathOps(OpRecords& ops) {
   ops.Add("Cholesky Cross MatrixInverse", {Like<0>});
   ops.Add("MatrixSolve MatrixSolveLs MatrixTriangularSolve", {Solve});
   ops.Add("LogMatrixDeterminant MatrixDeterminant", {Determinant});
+  ops.Add("Lu", {[](RuleContext& c) { c.Set(0, c.ShapeOf(0)), c.Set(1, WithTail(c, 0, 1, {})); }});
   ops.Add("Qr", {Qr});
   ops.Add("SelfAdjointEigV2", {Eigenvalues});
   ops.Add("Svd", {Svd});

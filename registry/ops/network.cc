@@ -135,6 +135,8 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("Conv", {[](RuleContext& c) { c.Set(0, Dims(c.DimsOf(0).size())); }});
   ops.Add("QuantizedConv2D", Window(Quantized<Convolution>, 2));
   ops.Add("Dilation2D", Window(Dilation, 2));
+  ops.Add("Dilation2DBackpropInput", Window(Like<0>, 2));
+  ops.Add("Dilation2DBackpropFilter", Window(Like<1>, 2));
   ops.Add("ExtractImagePatches", Window(Patches, 2));
   ops.Add("ExtractVolumePatches", Window(Patches, 3));
 
@@ -143,7 +145,10 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("MaxPool3D", Window(Pool, 3, kContinuous));
   ops.Add("AvgPool", Window(Pool, 2, kAverages | kContinuous));
   ops.Add("AvgPool3D", Window(Pool, 3, kAverages | kContinuous));
-  ops.Add("MaxPoolGrad MaxPoolGradV2", Window(Like<0>, 2));
+  ops.Add("MaxPoolGrad MaxPoolGradV2 MaxPoolGradWithArgmax", Window(Like<0>, 2));
+  ops.Add("MaxPoolGradGrad MaxPoolGradGradV2", Window(Like<1>, 2));
+  ops.Add("MaxPool3DGrad", Window(Like<0>, 3));
+  ops.Add("MaxPool3DGradGrad", Window(Like<1>, 3));
   ops.Add("AvgPoolGrad", Window(SizedBy<0>, 2, kAverages));
   ops.Add("AvgPool3DGrad", Window(SizedBy<0>, 3, kAverages));
   ops.Add("QuantizedMaxPool", Window(Quantized<Pool>, 2));
@@ -155,12 +160,16 @@ void AddNetworkOps(OpRecords& ops) {
   ops.Add("FusedBatchNormV3", {BatchNorm, kContinuous});
   ops.Add("QuantizedBatchNormWithGlobalNormalization QuantizedInstanceNorm", {Quantized<Like<0>>});
   ops.Add("LRN LogSoftmax Softmax", {Like<0>, kContinuous});
+  ops.Add("LRNGrad", {Alike<0>});
   ops.Add("BiasAddGrad", {Ranks<1>});
   ops.Add("SoftmaxCrossEntropyWithLogits", {CrossEntropy<false>});
   ops.Add("SparseSoftmaxCrossEntropyWithLogits", {CrossEntropy<true>});
 
   ops.Add("GRUBlockCell LSTMBlockCell", {[](RuleContext& c) { c.SetAll(c.DimsOf(1, 2)); }});
   ops.Add("BlockLSTM BlockLSTMV2", {BlockLstm});
+  ops.Add("BlockLSTMGrad BlockLSTMGradV2", {Ranks<3, 2, 2, 2, 1>});
+  ops.Add("LSTMBlockCellGrad", {Ranks<2, 2, 1>});
+  ops.Add("GRUBlockCellGrad", {Ranks<2>});
   ops.Add("CudnnRNN CudnnRNNV2 CudnnRNNV3", {.rule = CudnnRnn, .traits = kRandomOnlyInTraining, .cost = CudnnRnnCost});
   ops.Add("CudnnRNNCanonicalToParams CudnnRNNCanonicalToParamsV2", {Ranks<1>});
   ops.Add("CudnnRNNParamsSize CudnnRNNParamsToCanonical CudnnRNNParamsToCanonicalV2", {});

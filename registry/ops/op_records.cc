@@ -14,10 +14,10 @@ const OpRecords& AllRecords() {
     for (const OpInfo& info : StructureRecords()) ops->Add(info.name, info);
     ops->Add(
         "BatchFunction Case IdentityN If PartitionedCall StatefulPartitionedCall StatelessCase StatelessIf "
-        "StatelessWhile While",
+        "StatelessWhile TRTEngineOp While XlaCallModule XlaIf XlaOptimizationBarrier XlaWhile",
         {.traits = kInlined});
-    for (const auto add : {AddArrayOps, AddContainerOps, AddElementWiseOps, AddImageOps, AddIndexingOps, AddInternalOps,
-                           AddMathOps, AddNetworkOps, AddSparseOps, AddStateOps, AddTextOps}) {
+    for (const auto add : {AddArrayOps, AddContainerOps, AddDatasetOps, AddElementWiseOps, AddImageOps, AddIndexingOps,
+                           AddInternalOps, AddMathOps, AddNetworkOps, AddSparseOps, AddStateOps, AddTextOps}) {
       add(*ops);
     }
     return ops.release();

@@ -25,6 +25,7 @@ class OpRecords {
 
 void AddArrayOps(OpRecords& ops);
 void AddContainerOps(OpRecords& ops);
+void AddDatasetOps(OpRecords& ops);
 void AddElementWiseOps(OpRecords& ops);
 void AddImageOps(OpRecords& ops);
 void AddIndexingOps(OpRecords& ops);

@@ -40,7 +40,7 @@ void AddStateOps(OpRecords& ops) {
       "HashTableV2 MutableDenseHashTableV2 MutableHashTableOfTensorsV2 MutableHashTableV2",
       {Scalars, kMakesTable});
   ops.Add("InitializeTableFromTextFileV2 InitializeTableV2 LookupTableImportV2 LookupTableInsertV2 LookupTableRemoveV2",
-          {Scalars, kWritesTable});
+          {Scalars, kChangesResource});
   ops.Add("LookupTableSizeV2", {Scalars});
   // The table knows the shapes of its keys and values.
   ops.Add("LookupTableExportV2 LookupTableFindV2", {});

@@ -85,7 +85,7 @@ void Executor::Run(const Names& names, const std::vector<Tensor>& feeds, std::ve
     Abandon();
     throw;
   }
-  setting_.state->EndRun();
+  if (!setting_.is_nested) setting_.state->EndRun();
   for (const Slot slot : program_.feeds) slots_[slot].Reset();
   for (const Program::Fetch& fetch : program_.fetches) {
     if (fetch.slot >= std::ssize(program_.constants)) slots_[fetch.slot].Reset();
@@ -99,7 +99,7 @@ void Executor::Abandon() {
   } catch (const Error&) {
     // A further fault of the failed run must not reach the next one.
   }
-  setting_.state->EndRun();
+  if (!setting_.is_nested) setting_.state->EndRun();
   std::for_each(slots_.begin() + std::ssize(program_.constants), slots_.end(), [](Tensor& slot) { slot.Reset(); });
 }
 
@@ -142,7 +142,7 @@ void Executor::Feed(const Names& names, const std::vector<Tensor>& feeds) {
     const auto& [dtype, shape] = feed_types_[i];
     try {
       if (!value.has_value()) Fail("the tensor holds no value");
-      if (IsHandle(value.dtype())) Fail("a {} cannot be fed", value.dtype());
+      if (IsHandle(value.dtype()) && !setting_.is_nested) Fail("a {} cannot be fed", value.dtype());
       if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
       slots_[program_.feeds[i]] = Placed(value, i, dtype == DType::kInvalid ? value.dtype() : dtype);
     } catch (...) {

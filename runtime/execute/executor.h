@@ -22,6 +22,7 @@ class Executor {
     SessionState* state;
     Stream* stream = nullptr;      // Needed if the plan uses the device.
     QueuedRuns* queued = nullptr;  // If given, a run does not wait for the stream's work.
+    bool is_nested = false;        // It runs inside a step of another plan, and may be fed handles.
   };
 
   // What the caller calls the feeds and the fetches, for messages.

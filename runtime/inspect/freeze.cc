@@ -6,6 +6,7 @@
 #include "compiler/passes/passes.h"
 #include "core/work.h"
 #include "ir/frames.h"
+#include "ir/infer.h"
 #include "registry/ops/ids.h"
 #include "runtime/model/model_impl.h"
 
@@ -152,16 +153,69 @@ TensorName AsWritten(const Model::Impl& model, const std::string& name) {
   return model.IsSignatureKey(name) ? TensorName{name, 0} : ParseTensorName(name);
 }
 
+// The feeds from `first` on become these constants.
+void Fix(Graph& graph, size_t first, const NamedTensors& fixed) {
+  for (const auto& [name, value] : fixed) {
+    Node& feed = graph[graph.feeds[first]];
+    const PartialShape shape = feed.attrs.GetShape("shape");
+    try {
+      if (!value.has_value() || value.on_device()) Fail("the value must lie on the host");
+      if (!AreCompatible(shape, value.shape())) Fail("the value has shape {}", value.shape());
+      feed = ConstNode(feed.name, feed.types[0] == DType::kInvalid ? value : value.As(feed.types[0]));
+    } catch (...) {
+      RethrowWithContext(fmt::format("input '{}' takes {} {}", name, feed.types[0], ToString(shape)));
+    }
+    graph.feeds.erase(graph.feeds.begin() + static_cast<ptrdiff_t>(first));
+  }
+}
+
+void FoldSettledBranches(Rewriter& rewriter, const KernelTable& kernels) {
+  do {
+    InferFacts(rewriter.EditGraph());
+    FoldScalars(rewriter, kernels);
+    rewriter.Commit();
+    FoldBranches(rewriter);
+  } while (rewriter.Commit());
+}
+
+// Those that datasets are given, and all that they call.
+void CopyFunctions(const GraphDef& source, GraphDef& frozen) {
+  std::vector<const std::vector<NodeDef>*> open = {&frozen.nodes};
+  const auto copy = [&](const std::string& name) {
+    const auto found = source.functions.find(name);
+    if (found != source.functions.end() && frozen.functions.insert(*found).second) open.push_back(&found->second.nodes);
+  };
+  while (!open.empty()) {
+    const std::vector<NodeDef>& nodes = *open.back();
+    open.pop_back();
+    for (const NodeDef& node : nodes) {
+      copy(node.op);
+      for (const auto& [name, attr] : node.attrs) {
+        for (const FunctionAttr& function : attr.functions) copy(function.name);
+      }
+    }
+  }
+}
+
 }  // namespace
 
 GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& inputs,
-                     const std::vector<std::string>& outputs) {
+                     const std::vector<std::string>& outputs, const NamedTensors& fixed) {
   Notes notes(model.strict());
-  const Request request = model.FindAll(inputs, outputs, {});
+  Request request = model.FindAll(inputs, outputs, {});
+  for (const auto& [name, value] : fixed) request.feeds.push_back(model.FindTensor(name, true));
   Graph graph = Lower(model, request, Unfed::kFeed, notes);
+  Fix(graph, inputs.size(), fixed);
   Rewriter rewriter(graph);
+  if (!fixed.empty()) FoldSettledBranches(rewriter, model.kernels());  // A branch for training may write variables.
   FreezeVariables(rewriter, model.initial_state(), {});
   rewriter.Commit();
+  // A placeholder that only the folded branches read.
+  const std::vector<int> uses = graph.CountUses();
+  const auto others = std::ranges::remove_if(graph.feeds.begin() + std::ssize(inputs), graph.feeds.end(),
+                                             [&](NodeId feed) { return uses[feed] == 0; });
+  graph.feeds.erase(others.begin(), others.end());
+  graph.Prune();
   RequireWholeLoops(graph);
 
   Writer writer(graph);
@@ -180,7 +234,9 @@ GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& i
     named[std::string(name.node)][name.port] = graph.fetches[i];
   }
   for (const auto& [name, ports] : named) writer.NameOutputs(name, ports);
-  return writer.Write();
+  GraphDef frozen = writer.Write();
+  CopyFunctions(model.graph(), frozen);
+  return frozen;
 }
 
 }  // namespace tfmini

@@ -10,6 +10,6 @@ namespace tfmini {
 
 // The graph that Model::Freeze writes.
 GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& inputs,
-                     const std::vector<std::string>& outputs);
+                     const std::vector<std::string>& outputs, const NamedTensors& fixed);
 
 }  // namespace tfmini

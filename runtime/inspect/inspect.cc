@@ -6,6 +6,9 @@
 
 #include "compiler/lower/support.h"
 #include "registry/opdefs/releases.h"
+#include "registry/ops/ids.h"
+#include "registry/ops/libraries.h"
+#include "runtime/execute/executor.h"
 #include "runtime/inspect/interface.h"
 #include "runtime/model/model_impl.h"
 
@@ -20,24 +23,43 @@ void NoteIgnoredHints(const NodeDef& node, const std::string& name, Notes& notes
     notes.Adapted("any op", name, "its _output_shapes, which may be stale, are ignored");
 }
 
-// Lowers the graph as far as the outputs need it. Returns the ops that they need, or nothing if that cannot be told.
-std::optional<std::set<std::string>> LowerOutputs(const Model::Impl& model, const std::vector<TensorInfo>& outputs,
-                                                  Notes& notes) {
+// Lowers the graph as far as the outputs need it, for the notes. Returns the missing ops that they need.
+std::set<std::string> LowerOutputs(const Model::Impl& model, const ModelReport& report, Notes& notes) {
+  std::set<std::string> missing;
   try {
-    Request request;
-    for (const TensorInfo& output : outputs) request.fetches.push_back(model.FindTensor(output.tensor, false));
-    const Graph graph = Lower(model, request, Unfed::kStandIn, notes);
-    std::set<std::string> ops;
-    for (NodeId id = 0; id < graph.size(); ++id) {
-      const Node& node = graph[id];
-      const auto* stand_in = node.As<StandIn>();
-      ops.emplace(stand_in != nullptr ? stand_in->op : node.op.name());
-    }
-    return ops;
+    const Request request = RequestOf(model, report.inputs, report.outputs);
+    missing = MissingOps(model, request, model.kernels());
+    Lower(model, request, Unfed::kStandIn, notes);
   } catch (const Error& error) {
     notes.Warn("graph", "", fmt::format("the outputs cannot be computed: {}", error.what()));
-    return std::nullopt;
   }
+  return missing;
+}
+
+// Plans the run and makes its kernels. Returns what fails, if anything does.
+std::string TryToPlan(const Model::Impl& model, const ModelReport& report) try {
+  if (report.outputs.empty()) return "it has no outputs";
+  PlanKey key = {RequestOf(model, report.inputs, report.outputs), OptimizationSet::Without({"all"}), {}, Target::kAuto};
+  key.auto_uses_gpu = false;
+  // A branch that is never taken needs no kernels.
+  key.optimizations.fold = key.optimizations.simplify = !report.missing_ops.empty();
+  const auto plan = std::make_shared<const Plan>(MakePlan(model.environment(), key));
+  for (NodeId id = 0; id < plan->graph.size(); ++id) {
+    const Node& node = plan->graph[id];
+    if (node.op == op::kVarHandleOp && !model.imported().missing_weights.empty())
+      return model.imported().missing_weights;
+    if (node.op.owner() == Op::Owner::kGpuPlugin) return "";  // Its kernel can be made only on a GPU.
+  }
+  SessionState state;
+  const Executor executor(plan, {&model.kernels(), {}, &model.store(), nullptr, &state});
+  const auto has_function = [](const AttrMap::Entry& attr) { return !attr.second.functions.empty(); };
+  for (NodeId id = 0; id < plan->graph.size() && !report.missing_ops.empty(); ++id) {
+    if (std::ranges::any_of(plan->graph[id].attrs, has_function))
+      return "a function needs the op " + report.missing_ops[0].op;
+  }
+  return "";
+} catch (const Error& error) {
+  return error.what();
 }
 
 }  // namespace
@@ -56,7 +78,7 @@ ModelReport InspectModel(const Model::Impl& model) {
                      .outputs = ModelOutputs(model),
                      .signatures = model.imported().signatures};
   Notes notes;
-  const std::optional<std::set<std::string>> needed = LowerOutputs(model, report.outputs, notes);
+  const std::set<std::string> needed = LowerOutputs(model, report, notes);
   std::map<std::string, std::string> first_nodes;
   ForEachNode(graph, [&](const NodeDef& node, const std::string& prefix) {
     const std::string name = prefix + node.name;
@@ -67,9 +89,11 @@ ModelReport InspectModel(const Model::Impl& model) {
     for (Finding& merge : model.ops().Merges(op)) report.merges.push_back(std::move(merge));
     if (graph.functions.contains(op) || IsSupportedOp(op, model.kernels())) continue;
     const char* lack = model.ops().Variants(op).empty() ? "no OpDef and no kernel" : "no kernel";
-    const char* need = !needed ? "" : needed->contains(op) ? "; the outputs need it" : "; the outputs do not need it";
-    report.missing_ops.push_back({op, fmt::format("{}{}", lack, need), first_nodes[op], count});
+    (needed.contains(op) ? report.missing_ops : report.other_missing_ops)
+        .push_back({op, fmt::format("{}; it is from {}", lack, LibraryOf(op)), first_nodes[op], count});
   }
+  report.problem = TryToPlan(model, report);
+  report.runs = report.problem.empty();
   report.adaptations = notes.adaptations();
   report.warnings = notes.warnings();
   std::erase_if(report.warnings, [&report](const Finding& warning) {

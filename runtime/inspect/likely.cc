@@ -1,8 +1,10 @@
 #include "runtime/inspect/likely.h"
 
 #include <algorithm>
+#include <map>
 
 #include "core/function_ref.h"
+#include "core/shapes.h"
 #include "registry/ops/file_roles.h"
 #include "registry/ops/op_records.h"
 #include "runtime/model/model_impl.h"
@@ -11,14 +13,20 @@ namespace tfmini {
 namespace {
 
 bool IsPlaceholder(const NodeDef& node) { return OpNamed(node.op)->Has(kPlaceholder); }
+bool IsSupplier(const NodeDef& node) { return HasRole(node.op, FileRole::kSupplier); }
 bool IsVariable(const NodeDef& node) { return HasRole(node.op, FileRole::kVariable); }
 bool IsGradient(const NodeDef& node) { return ("/" + node.name).find("/gradients") != std::string::npos; }
 bool IsLayer(const NodeDef& node) { return HasRole(node.op, FileRole::kLayer); }
 bool GivesShape(const NodeDef& node) { return OpNamed(node.op)->Has(kReadsShapes); }
 bool IsNoStatistic(const NodeDef& node) { return !HasRole(node.op, FileRole::kStatistic); }
 
+// TensorFlow 2 saves and restores by calls, which take this.
+bool IsSaverFilename(const NodeDef& node) { return node.name == "saver_filename" && IsPlaceholder(node); }
+
 // Nothing that comes after these is a likely output.
-bool IsHousekeeping(const NodeDef& node) { return IsGradient(node) || HasRole(node.op, FileRole::kHousekeeping); }
+bool IsHousekeeping(const NodeDef& node) {
+  return IsGradient(node) || IsSaverFilename(node) || HasRole(node.op, FileRole::kHousekeeping);
+}
 
 bool IsByProduct(const NodeDef& node) {
   return IsVariable(node) || IsPlaceholder(node) || GivesShape(node) || HasRole(node.op, FileRole::kByProduct);
@@ -43,6 +51,8 @@ class Wiring {
         if (!source) continue;
         readers[*source].push_back(i);
         sources[i].push_back(*source);
+        const int32_t port = ParseTensorName(input).port;
+        if (port >= 0 && IsSupplier(nodes[*source])) supplied[{*source, port}].push_back(i);
       }
     }
   }
@@ -93,6 +103,7 @@ class Wiring {
   const std::vector<NodeDef>& nodes;
   Links readers;
   Links sources;
+  std::map<TensorRef, std::vector<int32_t>> supplied;  // The readers of each output of a queue or an iterator.
 
  private:
   static std::optional<int32_t> Find(const Model::Impl& model, const std::string& input) try {
@@ -102,19 +113,33 @@ class Wiring {
   }
 };
 
-// In a training graph, a placeholder that reaches no layer, where another does, holds labels. This marks the losses
+// In a training graph, an input that reaches no layer, where another does, holds labels. This marks the losses
 // and metrics that come from such ones.
 Marks FromLabels(const Wiring& wiring, const Marks& housekeeping) {
   const std::vector<NodeDef>& nodes = wiring.nodes;
   const Marks before_layer =
       wiring.Reach(wiring.sources, [&](int32_t i) { return IsLayer(nodes[i]) && !housekeeping[i]; });
   bool feeds_a_layer = false;
-  for (int32_t i = 0; i < wiring.count(); ++i) feeds_a_layer |= IsPlaceholder(nodes[i]) && before_layer[i];
+  Marks reads_labels(nodes.size());
+  const auto judge = [&](const std::vector<int32_t>& readers) {
+    const auto adds = [&](int32_t reader) { return HasRole(nodes[reader].op, FileRole::kAddition); };  // A residual.
+    const bool is_feature = std::ranges::any_of(readers, [&](int32_t reader) { return before_layer[reader]; });
+    feeds_a_layer |= is_feature;
+    if (is_feature || std::ranges::any_of(readers, adds)) return;
+    for (const int32_t reader : readers) reads_labels[reader] = true;
+  };
+  for (int32_t i = 0; i < wiring.count(); ++i) {
+    if (IsPlaceholder(nodes[i])) judge(wiring.readers[i]);
+  }
+  for (const auto& [tensor, readers] : wiring.supplied) judge(readers);
   const bool trains = feeds_a_layer && std::ranges::any_of(nodes, IsGradient);
-  const auto adds = [&](int32_t reader) { return HasRole(nodes[reader].op, FileRole::kAddition); };  // A residual.
-  return wiring.Reach(wiring.readers, [&](int32_t i) {
-    return trains && IsPlaceholder(nodes[i]) && !before_layer[i] && std::ranges::none_of(wiring.readers[i], adds);
-  });
+  return wiring.Reach(wiring.readers, [&](int32_t i) { return trains && reads_labels[i]; });
+}
+
+// The nodes that fill a queue or start an iterator, and all that leads to them.
+Marks InputPipeline(const Wiring& wiring) {
+  const auto fills = [&](int32_t i) { return HasRole(wiring.nodes[i].op, FileRole::kFillsSupplier); };
+  return wiring.Reach(wiring.sources, fills);
 }
 
 }  // namespace
@@ -131,13 +156,35 @@ std::vector<TensorRef> LikelyInputs(const Model::Impl& model) {
   std::vector<TensorRef> inputs;
   for (int32_t i = 0; i < wiring.count(); ++i) {
     const std::vector<int32_t>& readers = wiring.readers[i];
-    if (!IsPlaceholder(wiring.nodes[i]) || std::ranges::any_of(readers, leads_to_restore)) continue;
+    if (!IsPlaceholder(wiring.nodes[i]) || IsSaverFilename(wiring.nodes[i]) ||
+        std::ranges::any_of(readers, leads_to_restore))
+      continue;
     // Keras makes one such for each weight.
     const bool sets_weight =
         wiring.nodes[i].name.starts_with("Placeholder") && readers.size() == 1 && only_assigns(readers[0]);
     if (!sets_weight) inputs.push_back({i, 0});
   }
+  const Marks pipeline = InputPipeline(wiring);
+  for (const auto& [tensor, readers] : wiring.supplied) {
+    const std::optional<std::vector<DType>> types = model.DeclaredTypes(wiring.nodes[tensor.node]);
+    if (!pipeline[tensor.node] && types && tensor.port < std::ssize(*types)) inputs.push_back(tensor);
+  }
   return inputs;
+}
+
+PartialShape SuppliedShape(const Model::Impl& model, const TensorRef& tensor) {
+  const NodeDef& node = model.graph().nodes[tensor.node];
+  if (!IsSupplier(node)) return std::nullopt;
+  const Attr* shapes = node.attrs.Find("output_shapes");
+  const bool is_queue = shapes == nullptr && !node.inputs.empty();
+  if (const std::optional<int32_t> queue =
+          is_queue ? model.index().Find(ParseTensorName(node.inputs[0]).node) : std::nullopt) {
+    shapes = model.graph().nodes[*queue].attrs.Find("shapes");
+  }
+  if (shapes == nullptr || tensor.port >= std::ssize(shapes->shapes)) return std::nullopt;
+  const PartialShape& shape = shapes->shapes[tensor.port];
+  const bool takes_a_count = is_queue && node.inputs.size() > 1 && !node.inputs[1].starts_with('^');
+  return shape && takes_a_count ? Concatenated({-1}, *shape) : shape;
 }
 
 std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
@@ -145,7 +192,8 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
   const std::vector<NodeDef>& nodes = wiring.nodes;
   const Marks housekeeping = wiring.Reach(wiring.readers, [&](int32_t i) { return IsHousekeeping(nodes[i]); });
   const Marks from_labels = FromLabels(wiring, housekeeping);
-  const auto is_input = [&](int32_t i) { return IsPlaceholder(nodes[i]); };
+  const Marks pipeline = InputPipeline(wiring);
+  const auto is_input = [&](int32_t i) { return IsPlaceholder(nodes[i]) || (IsSupplier(nodes[i]) && !pipeline[i]); };
   const Marks from_inputs = wiring.Reach(wiring.readers, is_input);
   const Marks from_values = wiring.Reach(wiring.readers, is_input, GivesShape);
   const Marks statistics = wiring.Reach(
@@ -161,7 +209,8 @@ std::vector<TensorRef> LikelyOutputs(const Model::Impl& model) {
     const bool is_last = std::ranges::all_of(readers, is_aside);
     if (unfrozen && from_inputs[i] && is_last && IsNamedResult(nodes[i])) return 5;
     if (from_labels[i] || !is_last) return -1;
-    if (IsByProduct(nodes[i]) || statistics[i]) return 0;
+    const bool shows_variable = wiring.sources[i].size() == 1 && IsVariable(nodes[wiring.sources[i][0]]);
+    if (IsByProduct(nodes[i]) || statistics[i] || (shows_variable && !IsNamedResult(nodes[i]))) return 0;
     // Freezing drops the shape arithmetic that nothing reads, so what is left of it was asked for.
     const bool fed = unfrozen ? from_values[i] : from_inputs[i];
     return 1 + (fed ? 2 : 0) + (readers.empty() ? 1 : 0);

@@ -3,15 +3,33 @@
 #include <algorithm>
 #include <thread>
 
+#include "compiler/lower/leave_out.h"
+#include "compiler/lower/support.h"
 #include "core/work.h"
 #include "importers/setup.h"
+#include "importers/unpacked_archive.h"
+#include "registry/ops/libraries.h"
 #include "runtime/devices/module.h"
 #include "runtime/execute/executor.h"
+#include "runtime/model/function_runner.h"
 
 namespace tfmini {
 namespace {
 
 constexpr size_t kCachedPlans = 16;
+
+// In the place of a resource that loading could not prepare, so that a run which uses it fails with the reason.
+class Unready final : public Object {
+ public:
+  Unready(const std::string& name, const std::string& op)
+      : kind_(fmt::format("'{}', which could not be loaded since tfmini cannot run its {} from {}", name, op,
+                          LibraryOf(op.substr(0, op.find(' '))))) {}
+  std::string_view kind() const override { return kind_; }
+  Handle Clone() const override { return std::make_shared<Unready>(*this); }
+
+ private:
+  std::string kind_;
+};
 
 }  // namespace
 
@@ -24,19 +42,33 @@ Model::Impl::Impl(ImportedModel file, const LoadOptions& options, std::shared_pt
   for (const std::string& path : imported().readable) initial_state_.AllowReading(path);
   for (const std::filesystem::path& path : options.allow_read) initial_state_.AllowReading(path.string());
   for (const std::string& warning : imported().warnings) initial_state_.Warn(warning);
-  if (options.restore) {
-    for (const std::string& path : AssetsThatRunsRead(imported())) initial_state_.KeepFile(path);
-    if (!imported().missing_weights.empty()) initial_state_.Warn(imported().missing_weights);
-    for (const SetupRun& setup : imported().setup) {
-      try {
-        RunSetup(setup);
-      } catch (const Error& error) {
-        if (!setup.optional || error.code() == ErrorCode::kCancelled) throw;
-        initial_state_.Warn(error.what());
-      }
-    }
+  // An archive's folder goes with the loading, so messages name the archive.
+  const auto shown = [this](std::string text) {
+    return imported_.archive ? imported_.archive->Shown(std::move(text)) : text;
+  };
+  imported_.missing_weights = shown(imported_.missing_weights);
+  try {
+    if (options.restore) Restore();
+  } catch (const Error& error) {
+    throw Error(error.code(), shown(error.what()));
   }
   load_messages_ = initial_state_.TakeMessages();
+  for (Message& message : load_messages_) message.text = shown(message.text);
+  imported_.archive.reset();
+}
+
+void Model::Impl::Restore() {
+  for (const std::string& path : AssetsThatRunsRead(imported())) initial_state_.KeepFile(path);
+  if (!imported().missing_weights.empty()) initial_state_.Warn(imported().missing_weights);
+  const FunctionRunner functions(environment(), OptimizationSet::Without({"all"}), initial_state_);
+  for (const SetupRun& setup : imported().setup) {
+    try {
+      RunSetup(setup);
+    } catch (const Error& error) {
+      if (!setup.optional || error.code() == ErrorCode::kCancelled) throw;
+      initial_state_.Warn(error.what());
+    }
+  }
 }
 
 void Model::Impl::RunSetup(const SetupRun& setup) try {
@@ -44,18 +76,33 @@ void Model::Impl::RunSetup(const SetupRun& setup) try {
   Executor::Names names;
   std::vector<Tensor> feeds;
   for (const auto& [name, value] : setup.feeds) {
-    const TensorName tensor = ParseTensorName(name);
-    key.request.feeds.push_back({FindNode(tensor.node, "tensor"), tensor.port});
+    key.request.feeds.push_back(Find(ParseTensorName(name), "tensor"));
     names.feeds.push_back(name);
     feeds.push_back(value);
   }
   for (const std::string& target : setup.targets) {
-    key.request.targets.push_back(FindNode(ParseTensorName(target).node, "node"));
+    key.request.targets.push_back(Find({ParseTensorName(target).node, Edge::kNodeItself}, "node"));
   }
-  const auto plan = std::make_shared<const Plan>(MakePlan(environment(), key));
-  for (const std::string& warning : plan->warnings) initial_state_.Warn(warning);
+  const Executor::Setting setting = {&kernels(), {}, &store_, nullptr, &initial_state_};
+  std::optional<Executor> executor;
+  std::map<std::string, std::string> unready;
+  try {
+    executor.emplace(std::make_shared<const Plan>(MakePlan(environment(), key)), setting);
+  } catch (const Error& error) {
+    if (error.code() != ErrorCode::kUnsupported) throw;
+    try {
+      Notes unheard;
+      Graph graph = Lower(*this, key.request, Unfed::kStandIn, unheard, Target::kCpu);
+      unready = LeaveOutUnsupported(graph, feeds.size(), kernels());
+      executor.emplace(std::make_shared<const Plan>(MakePlan(environment(), key, std::move(graph))), setting);
+    } catch (const Error&) {
+      RethrowWithMissingOps(error, *this, key.request, kernels());
+    }
+  }
+  for (const std::string& warning : executor->plan().warnings) initial_state_.Warn(warning);
   std::vector<Tensor> results;
-  Executor(plan, {&kernels(), {}, &store_, nullptr, &initial_state_}).Run(names, feeds, results);
+  executor->Run(names, feeds, results);
+  for (const auto& [name, op] : unready) initial_state_.SetResource(name, std::make_shared<Unready>(name, op));
 } catch (...) {
   RethrowWithContext(setup.purpose);
 }

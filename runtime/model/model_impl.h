@@ -37,6 +37,7 @@ class __attribute__((visibility("hidden"))) Model::Impl final : public Source {
   std::shared_ptr<const Plan> PlanFor(const PlanKey& key) const;
 
  private:
+  void Restore();
   void RunSetup(const SetupRun& setup);
 
   std::shared_ptr<Budget> budget_;

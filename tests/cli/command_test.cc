@@ -45,7 +45,7 @@ class ProductTest : public CommandTest {
 TEST_F(CommandTest, HelpAndVersion) {
   const Exit help = Start("tfmini-run", {"--help"});
   EXPECT_EQ(help.status, 0);
-  EXPECT_THAT(help.out, AllOf(HasSubstr("--input NAME=VALUE"), HasSubstr("Examples:")));
+  EXPECT_THAT(help.out, AllOf(HasSubstr("--input [NAME=]VALUE"), HasSubstr("Examples:")));
   EXPECT_EQ(Start("tfmini-run", {"--version"}).out, std::string("tfmini-run ") + Version() + "\n");
   EXPECT_EQ(Start("tfmini-run", {}).status, 2);
 }

@@ -63,7 +63,7 @@ TEST_F(FeedsTest, ArraysAreToldByContentAndConverted) {
   EXPECT_THAT(Saved({"--input", Path("lr=1.npz")})[0].second.ToVector<float>(), ElementsAre(1.5, 2));
   ExpectRefusal({"--input", "x=" + Path("lr=1.npz")}, 1, "give it without NAME=");
   ExpectRefusal({"--input", "x=" + IoFixture("pickled.npy")}, 1, "pickled.npy': the array holds pickled");
-  ExpectRefusal({"--input", "x=" + Write("notes", "text")}, 1, "not a .npy, a PNG or a JPEG");
+  ExpectRefusal({"--input", "x=" + Write("notes", "text")}, 1, "not a .npy, a picture");
 }
 
 TEST_F(FeedsTest, AStringInputTakesTextOrAFilesBytes) {

@@ -29,7 +29,7 @@ TEST_P(ReaderTarget, TakesOrRefusesChangedFiles) {
 }
 
 INSTANTIATE_TEST_SUITE_P(Fuzz, ReaderTarget,
-                         testing::Values(&kModels, &kFolders, &kCheckpoints, &kArrays,
+                         testing::Values(&kModels, &kFolders, &kArchives, &kModules, &kCheckpoints, &kArrays,
 #ifdef TFMINI_HAS_CODECS
                                          &kPictures,
 #endif

@@ -57,6 +57,10 @@ void LoadFolder(std::string_view input) {
   WithFile(file.label, file.bytes, [&] { Model::Load(ScratchModels() / model->second, options).Inspect(); });
 }
 
+void LoadArchive(std::string_view input) {
+  Model::FromBytes(input.data(), input.size(), {.limits = kLimits, .timeout_seconds = kTimeoutSeconds});
+}
+
 void DecodeArrays(std::string_view input) {
   DetectDataFormat(input) == DataFormat::kNpz ? void(DecodeNpz(input, kLimits)) : void(DecodeNpy(input, kLimits));
 }
@@ -85,14 +89,21 @@ void DecodeAnyPicture(std::string_view input) {
 
 const Target kModels = {"models", Target::Form::kBytes,
                         [] {
-                          return FilesIn("models", {".pb", ".pbtxt", ".meta", ".gz"});
+                          Seeds seeds = FilesIn("models", {".pb", ".pbtxt", ".meta", ".gz"});
+                          std::ranges::move(FilesIn("exports", {".pb", ".meta"}), std::back_inserter(seeds));
+                          return seeds;
                         },
                         InspectModel};
 const Target kFolders = {"folders", Target::Form::kLabelled, FolderSeeds, LoadFolder};
+const Target kArchives = {"archives", Target::Form::kBytes,
+                          [] {
+                            return FilesIn("exports", {".zip", ".tar"});
+                          },
+                          LoadArchive};
 const Target kArrays = {"arrays", Target::Form::kBytes, [] { return FilesIn("io", {".npy", ".npz"}); }, DecodeArrays};
 const Target kPictures = {"pictures", Target::Form::kBytes,
                           [] {
-                            return FilesIn("io", {".png", ".jpg"});
+                            return FilesIn("io", {".png", ".jpg", ".gif", ".bmp"});
                           },
                           DecodeAnyPicture};
 

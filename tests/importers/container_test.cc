@@ -131,8 +131,9 @@ TEST_F(Container, WhatCannotBeFoundIsNamed) {
 TEST_F(Container, ServingFolderWithVersions) {
   fs::rename(Copy("saved_v2"), Path("1"));
   EXPECT_THAT(Affine(Model::Load(Path(""))), IsAffine());
-  fs::rename(Copy("saved_v2"), Path("2"));
-  EXPECT_THAT(Refusal(Path("")), Says("several", "/1'", "/2'"));
+  fs::rename(Path("1"), Path("one"));
+  fs::rename(Copy("saved_v2"), Path("two"));
+  EXPECT_THAT(Refusal(Path("")), Says("several", "/one'", "/two'"));
 }
 
 TEST_F(Container, DamagedDataIsRefused) {

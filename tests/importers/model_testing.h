@@ -15,6 +15,9 @@ namespace tfmini {
 
 inline std::string TestModel(const std::string& name) { return TFMINI_SOURCE_DIR "/tests/data/models/" + name; }
 
+// Those of tools/make_test_exports.py.
+inline std::string TestExport(const std::string& name) { return TFMINI_SOURCE_DIR "/tests/data/exports/" + name; }
+
 inline Session OneThread(const Model& model) { return Session(model, {.device = "cpu", .threads = 1}); }
 
 // Most models compute [1, 10, 100] @ [[1, 2], [3, 4], [5, 6]] + [0.5, -0.5].

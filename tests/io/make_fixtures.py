@@ -1,4 +1,4 @@
-"""Writes tests/data/io with NumPy and Pillow. pictures.npz holds the RGB that Pillow sees in each picture."""
+"""Writes tests/data/io with NumPy, Pillow and soundfile. pictures.npz holds the RGB that Pillow sees in each picture."""
 
 import struct
 import zipfile
@@ -7,6 +7,7 @@ from pathlib import Path
 from unittest import mock
 
 import numpy as np
+import soundfile
 from PIL import Image, ImageOps
 
 FOLDER = Path(__file__).resolve().parents[1] / "data" / "io"
@@ -88,7 +89,27 @@ def write_pictures():
     np.savez_compressed(FOLDER / "resized.npz", **resized)
 
 
+def write_other_media():
+    """Lossless copies of rgb.png and grey.png, and one stereo sound whose samples are multiples of 1/8."""
+    folder = FOLDER / "media"
+    folder.mkdir(exist_ok=True)
+    rgb, grey = Image.open(FOLDER / "rgb.png"), Image.open(FOLDER / "grey.png")
+    rgb.save(folder / "rgb.bmp")
+    rgb.save(folder / "rgb.webp", lossless=True)
+    rgb.save(folder / "rgb.tiff", compression="tiff_lzw")
+    rgb.transpose(Image.ROTATE_90).save(folder / "turned.tiff", tiffinfo={0x0112: 6})
+    rgb.save(folder / "pages.tiff", save_all=True, append_images=[rgb], compression="tiff_lzw")
+    Image.fromarray(np.array(grey).astype("u2") * 257).save(folder / "deep.tiff")
+    for suffix in "gif", "bmp", "tiff":
+        Image.open(FOLDER / "palette.png").save(folder / f"palette.{suffix}")
+    samples = np.array([[-8, 0], [4, 1], [7, -2]]) / 8
+    for name, subtype in {"u8.wav": "PCM_U8", "i24.wav": "PCM_24", "f32.wav": "FLOAT", "i16.flac": "PCM_16"}.items():
+        soundfile.write(folder / name, samples if subtype == "FLOAT" else (samples * 2**31).astype("i4"), 8000, subtype)
+    soundfile.write(folder / "mono.wav", (samples[:, 0] * 2**15).astype("i2"), 8000)
+
+
 if __name__ == "__main__":
     FOLDER.mkdir(exist_ok=True)
     write_arrays()
     write_pictures()
+    write_other_media()

@@ -132,7 +132,7 @@ TEST_F(NumpyTest, AChangedElementFailsTheChecksum) {
   WriteNpz(Path("a.npz"), {{"text", Tensor::Scalar<std::string>("payload")}});
   std::string bytes = ReadBytes(Path("a.npz"));
   bytes[bytes.find("payload")] = 'P';
-  EXPECT_THAT([&] { DecodeNpz(bytes); }, ThrowsErrorWith("member 'text.npy': the data is damaged"));
+  EXPECT_THAT([&] { DecodeNpz(bytes); }, ThrowsErrorWith("member 'text.npy': the archive is cut off or damaged"));
 }
 
 }  // namespace

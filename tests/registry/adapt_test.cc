@@ -63,7 +63,10 @@ TEST(Adaptations, LeadFromKnownOpsToCurrentCanonicalOnes) {
   for (const std::string_view op : AdaptedOpNames()) {
     EXPECT_THAT(ReadTableOp(op), testing::Not(IsEmpty())) << op;
     for (const std::string_view target : AdaptsTo(op)) {
-      EXPECT_EQ(kReleases[ReadTableOp(target).at(0).releases.last], kReleases.back()) << target;
+      // Addons took over ops of contrib.
+      EXPECT_EQ(kReleases[ReadTableOp(target).at(0).releases.last],
+                op.starts_with("Addons>") ? "1.14" : kReleases.back())
+          << target;
       EXPECT_THAT(AdaptsTo(target), IsEmpty()) << target;
     }
   }

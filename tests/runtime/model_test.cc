@@ -80,9 +80,9 @@ TEST(Inspect, ListsEveryMissingOpAtOnce) {
   graph.Add("save", "SaveToTape", {"x"});
   const ModelReport report = graph.Load().Inspect();
   EXPECT_EQ(Listed(report.missing_ops),
-            "SaveToTape x1 at save: no OpDef and no kernel; the outputs do not need it\n"
-            "Twist x1 at third: no OpDef and no kernel; the outputs need it\n"
-            "Warp x2 at first: no OpDef and no kernel; the outputs need it\n");
+            "Twist x1 at third: no OpDef and no kernel; it is from a library of custom ops\n"
+            "Warp x2 at first: no OpDef and no kernel; it is from a library of custom ops\n");
+  EXPECT_THAT(Listed(report.other_missing_ops), testing::StartsWith("SaveToTape x1 at save"));
   EXPECT_THAT(Listed(report.outputs), ElementsAre("y:0 float32 unknown rank"));
   EXPECT_EQ(report.nodes, 6);
   EXPECT_EQ(report.op_counts.at("Warp"), 2);

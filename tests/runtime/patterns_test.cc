@@ -213,5 +213,21 @@ TEST_F(Patterns, FusedStepsStayInTheirLoopAndBranch) {
   EXPECT_THAT(RunError(graph_, feeds_, {taken}), Says("not taken"));
 }
 
+TEST_F(Patterns, OpsThatJaxSpellsOutAreRejoined) {
+  const std::string x = Feed({3, 8}, Shape{-1, 8});
+  const auto kept = [&](const std::string& reduced) {
+    return Op("ExpandDims", {reduced, graph_.Const(Tensor::Scalar(1))});
+  };
+  const std::string exp =
+      Op("Exp", {Op("Sub", {x, kept(Op("Maximum", {Number(-INFINITY), Op("Max", {x, List({1})})}))})});
+  const std::string softmax = Op("RealDiv", {exp, kept(Op("Sum", {exp, List({1})}))});
+  EXPECT_EQ(Steps({softmax}), "Softmax");
+  EXPECT_THAT(Steps({softmax, exp}), testing::Not(testing::HasSubstr("Softmax")));
+  EXPECT_EQ(Steps({Op("RealDiv", {kept(Op("Sum", {x, List({-1})})), Number(8)})}), "Mean");
+  EXPECT_EQ(Steps({Op("RealDiv", {kept(Op("Sum", {x, List({0})})), Number(8)})}), "Sum ExpandDims RealDiv");
+  EXPECT_EQ(Steps({Op("Minimum", {Number(6), Op("Relu", {Op("Mul", {x, Number(9)})})})}), "Mul Relu6");
+  EXPECT_EQ(Steps({Op("Minimum", {Op("Relu", {x}), Number(0.5)})}), "Relu Minimum");
+}
+
 }  // namespace
 }  // namespace tfmini::test

@@ -1,4 +1,6 @@
 // The resizes that apply a filter to each axis in turn, and the gradients of resizes, which apply its transpose.
+#include <variant>
+
 #include "core/cast.h"
 #include "core/threads.h"
 #include "kernels/cpu/image/axis_filter.h"
@@ -69,19 +71,25 @@ class Resize : public SeparableResize {
   ResizeMode mode_;
 };
 
+// From the scale and the translation, which are inputs 2 and 3.
+void BuildSampling(const SamplingKernel& kernel, const KernelContext& context, const ImageDims& from,
+                   const ImageDims& to, AxisFilter& rows, AxisFilter& columns) {
+  if (context.input(2).shape() != Shape{2} || context.input(3).shape() != Shape{2}) {
+    Fail("scale {} and translation {} must each have shape [2]", context.input(2).shape(), context.input(3).shape());
+  }
+  const auto* scale = context.input(2).data<float>();
+  const auto* translation = context.input(3).data<float>();
+  kernel.BuildFilter(from.height, to.height, scale[0], translation[0], rows);
+  kernel.BuildFilter(from.width, to.width, scale[1], translation[1], columns);
+}
+
 class ScaleAndTranslate : public SeparableResize {
  public:
   explicit ScaleAndTranslate(const NodeView& node) : kernel_(node.attrs) {}
 
  private:
   void BuildFilters(const KernelContext& context, const ImageDims& from, const ImageDims& to) override {
-    if (context.input(2).shape() != Shape{2} || context.input(3).shape() != Shape{2}) {
-      Fail("scale {} and translation {} must each have shape [2]", context.input(2).shape(), context.input(3).shape());
-    }
-    const auto* scale = context.input(2).data<float>();
-    const auto* translation = context.input(3).data<float>();
-    kernel_.BuildFilter(from.height, to.height, scale[0], translation[0], rows_);
-    kernel_.BuildFilter(from.width, to.width, scale[1], translation[1], columns_);
+    BuildSampling(kernel_, context, from, to, rows_, columns_);
   }
 
   SamplingKernel kernel_;
@@ -90,7 +98,11 @@ class ScaleAndTranslate : public SeparableResize {
 class ResizeGrad : public Kernel {
  public:
   explicit ResizeGrad(const NodeView& node)
-      : mode_(node.attrs), rule_(node.op == op::kResizeBilinearGrad ? AddLinearTaps : AddNearestTap) {}
+      : rule_(node.op == op::kResizeBilinearGrad      ? AddLinearTaps
+              : node.op == op::kResizeBicubicGrad     ? AddCubicTaps
+              : node.op == op::kScaleAndTranslateGrad ? nullptr
+                                                      : AddNearestTap),
+        filters_(rule_ != nullptr ? Filters(ResizeMode(node.attrs)) : Filters(SamplingKernel(node.attrs))) {}
 
   void Run(KernelContext& context) override {
     const ImageDims resized = ImageDims::Of(context.input(0));
@@ -105,8 +117,12 @@ class ResizeGrad : public Kernel {
     Tensor sums = context.Scratch(sum_type, original.shape());
     ZeroElements(sums);
     if (context.input(0).size() != 0) {
-      BuildFilter(rule_, {mode_, original.height, resized.height}, rows_);
-      BuildFilter(rule_, {mode_, original.width, resized.width}, columns_);
+      if (const auto* mode = std::get_if<ResizeMode>(&filters_)) {
+        BuildFilter(rule_, {*mode, original.height, resized.height}, rows_);
+        BuildFilter(rule_, {*mode, original.width, resized.width}, columns_);
+      } else {
+        BuildSampling(std::get<SamplingKernel>(filters_), context, original, resized, rows_, columns_);
+      }
       const Tensor gradient = CastTensor(context.input(0), sum_type, context.arena());
       Dispatch(kFloatTypes, sum_type,
                [&]<class T>() { Spread(gradient.data<T>(), resized, original, sums.data<T>()); });
@@ -130,8 +146,10 @@ class ResizeGrad : public Kernel {
     }
   }
 
-  ResizeMode mode_;
+  using Filters = std::variant<ResizeMode, SamplingKernel>;
+
   TapRule rule_;
+  Filters filters_;
   AxisFilter rows_;
   AxisFilter columns_;
 };
@@ -143,7 +161,9 @@ void RegisterFilteredResizeKernels(KernelTable& kernels) {
   kernels.Add<Resize<AddCubicTaps>>("ResizeBicubic", kTraits);
   kernels.Add<Resize<AddAreaTaps>>("ResizeArea", kTraits);
   kernels.Add<ScaleAndTranslate>("ScaleAndTranslate", kTraits);
-  kernels.Add<ResizeGrad>("ResizeBilinearGrad", {.types = kFloatTypes + kHalfTypes});
+  for (const char* op : {"ResizeBicubicGrad", "ResizeBilinearGrad", "ScaleAndTranslateGrad"}) {
+    kernels.Add<ResizeGrad>(op, {.types = kFloatTypes + kHalfTypes});
+  }
   kernels.Add<ResizeGrad>("ResizeNearestNeighborGrad",
                           {.types = kFloatTypes + kHalfTypes + TypeList<int8_t, uint8_t, int32_t>()});
 }

@@ -1,4 +1,6 @@
 // What a TensorFlow 2 cond uses for values that only one of its branches has.
+#include "kernels/cpu/lists/optional.h"
+
 #include <algorithm>
 
 #include "kernels/cpu/lists/container.h"
@@ -17,9 +19,9 @@ class Optional : public Container {
 };
 
 void OptionalOfInputs(KernelContext& context) {
-  auto optional = std::make_shared<Optional>();
-  for (int i = 0; i < context.num_inputs(); ++i) optional->Append(context.TakeInput(i));
-  context.SetOutput(0, MakeHandle(DType::kVariant, std::move(optional)));
+  std::vector<Tensor> values(context.num_inputs());
+  for (int i = 0; i < context.num_inputs(); ++i) values[i] = context.TakeInput(i);
+  context.SetOutput(0, MakeOptional(std::move(values)));
 }
 
 void OptionalHasValue(KernelContext& context) {
@@ -62,6 +64,12 @@ class FakeParam : public Kernel {
 };
 
 }  // namespace
+
+Tensor MakeOptional(std::vector<Tensor> values) {
+  auto optional = std::make_shared<Optional>();
+  for (Tensor& value : values) optional->Append(std::move(value));
+  return MakeHandle(DType::kVariant, std::move(optional));
+}
 
 void RegisterOptionalKernels(KernelTable& kernels) {
   kernels.Add("OptionalNone", OptionalOfInputs);

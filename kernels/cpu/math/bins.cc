@@ -51,6 +51,21 @@ class DenseBincount : public Kernel {
   bool binary_;
 };
 
+// Unlike in Bucketize, a boundary belongs to the bucket below it, and the last bucket has no upper end.
+void QuantileBuckets(KernelContext& context) {
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    const Tensor& values = context.input(i);
+    const Tensor& given = context.input(context.num_outputs() + i);
+    RequireMinRank(values, 1, "a feature");
+    if (values.size() != values.dim(0)) Fail("a feature has shape {}, but must have one value a row", values.shape());
+    const std::span boundaries(given.data<float>(), std::max<int64_t>(given.size() - 1, 0));
+    std::transform(values.data<float>(), values.data<float>() + values.size(),
+                   context.Allocate(i, {values.size()}).data<int32_t>(), [&](float value) {
+                     return static_cast<int32_t>(std::ranges::lower_bound(boundaries, value) - boundaries.begin());
+                   });
+  }
+}
+
 class Bucketize : public Kernel {
  public:
   explicit Bucketize(const NodeView& node) : boundaries_(node.attrs.Floats("boundaries")) {
@@ -102,6 +117,7 @@ void RegisterBinKernels(KernelTable& kernels) {
   const KernelTraits traits = ElementwiseTraits(kCountTypes);
   kernels.Add("Bincount", Bincount, traits);
   kernels.Add<DenseBincount>("DenseBincount", traits);
+  kernels.Add("BoostedTreesBucketize", QuantileBuckets);
   kernels.Add<Bucketize>("Bucketize", traits);
   kernels.Add("HistogramFixedWidth", HistogramFixedWidth, traits);
 }

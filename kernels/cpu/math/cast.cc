@@ -24,6 +24,10 @@ int Precision(DType dtype) {
       return 11;
     case DType::kBFloat16:
       return 8;
+    case DType::kFloat8E4M3:
+      return 4;
+    case DType::kFloat8E5M2:
+      return 3;
     default:
       return 0;
   }

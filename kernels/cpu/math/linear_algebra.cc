@@ -142,6 +142,23 @@ void Cholesky(KernelContext& context) {
   SetResult(context, 0, factors);
 }
 
+void Lu(KernelContext& context) {
+  const Tensor a = SquareMatrices(context);
+  const int64_t n = a.dim(a.rank() - 1);
+  Tensor factors = context.Scratch(a.dtype(), a.shape());
+  Tensor orders = context.Scratch(DType::kInt64, SubShape(a.shape(), 0, a.rank() - 1));
+  Dispatch(kSolverTypes, a.dtype(), [&]<class T>() {
+    for (int64_t i = 0; i * n * n < a.size(); ++i) {
+      if (!Solvers<T>::Factor(a.data<T>() + i * n * n, n, factors.data<T>() + i * n * n,
+                              orders.data<int64_t>() + i * n)) {
+        Fail("matrix {} of the batch is not invertible", i);
+      }
+    }
+  });
+  SetResult(context, 0, factors);
+  SetResult(context, 1, orders);
+}
+
 void Cross(KernelContext& context) {
   RequireSameShape(context, 0, 1);
   const Shape& shape = context.input(0).shape();
@@ -169,6 +186,7 @@ void RegisterLinearAlgebraKernels(KernelTable& kernels) {
   kernels.Add("MatrixDeterminant", Determinant, traits);
   kernels.Add("LogMatrixDeterminant", Determinant, traits);
   kernels.Add("Cholesky", Cholesky, traits);
+  kernels.Add("Lu", Lu, traits);
   kernels.Add("Cross", Cross, ElementwiseTraits(kWideRealTypes));
 }
 

@@ -168,6 +168,17 @@ void Solvers<T>::SolveTriangular(const T* a, int64_t n, bool lower, const T* b, 
 }
 
 template <class T>
+bool Solvers<T>::Factor(const T* a, int64_t n, T* lu, int64_t* order) {
+  const Lu<T> factored(a, n);
+  std::ranges::copy(factored.values, lu);
+  std::ranges::copy(factored.order, order);
+  for (int64_t i = 0; i < n; ++i) {
+    if (lu[i * n + i] == T(0)) return false;
+  }
+  return true;
+}
+
+template <class T>
 double Solvers<T>::LogDeterminant(const T* a, int64_t n, T& sign) {
   const Lu<T> lu(a, n);
   sign = T(lu.sign);

@@ -13,6 +13,10 @@ struct Solvers {
   // The same, reading one triangle of a only.
   static void SolveTriangular(const T* a, int64_t n, bool lower, const T* b, int64_t k, T* x);
 
+  // Row i of l * u is row order[i] of a. Both factors lie in `lu`, without l's diagonal of ones. False if u's has a
+  // zero.
+  static bool Factor(const T* a, int64_t n, T* lu, int64_t* order);
+
   // The determinant is sign * exp(result). Where the result is not finite, the sign is 0.
   static double LogDeterminant(const T* a, int64_t n, T& sign);
 

@@ -153,6 +153,17 @@ class MaxPoolWithArgmax : public PoolBase {
   bool index_includes_batch_;
 };
 
+void AddAtPositions(const Tensor& gradient, const int64_t* position, Tensor& output) {
+  Dispatch(kArgmaxTypes, output.dtype(), [&]<class T>() {
+    using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
+    const T* source = gradient.data<T>();
+    T* target = output.data<T>();
+    for (int64_t i = 0; i < gradient.size(); ++i) {
+      target[position[i]] = static_cast<T>(static_cast<Sum>(target[position[i]]) + static_cast<Sum>(source[i]));
+    }
+  });
+}
+
 class MaxPoolGrad : public PoolBase {
  public:
   using PoolBase::PoolBase;
@@ -168,16 +179,52 @@ class MaxPoolGrad : public PoolBase {
     Tensor& output = context.Allocate(0, input.shape());
     if (output.size() == 0) return;
     ZeroElements(output);
+    AddAtPositions(gradient, PositionsOfMaxima(context, geometry, input).data<int64_t>(), output);
+  }
+};
+
+class MaxPoolGradWithArgmax : public PoolBase {
+ public:
+  explicit MaxPoolGradWithArgmax(const NodeView& node)
+      : PoolBase(node), index_includes_batch_(node.attrs.Bool("include_batch_in_index")) {}
+
+  void Run(KernelContext& context) override {
+    const Tensor& gradient = context.input(1);
+    const WindowGeometry geometry = Resolve(context, context.input(0).shape());
+    RequireOutputShape(geometry, gradient.shape());
+    RequireOutputShape(geometry, context.input(2).shape());
+    Tensor& output = context.Allocate(0, geometry.input_shape);
+    ZeroElements(output);
+    if (gradient.size() == 0) return;
+    std::vector<int64_t> positions = IntsFromTensor(context.input(2));
+    const int64_t period = index_includes_batch_ ? output.size() : output.size() / geometry.batch;
+    for (int64_t i = 0; i < gradient.size(); ++i) {
+      if (positions[i] < 0 || positions[i] >= period)
+        Fail("argmax holds {}, which is not in [0, {})", positions[i], period);
+      if (!index_includes_batch_) positions[i] += i / (gradient.size() / geometry.batch) * period;
+    }
+    AddAtPositions(gradient, positions.data(), output);
+  }
+
+ private:
+  bool index_includes_batch_;
+};
+
+// Picks, from a tensor of the input's shape, what lies at the windows' maxima.
+class MaxPoolGradGrad : public PoolBase {
+ public:
+  using PoolBase::PoolBase;
+
+  void Run(KernelContext& context) override {
+    const Tensor& input = context.input(0);
+    const WindowGeometry geometry = Resolve(context, input.shape());
+    RequireOutputShape(geometry, context.input(1).shape());
+    if (context.input(2).shape() != input.shape())
+      Fail("orig_input has shape {}, but grad has {}", input.shape(), context.input(2).shape());
     const Tensor positions = PositionsOfMaxima(context, geometry, input);
-    const auto* position = positions.data<int64_t>();
-    Dispatch(kArgmaxTypes, input.dtype(), [&]<class T>() {
-      using Sum = std::conditional_t<std::is_integral_v<T>, uint64_t, T>;
-      const T* source = gradient.data<T>();
-      T* target = output.data<T>();
-      for (int64_t i = 0; i < gradient.size(); ++i) {
-        target[position[i]] = static_cast<T>(static_cast<Sum>(target[position[i]]) + static_cast<Sum>(source[i]));
-      }
-    });
+    Tensor& output = context.Allocate(0, geometry.output_shape);
+    for (int64_t i = 0; i < output.size(); ++i)
+      CopyElements(context.input(2), positions.data<int64_t>()[i], output, i, 1);
   }
 };
 
@@ -223,6 +270,12 @@ void RegisterPoolingKernels(KernelTable& kernels) {
   }
   kernels.Add<MaxPoolWithArgmax>("MaxPoolWithArgmax", kReals);
   for (const char* op : {"MaxPoolGrad", "MaxPoolGradV2"}) kernels.Add<MaxPoolGrad>(op, kReals);
+  kernels.Add<MaxPoolGrad>("MaxPool3DGrad", {.types = {DType::kFloat32},
+                                             .widen = Widen::kHalf,
+                                             .limits = "of equal maxima, only the first gets the gradient"});
+  kernels.Add<MaxPoolGradWithArgmax>("MaxPoolGradWithArgmax", kReals);
+  for (const char* op : {"MaxPoolGradGrad", "MaxPoolGradGradV2", "MaxPool3DGradGrad"})
+    kernels.Add<MaxPoolGradGrad>(op, kReals);
   for (const char* op : {"AvgPool", "AvgPool3D"}) kernels.Add<AvgPool>(op, kFloats);
   for (const char* op : {"AvgPoolGrad", "AvgPool3DGrad"}) kernels.Add<AvgPoolGrad>(op, kFloats);
 }

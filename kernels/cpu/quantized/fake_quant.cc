@@ -10,34 +10,55 @@
 namespace tfmini {
 namespace {
 
-template <bool kDivides>
-class FakeQuant : public Kernel {
- public:
-  explicit FakeQuant(const NodeView& node)
-      : per_channel_(node.op == op::kFakeQuantWithMinMaxVarsPerChannel),
+// The ranges of a FakeQuantWithMinMax op or its gradient: its attrs, or the two inputs after `input`.
+class WithRanges : public Kernel {
+ protected:
+  WithRanges(const NodeView& node, bool divides)
+      : per_channel_(
+            node.op.IsAnyOf({op::kFakeQuantWithMinMaxVarsPerChannel, op::kFakeQuantWithMinMaxVarsPerChannelGradient})),
+        divides_(divides),
         lowest_(node.attrs.Bool("narrow_range") ? 1 : 0) {
     const int64_t bits = node.attrs.Int("num_bits");
     if (bits < 2 || bits > 16) Fail("num_bits is {}, but must lie in [2, 16]", bits);
     highest_ = static_cast<float>((1 << bits) - 1);
-    if (node.op != op::kFakeQuantWithMinMaxArgs) return;
+    if (!node.op.IsAnyOf({op::kFakeQuantWithMinMaxArgs, op::kFakeQuantWithMinMaxArgsGradient})) return;
     const FloatRange range = {node.attrs.Float("min"), node.attrs.Float("max")};
     if (!(range.min < range.max)) Fail("min is {}, but must be less than max {}", range.min, range.max);
-    ranges_.emplace_back(range, lowest_, highest_, kDivides);
+    ranges_.emplace_back(range, lowest_, highest_, divides);
   }
+
+  Channels ReadRanges(const KernelContext& context, int input) {
+    const Tensor& x = context.input(input);
+    if (per_channel_) RequireMinRank(x, 1, "inputs");
+    const Channels channels(x.shape(), per_channel_ ? x.rank() - 1 : -1);
+    if (context.num_inputs() == input + 1) return channels;
+    const Tensor& min = context.input(input + 1);
+    const Tensor& max = context.input(input + 2);
+    channels.RequireOneEach(min, "min");
+    channels.RequireOneEach(max, "max");
+    ranges_.clear();
+    for (int64_t i = 0; i < channels.count; ++i)
+      ranges_.emplace_back(FloatRange{min.data<float>()[i], max.data<float>()[i]}, lowest_, highest_, divides_);
+    return channels;
+  }
+
+  std::vector<NudgedRange> ranges_;
+
+ private:
+  bool per_channel_;
+  bool divides_;
+  float lowest_;
+  float highest_;
+};
+
+template <bool kDivides>
+class FakeQuant : public WithRanges {
+ public:
+  explicit FakeQuant(const NodeView& node) : WithRanges(node, kDivides) {}
 
   void Run(KernelContext& context) override {
     const Tensor& input = context.input(0);
-    if (per_channel_) RequireMinRank(input, 1, "inputs");
-    const Channels channels(input.shape(), per_channel_ ? input.rank() - 1 : -1);
-    if (context.num_inputs() > 1) {
-      channels.RequireOneEach(context.input(1), "min");
-      channels.RequireOneEach(context.input(2), "max");
-      ranges_.clear();
-      for (int64_t i = 0; i < channels.count; ++i) {
-        ranges_.emplace_back(FloatRange{context.input(1).data<float>()[i], context.input(2).data<float>()[i]}, lowest_,
-                             highest_, kDivides);
-      }
-    }
+    const Channels channels = ReadRanges(context, 0);
     auto* const y = context.AllocateOrReuse(0, input.shape(), {0}).data<float>();
     if (input.size() == 0) return;
     // A block of rows stays in the cache while each vector of channels has its turn.
@@ -50,12 +71,30 @@ class FakeQuant : public Kernel {
                   }
                 });
   }
+};
 
- private:
-  bool per_channel_;
-  float lowest_;
-  float highest_;
-  std::vector<NudgedRange> ranges_;
+// The gradient passes inside the range. Outside, it goes to the bound.
+class FakeQuantGradient : public WithRanges {
+ public:
+  explicit FakeQuantGradient(const NodeView& node) : WithRanges(node, false) {}
+
+  void Run(KernelContext& context) override {
+    const Tensor& gradient = context.input(0);
+    const Tensor& input = context.input(1);
+    if (gradient.shape() != input.shape())
+      Fail("gradients {} and inputs {} must have one shape", gradient.shape(), input.shape());
+    const Channels channels = ReadRanges(context, 1);
+    auto* const passed = context.Allocate(0, input.shape()).data<float>();
+    for (int i = 1; i < context.num_outputs(); ++i) ZeroElements(context.Allocate(i, context.input(i + 1).shape()));
+    for (int64_t i = 0; i < input.size(); ++i) {
+      const NudgedRange& range = ranges_[i % channels.count];
+      const float x = input.data<float>()[i];
+      const bool passes = range.is_zero || (x >= range.min && x <= range.max);
+      passed[i] = gradient.data<float>()[i] * (passes ? 1.0F : 0.0F);
+      if (passes || std::isnan(x) || context.num_outputs() == 1) continue;
+      context.output(x < range.min ? 1 : 2).data<float>()[i % channels.count] += gradient.data<float>()[i];
+    }
+  }
 };
 
 // Levels that are symmetric about 0, as far apart as the range needs.
@@ -160,6 +199,8 @@ void RegisterFakeQuantKernels(KernelTable& kernels) {
   kernels.Add<FakeQuant<false>>("FakeQuantWithMinMaxArgs");
   kernels.Add<FakeQuant<true>>("FakeQuantWithMinMaxVars");
   kernels.Add<FakeQuant<false>>("FakeQuantWithMinMaxVarsPerChannel");
+  for (const char* form : {"Args", "Vars", "VarsPerChannel"})
+    kernels.Add<FakeQuantGradient>(fmt::format("FakeQuantWithMinMax{}Gradient", form));
   for (const char* version : {"", "V2", "V3", "V4"}) {
     kernels.Add<QuantizeAndDequantize>(std::string("QuantizeAndDequantize") + version,
                                        {.types = kFloatTypes, .widen = Widen::kHalf});

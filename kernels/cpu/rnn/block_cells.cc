@@ -1,7 +1,8 @@
 // The fused cells LSTMBlockCell, BlockLSTM and GRUBlockCell. Their weights hold the rows for x above those for h.
+#include "kernels/cpu/rnn/block_cells.h"
+
 #include <algorithm>
 
-#include "kernels/cpu/math/gemm.h"
 #include "kernels/cpu/math/vector_math.h"
 #include "kernels/cpu/rnn/register.h"
 #include "registry/ops/ids.h"
@@ -9,15 +10,8 @@
 namespace tfmini {
 namespace {
 
-const float* DataOfShape(const Tensor& tensor, const Shape& shape, std::string_view what) {
-  if (tensor.shape() != shape) Fail("{} has shape {}, but must have {}", what, tensor.shape(), shape);
-  return tensor.data<float>();
-}
-
-// y[rows, outputs] += x[rows, inputs] * weights[inputs, outputs]
-void AddProduct(int64_t rows, int64_t outputs, int64_t inputs, const float* x, const float* weights, float* y) {
-  if (rows > 0 && outputs > 0 && inputs > 0)
-    Gemm<float>(rows, outputs, inputs, {x, inputs}, {weights, outputs}, y, outputs, true);
+void AddLayer(int64_t rows, int64_t outputs, int64_t inputs, const float* x, const float* weights, float* y) {
+  AddProduct(rows, outputs, inputs, {x, inputs}, {weights, outputs}, y);
 }
 
 void FillRows(const float* row, int64_t width, int64_t rows, float* y) {
@@ -70,9 +64,9 @@ class BlockLstm : public Kernel {
     Tensor scratch = context.Scratch(DType::kFloat32, {steps, batch, width});
     float* gates = scratch.data<float>();
     FillRows(bias, width, steps * batch, gates);
-    AddProduct(steps * batch, width, features, x.data<float>(), weights, gates);
+    AddLayer(steps * batch, width, features, x.data<float>(), weights, gates);
     for (int64_t step = 0; step < steps; ++step, gates += batch * width) {
-      AddProduct(batch, width, units, h, weights + features * width, gates);
+      AddLayer(batch, width, units, h, weights + features * width, gates);
       Step(batch, units, gates, cs, peepholes, outputs);
       cs = outputs[kCs];
       h = outputs[kH];
@@ -147,16 +141,16 @@ void GruBlockCell(KernelContext& context) {
   Tensor scratch = context.Scratch(DType::kFloat32, {batch, width});
   float* gates = scratch.data<float>();
   FillRows(gate_bias, width, batch, gates);
-  AddProduct(batch, width, features, x.data<float>(), gate_weights, gates);
-  AddProduct(batch, width, units, h_prev, gate_weights + features * width, gates);
+  AddLayer(batch, width, features, x.data<float>(), gate_weights, gates);
+  AddLayer(batch, width, units, h_prev, gate_weights + features * width, gates);
   for (int64_t row = 0; row < size; row += units) {
     VectorSigmoid(gates + 2 * row, reset + row, units);
     VectorSigmoid(gates + 2 * row + units, update + row, units);
   }
   VectorMul(h_prev, reset, h, size);
   FillRows(candidate_bias, units, batch, candidate);
-  AddProduct(batch, units, features, x.data<float>(), candidate_weights, candidate);
-  AddProduct(batch, units, units, h, candidate_weights + features * units, candidate);
+  AddLayer(batch, units, features, x.data<float>(), candidate_weights, candidate);
+  AddLayer(batch, units, units, h, candidate_weights + features * units, candidate);
   VectorTanh(candidate, candidate, size);
   for (int64_t k = 0; k < size; ++k) h[k] = update[k] * (h_prev[k] - candidate[k]) + candidate[k];
 }

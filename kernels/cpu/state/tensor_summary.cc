@@ -42,6 +42,8 @@ std::string Escaped(const std::string& text) {
 
 std::string ElementText(const Tensor& tensor, int64_t index, bool quoted) {
   switch (tensor.dtype()) {
+    case DType::kFloat8E4M3:
+    case DType::kFloat8E5M2:
     case DType::kFloat16:
     case DType::kBFloat16:
     case DType::kFloat32:

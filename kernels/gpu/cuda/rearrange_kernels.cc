@@ -1,4 +1,4 @@
-// Ops whose result is one strided walk over their input.
+// Ops that are one strided walk over their input or their output.
 #include <algorithm>
 
 #include "kernels/gpu/cuda/movement.h"
@@ -110,6 +110,37 @@ class Slice : public Walk {
   }
 
   std::optional<SliceMasks> masks_;
+};
+
+// In place where it can be, so that a token of a generating model does not copy the cache.
+class SliceUpdate : public PlannedKernel {
+ public:
+  explicit SliceUpdate(const NodeView& node) : masks_(node.attrs) {}
+
+ private:
+  bool Plan(const KernelContext& context) override {
+    shape_ = context.input(0).shape();
+    const SliceSpec spec = ResolveStridedSlice(shape_, context.input(1), context.input(2), context.input(3), masks_);
+    extent_ = spec.extent;
+    target_ = {0, RowMajorStrides(shape_)};
+    for (int axis = 0; axis < shape_.rank(); ++axis) {
+      target_.offset += spec.begin[axis] * target_.strides[axis];
+      target_.strides[axis] *= spec.step[axis];
+    }
+    return context.input(4).shape() == spec.shape &&
+           std::ranges::all_of(spec.step, [](int64_t step) { return step > 0; });
+  }
+
+  void Launch(KernelContext& context) override {
+    const Tensor& whole = context.input(0);
+    Tensor& y = context.AllocateOrReuse(0, shape_, {0});
+    if (y.raw_data() != whole.raw_data()) CopyBox(context, {y.size()}, whole, {0, {1}}, y, {0, {1}});
+    CopyBox(context, extent_, context.input(4), {0, RowMajorStrides(extent_)}, y, target_);
+  }
+
+  SliceMasks masks_;
+  Shape extent_;
+  BoxIn target_{};
 };
 
 class Reverse : public Walk {
@@ -225,6 +256,7 @@ void RegisterRearrangeKernels(KernelTable& kernels) {
   kernels.Add<Transpose>("Transpose", with_host_inputs(0b10));
   kernels.Add<Slice>("Slice", with_host_inputs(0b110));
   kernels.Add<Slice>("StridedSlice", with_host_inputs(0b1110));
+  kernels.Add<SliceUpdate>("TensorStridedSliceUpdate", with_host_inputs(0b1110));
   kernels.Add<Reverse>("ReverseV2", with_host_inputs(0b10));
   kernels.Add<Tile>("Tile", with_host_inputs(0b10));
   kernels.Add<Fill>("Fill", with_host_inputs(0b1));

@@ -2,9 +2,11 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import tensorflow as tf
 
 from tools.differential.draws import Case, Draw, Graph, array, draws
 from tools.differential.graph import attr_value
@@ -81,3 +83,57 @@ def fused_convolution(d: Draw) -> Case:
     g, attrs = d.graph(), d.attrs(strides=[1] * rank, padding=d.pick("SAME", "VALID"))
     reference = g.fetch(g.op(activation, g.BiasAdd(g.op(plain, x, weights, **attrs), bias)))
     return d.call(x, weights, [bias], fused_ops=["BiasAdd", activation], **attrs).answered_by(reference)
+
+
+def _sampled(images: Any, points: Any) -> Any:
+    """Each pixel weighs in by a tent around it."""
+    flat = tf.reshape(points, [points.shape[0], -1, 2])
+    across, down = (
+        tf.nn.relu(1 - tf.abs(flat[..., i, None] - tf.range(images.shape[2 - i], dtype=tf.float32))) for i in (0, 1)
+    )
+    return tf.reshape(tf.einsum("bpx,bpy,byxc->bpc", across, down, images), [*points.shape[:-1], images.shape[3]])
+
+
+@draws("Resampler Addons>Resampler ResamplerGrad", golden=3)
+def resampler(d: Draw) -> Case:
+    images = d.tensor(d.shape(4, low=1))
+    points = array(d.rng().uniform(-2, 6, [len(images), *d.shape((0, 2), low=1), 2]), "float32")
+    inputs = [tf.constant(images), tf.constant(points)]
+    with tf.GradientTape() as tape:
+        tape.watch(inputs)
+        samples = _sampled(*inputs)
+    if not d.op.endswith("Grad"):
+        return _contrib_node(d.graph(), d.op, [images, points], T=("type", "float32")).answered_by(
+            _constants(d, samples.numpy())
+        )
+    gradient = d.tensor(list(samples.shape))
+    case = replace(
+        _contrib_node(d.graph(), d.op, [images, points, gradient], T=("type", "float32")), fetches=["y:0", "y:1"]
+    )
+    return case.answered_by(
+        _constants(d, *(each.numpy() for each in tape.gradient(samples, inputs, tf.constant(gradient))))
+    )
+
+
+@draws("ImageConnectedComponents Addons>ImageConnectedComponents", golden=4)
+def connected_components(d: Draw) -> Case:
+    dtype = d.pick("int32", "bool", "float32", "uint8")
+    images = array(d.indices(d.shape(3, low=1, high=9), 3), dtype)
+    labels, before = np.arange(1, images.size + 1).reshape(images.shape), None
+    while not np.array_equal(labels, before):  # Each label spreads to its equal neighbours, and the least wins.
+        before = labels.copy()
+        for a, b in (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[:, :, 1:], np.s_[:, :, :-1]):
+            for to, source in (a, b), (b, a):
+                labels[to] = np.where(images[to] == images[source], np.minimum(labels[to], labels[source]), labels[to])
+    return _contrib_node(d.graph(), d.op, [images], dtype=("type", dtype)).answered_by(
+        _constants(d, array(labels * (images != 0), "int64"))
+    )
+
+
+@draws("CompareAndBitpack", golden=4)
+def compare_and_bitpack(d: Draw) -> Case:
+    dtype = d.pick("float32", "int32", "int8")
+    x, threshold = d.tensor([*d.shape((0, 2)), 8 * d.dim(1, 3)], dtype), d.tensor([], dtype)
+    return _contrib_node(d.graph(), d.op, [x, threshold], T=("type", dtype)).answered_by(
+        _constants(d, np.packbits(x > threshold, -1))
+    )

@@ -83,3 +83,12 @@ def least_squares(d: Draw) -> Case:
         matrices[..., :1] = 0
     right = d.tensor([*shape[:-2], shape[-2] + d.rarely(), d.dim(0, 5)], dtype)
     return d.call(matrices, right, array(-1 if d.rarely() else d.pick(0, 0.5), "float64"), fast=fast)
+
+
+@draws("Lu")
+def lu(d: Draw) -> Case:
+    size, dtype = d.dim(0, 40), d.pick("float64", "complex128", "float32")
+    shape = [*d.shape((0, 2), high=2), size, size + d.rarely()]
+    # Each row has one large entry, so that rounding chooses no other pivot.
+    matrices = d.rng().uniform(-1, 1, shape) + 2 * size * np.eye(*shape[-2:])[d.rng().permutation(size)]
+    return d.call(array(matrices, dtype), **d.attrs("output_idx_type"))

@@ -178,3 +178,20 @@ def text_embedding(d: Draw) -> Case:
         table = d.tensor([len(_WORDS) + 3, 4])
         output = tf.nn.embedding_lookup_sparse(tf.constant(table), ids, None, combiner=d.pick("sqrtn", "mean", "sum"))
         return _initialised_in_place(graph, {sentences: _sentences(d, d.dim(1, 5))}, [output])
+
+
+@draws("BoostedTreesBucketize")
+def quantile_buckets(d: Draw) -> Case:
+    count, rows = d.integer(1, 3), d.dim(1)
+    boundaries = [np.sort(array(d.tensor([d.dim(1)], "int32", -4, 4), "float32")) for _ in range(count)]
+    values = [array(d.tensor([rows], "int32", -10, 10) / 2, "float32") for _ in range(count)]
+    # TensorFlow 2.19 has no kernel for it. This is what that of 1.14 gives.
+    g, buckets = d.graph(), [np.minimum(np.searchsorted(b, x), len(b) - 1) for x, b in zip(values, boundaries)]
+    return d.call(values, boundaries).answered_by(g.fetch([g.const(each, "int32") for each in buckets]))
+
+
+@draws("NearestNeighbors")
+def nearest_neighbors(d: Draw) -> Case:
+    depth, uniform = d.dim(1), d.rng().uniform
+    points, centers = (array(uniform(-3, 3, [d.dim(1, 9), depth]), "float32") for _ in range(2))
+    return d.call(points, centers, d.integer(1, 6))

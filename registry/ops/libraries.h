@@ -1,0 +1,10 @@
+#pragma once
+
+#include <string_view>
+
+namespace tfmini {
+
+// Where an op comes from, as far as its name tells, such as "TensorFlow Addons". For messages.
+std::string_view LibraryOf(std::string_view op);
+
+}  // namespace tfmini
