@@ -44,14 +44,14 @@ Work::Work(const Limits& limits) : own_budget_(std::make_shared<Budget>(limits))
 
 Work::~Work() { current = outer_; }
 
-void Work::CheckStop() const {
-  if (rule_->cancellation != nullptr && rule_->cancellation->cancelled()) {
+void Work::CheckStop(const StopRule& rule) const {
+  if (rule.cancellation != nullptr && rule.cancellation->cancelled()) {
     Fail(ErrorCode::kCancelled, "cancelled by the caller");
   }
   // The coarse clock is cheap to read, and lags by some milliseconds at most.
   if (deadline_ns_ != 0 && Nanoseconds(CLOCK_MONOTONIC_COARSE) >= deadline_ns_) {
     Fail(ErrorCode::kCancelled, "stopped by the timeout of {} seconds; raise it with the option timeout_seconds",
-         rule_->timeout_seconds);
+         rule.timeout_seconds);
   }
 }
 

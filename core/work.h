@@ -39,7 +39,10 @@ class Work {
 
   Budget& budget() const { return budget_; }
   // Throws Error with kCancelled if it is time to stop. Only for Stoppable().
-  void CheckStop() const;
+  void CheckStop() const { CheckStop(*rule_); }
+  // The same inside a ScopedNoStop, with the rule from before it.
+  void CheckStop(const StopRule& rule) const;
+  const StopRule* rule() const { return rule_; }
 
   // The bytes of strings that the running step has made, and that no tensor is charged for yet.
   std::atomic<uint64_t>& loose_text() { return loose_text_; }

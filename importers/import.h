@@ -52,9 +52,6 @@ std::vector<OpDef> ImportOpList(const std::string& path);
 // A binary GraphDef, as TensorFlow reads it.
 std::string ExportGraphDef(const GraphDef& graph);
 
-// A binary OpList.
-std::string ExportOpList(const std::vector<OpDef>& defs);
-
 // The kernels that need Protocol Buffers: those that restore checkpoints and parse Examples.
 void RegisterImporterKernels(KernelTable& kernels);
 

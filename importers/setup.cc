@@ -127,7 +127,7 @@ bool RestoresResources(const GraphDef& graph, const Saver& saver) {
 }
 
 bool CanReadAssets(const GraphDef& graph) {
-  return HasOp(graph, "ReadFile") || HasOp(graph, "InitializeTableFromTextFile");
+  return HasOp(graph, "ReadFile") || HasOp(graph, "InitializeTableFromTextFile") || HasOp(graph, "SimpleMLLoadModel");
 }
 
 Saver FindSaver(const GraphDef& graph) {

@@ -135,10 +135,4 @@ std::string ExportGraphDef(const GraphDef& graph) {
   return Serialize(proto, "the graph");
 }
 
-std::string ExportOpList(const std::vector<OpDef>& defs) {
-  pb::OpList proto;
-  for (const OpDef& def : defs) WriteOpDef(def, *proto.add_op());
-  return Serialize(proto, "the op list");
-}
-
 }  // namespace tfmini

@@ -64,10 +64,11 @@ std::vector<Fact> Apply(const Node& node, std::span<const Fact* const> inputs) {
   if (node.is_const()) return {FactOf(node.value)};
   if (node.body && (node.op->rule == nullptr || !node.op->Has(kInternal))) return FactsOfBody(*node.body, inputs);
   std::vector<Fact> outputs(node.types.size());
-  if (node.op->rule == nullptr || outputs.empty()) return outputs;
+  const OwnRule* own = node.op.is_plugin() ? node.As<OwnRule>() : nullptr;
+  if ((node.op->rule == nullptr && own == nullptr) || outputs.empty()) return outputs;
   try {
     RuleContext context(node, inputs, outputs);
-    node.op->rule(context);
+    own != nullptr ? own->Apply(context) : node.op->rule(context);
   } catch (const std::exception&) {
     // What the rule has set holds.
   }

@@ -51,6 +51,12 @@ class RuleContext {
   std::vector<Fact>& outputs_;
 };
 
+// The rule of a node whose op has no record.
+class OwnRule : public Params {
+ public:
+  virtual void Apply(RuleContext& context) const = 0;
+};
+
 inline int RankOf(const Dims& dims) { return static_cast<int>(dims.size()); }
 // A place among `count`, which may be counted from the end.
 int AxisAmong(int64_t axis, int count);

@@ -1,4 +1,5 @@
-# The components: `main`; `gpu`, the module; and `bundled`, the other projects' libraries, which only the tarball has.
+# The components: `main`; `gpu`, the module; one for each extension; and `bundled`, the other projects' libraries,
+# which only the tarball has.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 include(Licenses.cmake)
@@ -29,6 +30,12 @@ if(TARGET tfmini_gpu)
   install(TARGETS tfmini_gpu LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT gpu)
   tfmini_install_cuda_license(gpu ${CMAKE_INSTALL_DOCDIR}-gpu/licenses)
 endif()
+
+foreach(extension ${TFMINI_EXTENSIONS})
+  set_target_properties(tfmini_${extension} PROPERTIES INSTALL_RPATH "$ORIGIN/tfmini" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tfmini_${extension} LIBRARY DESTINATION ${CMAKE_INSTALL_LIBDIR} COMPONENT ${extension})
+  list(APPEND programs tfmini_${extension})
+endforeach()
 
 list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
 install(CODE "

@@ -3,7 +3,8 @@
 # The libraries that are all or partly headers.
 function(tfmini_install_header_licenses component folder)
   set(headers)
-  foreach(header Eigen/Core CLI/CLI.hpp nlohmann/json.hpp highwayhash/sip_hash.h hwy/highway.h fmt/core.h)
+  foreach(header Eigen/Core CLI/CLI.hpp nlohmann/json.hpp highwayhash/sip_hash.h hwy/highway.h fmt/core.h
+                 flatbuffers/flatbuffers.h)
     unset(found)
     find_file(found ${header} PATH_SUFFIXES eigen3 NO_CACHE)
     if(found)

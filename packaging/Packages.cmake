@@ -1,4 +1,5 @@
-# CPack makes a tarball and a .deb of tfmini, and the same of the GPU module.
+# CPack makes a tarball and a .deb of tfmini, and the same of the GPU module. Each extension is in the first tarball,
+# and has its own .deb.
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
@@ -8,7 +9,7 @@ set(CPACK_PACKAGE_DIRECTORY ${PROJECT_BINARY_DIR}/packages)
 set(CPACK_PACKAGE_DESCRIPTION "A C++ library and a command for frozen graphs, SavedModels and checkpoints.")
 set(CPACK_PROJECT_CONFIG_FILE ${CMAKE_CURRENT_LIST_DIR}/ByGenerator.cmake)
 
-set(CPACK_COMPONENTS_ALL main bundled)
+set(CPACK_COMPONENTS_ALL main bundled ${TFMINI_EXTENSIONS})
 if(TARGET tfmini_gpu)
   list(APPEND CPACK_COMPONENTS_ALL gpu)
 endif()
@@ -29,5 +30,12 @@ set(CPACK_DEBIAN_MAIN_PACKAGE_SHLIBDEPS ON)
 set(CPACK_DEBIAN_GPU_PACKAGE_NAME tfmini-gpu)
 set(CPACK_DEBIAN_GPU_PACKAGE_DEPENDS "tfmini (= ${PROJECT_VERSION})")
 set(CPACK_DEBIAN_GPU_DESCRIPTION "The GPU module. It needs an NVIDIA driver, cuBLAS, cuFFT and cuDNN 9.")
+set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "tfmini-text, tfmini-trees")
+set(CPACK_DEBIAN_TEXT_DESCRIPTION "The extension for the ops of tensorflow_text.")
+set(CPACK_DEBIAN_TREES_DESCRIPTION "The extension for decision forests and boosted trees.")
+foreach(extension TEXT TREES)
+  set(CPACK_DEBIAN_${extension}_PACKAGE_DEPENDS "tfmini (= ${PROJECT_VERSION})")
+  set(CPACK_DEBIAN_${extension}_PACKAGE_SHLIBDEPS ON)
+endforeach()
 
 include(CPack)

@@ -8,7 +8,7 @@ nanobind_add_module(_native NB_SUPPRESS_WARNINGS NB_DOMAIN tfmini ${sources})
 target_include_directories(_native PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(_native PRIVATE tfmini)
 
-# The wheel has the library, the command and the GPU module inside the package.
+# The wheel has the library, the command, the extensions and the GPU module inside the package.
 include(${PROJECT_SOURCE_DIR}/packaging/Licenses.cmake)
 if(NOT SKBUILD_METADATA_DIR)
   set(SKBUILD_METADATA_DIR tfmini)
@@ -21,6 +21,12 @@ install(TARGETS _native LIBRARY DESTINATION tfmini COMPONENT python)
 install(TARGETS tfmini LIBRARY DESTINATION tfmini/lib COMPONENT python)
 install(TARGETS tfmini_installed_run RUNTIME DESTINATION tfmini/bin COMPONENT python)
 add_dependencies(_native tfmini_installed_run)
+set(binaries $<TARGET_FILE:tfmini> $<TARGET_FILE:tfmini_installed_run>)
+foreach(extension ${TFMINI_EXTENSIONS})
+  install(TARGETS tfmini_${extension} LIBRARY DESTINATION tfmini/lib COMPONENT python)
+  add_dependencies(_native tfmini_${extension})
+  list(APPEND binaries $<TARGET_FILE:tfmini_${extension}>)
+endforeach()
 
 if(TARGET tfmini_gpu)
   # NVIDIA's wheels lie beside this one.
@@ -38,6 +44,6 @@ install(FILES ${nanobind_license} DESTINATION ${licenses} RENAME nanobind.txt CO
 # auditwheel bundles these libraries, but not their licences.
 install(CODE "
   include([[${PROJECT_SOURCE_DIR}/packaging/Bundle.cmake]])
-  tfmini_find_needed([[$<TARGET_FILE:tfmini>;$<TARGET_FILE:tfmini_installed_run>]] needed)
+  tfmini_find_needed([[${binaries}]] needed)
   tfmini_copy_licenses([[${licenses}]] \${needed})"
   COMPONENT python)

@@ -13,6 +13,11 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 cp -r examples "$work"
 model=$work/examples/detect/shapes.pb picture=$work/examples/detect/picture.png
+cp -r tests/data/models/forests/forest_0 "$work/forest"
+cat >"$work/fold.pbtxt" <<'END'
+node { name: "x" op: "Placeholder" attr { key: "dtype" value { type: DT_STRING } } }
+node { name: "y" op: "CaseFoldUTF8" input: "x" }
+END
 
 fail() {
   echo "$1" >&2
@@ -22,6 +27,9 @@ fail() {
 check_command() {
   [[ $("$1" "$model" --input "image_tensor=$picture" --output num_detections --json) == *'"values":[5.0]'* ]] ||
     fail "$1 does not find the five shapes."
+  [[ $("$1" "$work/fold.pbtxt" --input 'x=["Straße"]' --json) == *strasse* ]] || fail "$1 lacks the text extension."
+  "$1" "$work/forest/model" --input "$work/forest/inputs.npz" --compare "$work/forest/expected.npz" >/dev/null ||
+    fail "$1 lacks the trees extension."
 }
 
 check_program() {
@@ -59,12 +67,15 @@ route_tarball() {
   mkdir "$work/un packed"
   for archive in "$packages"/*.tar.gz; do tar -xf "$archive" -C "$work/un packed" --strip-components=1; done
   check_command "$work/un packed/bin/tfmini-run"
-  check_bundled "$work/un packed/bin/tfmini-run" "$work/un packed"
+  for file in bin/tfmini-run lib/libtfmini_{text,trees}.so; do check_bundled "$work/un packed/$file" "$work/un packed"; done
   [[ -s "$work/un packed/share/doc/tfmini/licenses/libeigen3-dev.txt" ]] || fail "The tarball has no licences."
   check_project "$work/examples/embed" "-DCMAKE_PREFIX_PATH=$work/un packed"
 }
 
 route_deb() {
+  dpkg-deb --extract "$packages"/tfmini_*.deb "$work/deb"
+  [[ $("$work/deb/usr/bin/tfmini-run" "$work/fold.pbtxt" --input 'x=["A"]' 2>&1) == *tfmini-text* ]] ||
+    fail "Without its extension, a model does not name the package."
   for package in "$packages"/*.deb; do dpkg-deb --extract "$package" "$work/deb"; done
   check_command "$work/deb/usr/bin/tfmini-run"
   [[ $(dpkg-deb --field "$packages"/tfmini_*.deb Depends) == *libprotobuf* ]] || fail "The .deb lacks its dependencies."
@@ -84,7 +95,9 @@ route_cmake() {
 
 route_wheel() {
   check_environment "$work/wheel" "$packages"/*.whl
-  check_bundled "$work"/wheel/lib/python*/site-packages/tfmini/lib/libtfmini.so "$work/wheel"
+  for file in "$work"/wheel/lib/python*/site-packages/tfmini/lib/libtfmini{,_text,_trees}.so; do
+    check_bundled "$file" "$work/wheel"
+  done
 }
 
 # Runs pytest on the wheel, beside the libraries of tests/python/requirements.txt.

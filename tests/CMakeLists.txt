@@ -10,6 +10,11 @@ endif()
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cc)
 add_library(test_support STATIC ${support_sources})
 target_link_libraries(test_support PUBLIC tfmini_models GTest::gmock)
+foreach(extension ${TFMINI_EXTENSIONS})
+  string(TOUPPER ${extension} name)
+  target_compile_definitions(test_support PUBLIC TFMINI_HAS_${name})
+  add_dependencies(test_support tfmini_${extension})
+endforeach()
 
 # Each folder is one test program, FOLDER_test.
 foreach(suite allocations core ir registry io importers kernels runtime embedding cli gpu plugins bench fuzz faults)

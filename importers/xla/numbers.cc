@@ -1,5 +1,6 @@
 // Where XLA treats numbers otherwise than TensorFlow's ops do.
 #include <cmath>
+#include <utility>
 
 #include "core/types.h"
 #include "importers/xla/operations.h"
@@ -18,9 +19,10 @@ Value Converted(Builder& b, const Value& x, DType dtype) {
   Value y{b.Cast(x.ref, dtype), dtype, x.shape};
   if (IsInteger(x.dtype) && (dtype == DType::kInt64 || dtype == DType::kInt32)) y.numbers = x.numbers;
   for (std::optional<int64_t>& number : y.numbers) {
-    if (number > INT32_MAX || number < INT32_MIN) number.reset();
+    if (number && !std::in_range<int32_t>(*number)) number.reset();
   }
-  if (x.splat == 0 || x.splat == 1 || (IsFloat(dtype) && std::isinf(x.splat.value_or(0)))) y.splat = x.splat;
+  const double splat = x.splat.value_or(-1);
+  if (splat == 0 || splat == 1 || (IsFloat(dtype) && std::isinf(splat))) y.splat = x.splat;
   if (!IsFloat(x.dtype) || !IsInteger(dtype)) return y;
   Dispatch(kIntTypes, dtype, [&]<class T>() {
     using Limits = std::numeric_limits<T>;

@@ -142,6 +142,18 @@ class Context {
     return std::string(text, size);
   }
 
+  // The same without a copy. The text lasts until the callback returns.
+  const char* GetString(InputTensor tensor, int64_t index, size_t& size) const {
+    return Checked(api_->get_string(context_, tensor.get(), index, &size));
+  }
+
+  // Returns whether the rank is known.
+  bool InputShape(int64_t index, Dims& shape) const {
+    const int64_t* dims = nullptr;
+    const int64_t rank = Checked(api_->input_shape(context_, index, &dims));
+    shape.assign(dims, rank > 0 ? dims + rank : dims);
+    return rank >= 0;
+  }
   void SetOutputShape(int64_t index, const Dims& shape) {
     api_->set_output_shape(context_, index, Rank(shape), shape.data());
     Check();
@@ -156,9 +168,40 @@ class Context {
     Check();
   }
   void SetString(OutputTensor tensor, int64_t index, const std::string& text) {
-    api_->set_string(context_, tensor.get(), index, text.data(), text.size());
+    SetString(tensor, index, text.data(), text.size());
+  }
+  void SetString(OutputTensor tensor, int64_t index, const char* data, size_t size) {
+    api_->set_string(context_, tensor.get(), index, data, size);
     Check();
   }
+
+  InputTensor OutputResource(int64_t index, const std::string& name) {
+    return InputTensor(Checked(api_->output_resource(context_, index, name.c_str())));
+  }
+  // T declares `static const char* kind()`.
+  template <class T>
+  const T* GetObject(InputTensor handles, int64_t index = 0) const {
+    return static_cast<const T*>(Checked(api_->get_object(context_, handles.get(), index, T::kind())));
+  }
+  template <class T, class Void>
+  void SetObject(TensorView<Void> handles, std::unique_ptr<T> value, uint64_t bytes, int64_t index = 0) {
+    const TfminiObject object = {sizeof object, T::kind(), value.release(), bytes,
+                                 [](void* owned) { delete static_cast<T*>(owned); }};
+    api_->set_object(context_, handles.get(), index, &object);
+    Check();
+  }
+  InputTensor TableValues(int64_t input) const { return InputTensor(Checked(api_->table_values(context_, input))); }
+  int64_t TableFind(int64_t input, const void* key, size_t size) const {
+    return Checked(api_->table_find(context_, input, key, size));
+  }
+  const char* ReadFile(const std::string& path, size_t& size) const {
+    return Checked(api_->read_file(context_, path.c_str(), &size));
+  }
+  void CountMemory(uint64_t bytes) const {
+    api_->count_memory(context_, bytes);
+    Check();
+  }
+  void ThrowIfStopped() const { Checked(api_->stopped(context_)); }
 
   template <class T>
   T* Scratch(size_t count) {
@@ -168,7 +211,7 @@ class Context {
   void* stream() const { return Checked(api_->stream(context_)); }
   void Warn(const std::string& message) { api_->warn(context_, message.c_str()); }
 
-  // Calls body(begin, end), which must not use the context.
+  // Calls body(begin, end), which may use the context only for ThrowIfStopped, CountMemory and TableFind.
   template <class Body>
   void ParallelFor(int64_t count, double cost, const Body& body) {
     std::pair<Context*, const Body*> job(this, &body);
@@ -229,6 +272,11 @@ class Op {
     shape_ = std::move(shape);
     return *this;
   }
+  // Like Shape, but for the compiler: it calls InputShape instead of reading the inputs.
+  Op& Infer(Function infer) {
+    infer_ = std::move(infer);
+    return *this;
+  }
 
   // `types` is such as "T: {float}". Each node of each session has a copy of `compute`, so it may be a mutable lambda.
   Op& Cpu(Function compute, const std::string& types = "") { return Add(Copies(compute), TFMINI_CPU, types, {}); }
@@ -249,7 +297,8 @@ class Op {
   // Registers the op. tfmini keeps copies of its functions.
   void operator()(const TfminiApi* api, TfminiContext* context) const {
     Context(api, context).Guard([&] {
-      if (!inputs_.empty() || !outputs_.empty() || !attrs_.empty() || flags_ != 0 || shape_) AddOp(api, context);
+      if (!inputs_.empty() || !outputs_.empty() || !attrs_.empty() || flags_ != 0 || shape_ || infer_)
+        AddOp(api, context);
       for (const KernelSpec& kernel : kernels_) AddKernel(kernel, api, context);
     });
   }
@@ -280,6 +329,15 @@ class Op {
     const Bound<Function>& bound = *static_cast<Bound<Function>*>(data);
     Context context(bound.api, raw);
     context.Guard([&] { bound.function(context); });
+  }
+
+  using ShapeFunctions = std::pair<Function, Function>;
+
+  template <Function ShapeFunctions::*kWhich>
+  static void CallOne(TfminiContext* raw, void* data) {
+    const Bound<ShapeFunctions>& bound = *static_cast<Bound<ShapeFunctions>*>(data);
+    Context context(bound.api, raw);
+    context.Guard([&] { (bound.function.*kWhich)(context); });
   }
 
   static void* Create(TfminiContext* raw, void* data) {
@@ -323,11 +381,10 @@ class Op {
     op.outputs = outputs_.c_str();
     op.attrs = attrs_.c_str();
     op.flags = flags_;
-    if (shape_) {
-      op.shape = Call;
-      op.user_data = new Bound<Function>{api, shape_};
-      op.release = Delete<Function>;
-    }
+    if (shape_) op.shape = CallOne<&ShapeFunctions::first>;
+    if (infer_) op.infer = CallOne<&ShapeFunctions::second>;
+    op.user_data = new Bound<ShapeFunctions>{api, ShapeFunctions(shape_, infer_)};
+    op.release = Delete<ShapeFunctions>;
     api->add_op(context, &op);
   }
 
@@ -352,6 +409,7 @@ class Op {
   std::string attrs_;
   uint64_t flags_ = 0;
   Function shape_;
+  Function infer_;
   std::vector<KernelSpec> kernels_;
 };
 

@@ -27,7 +27,8 @@
  * and all that is reached through it, is valid until the callback returns.
  *
  * Threads. Sessions may call a kernel at the same time, each with a state of its own. Only `fail` and `failed` may be
- * called from another thread than the callback's. */
+ * called from any other thread than the callback's, and `stopped`, `count_memory` and `table_find` from the body of a
+ * `parallel_for`. */
 #ifndef TFMINI_PLUGIN_H_
 #define TFMINI_PLUGIN_H_
 
@@ -38,7 +39,7 @@
 extern "C" {
 #endif
 
-#define TFMINI_PLUGIN_ABI 1
+#define TFMINI_PLUGIN_ABI 2
 
 /* Element types, by TensorFlow's numbers. Fields hold them as int32_t, since the size of an enum varies. */
 enum {
@@ -61,6 +62,8 @@ enum {
   TFMINI_UINT16 = 17,
   TFMINI_COMPLEX128 = 18,
   TFMINI_FLOAT16 = 19,
+  TFMINI_RESOURCE = 20,
+  TFMINI_VARIANT = 21,
   TFMINI_UINT32 = 22,
   TFMINI_UINT64 = 23
 };
@@ -81,7 +84,8 @@ typedef struct TfminiTensor {
   int64_t size;   /* In elements. */
   int64_t rank;
   const int64_t* dims;
-  /* Aligned for one element. NULL for strings and where `size` is 0. Only an output's may be written. */
+  /* Aligned for one element. NULL for strings, resources and variants, and where `size` is 0. Only an output's
+   * may be written. */
   void* data;
 } TfminiTensor;
 
@@ -100,7 +104,20 @@ typedef struct TfminiOp {
   void* user_data;
   /* May be NULL. Called once, when `user_data` is no longer needed, even if the op is refused. */
   void (*release)(void* user_data);
+  /* May be NULL. Tells the compiler and `--inspect` the outputs' shapes, from attrs and `input_shape`, through
+   * `set_output_shape`. A failure leaves the other outputs unknown. Each run is checked against it. */
+  void (*infer)(TfminiContext* context, void* user_data);
 } TfminiOp;
+
+/* What a resource or a variant holds. Sessions share it, so it never changes: to change a resource, set another. */
+typedef struct TfminiObject {
+  size_t struct_size;
+  const char* kind; /* Names the type of `value`, in words for messages, such as "a decision forest". */
+  void* value;
+  uint64_t bytes; /* What `value` holds. It counts against the memory limit. */
+  /* May be NULL. Called once, on any thread, when nothing refers to `value`, even if the object is refused. */
+  void (*release)(void* value);
+} TfminiObject;
 
 /* A kernel for a custom op, or in place of a built-in one. A node gets the first that takes its types. */
 typedef struct TfminiKernel {
@@ -135,7 +152,7 @@ typedef struct TfminiApi {
   void (*add_op)(TfminiContext* context, const TfminiOp* op);
   void (*add_kernel)(TfminiContext* context, const TfminiKernel* kernel);
 
-  /* In `create`, `shape` and `compute`. Lists of tensors count as their members. */
+  /* In `create`, `infer`, `shape` and `compute`. Lists of tensors count as their members. */
   const char* (*node_name)(TfminiContext* context);
   int64_t (*input_count)(TfminiContext* context);
   int64_t (*output_count)(TfminiContext* context);
@@ -153,7 +170,7 @@ typedef struct TfminiApi {
   /* In `shape` and `compute`. */
   const TfminiTensor* (*input)(TfminiContext* context, int64_t index);
 
-  /* In `shape`. */
+  /* In `shape`, and in `infer`, where a size may be -1 or a negative one from `input_shape`. */
   void (*set_output_shape)(TfminiContext* context, int64_t index, int64_t rank, const int64_t* dims);
 
   /* In `compute`. Outputs have the node's types, lie on the kernel's device, and start uninitialised. */
@@ -174,6 +191,30 @@ typedef struct TfminiApi {
                        void (*body)(int64_t begin, int64_t end, void* data), void* data);
   /* Gives the caller a warning, once for each text. */
   void (*warn)(TfminiContext* context, const char* message);
+
+  /* In `infer`. Returns the rank, or -1. An unknown size is negative; those below -1 are equal where the sizes are. */
+  int64_t (*input_shape)(TfminiContext* context, int64_t index, const int64_t** dims);
+
+  /* In `create` and `compute`. */
+  /* Fails, and returns 1, if the run is cancelled or out of time. */
+  int32_t (*stopped)(TfminiContext* context);
+  /* Counts memory that the plug-in is about to allocate against the limit, until the callback returns. */
+  void (*count_memory)(TfminiContext* context, uint64_t bytes);
+  /* One of the model's assets, or another file that the graph may read. */
+  const char* (*read_file)(TfminiContext* context, const char* path, size_t* size);
+
+  /* In `compute`. */
+  /* Sets an output to a scalar handle of the session's resource of this name. That is empty at first, or as loading
+   * left it: the graph's initialiser and restore nodes run then, so a kernel for one of them fills it for all. */
+  const TfminiTensor* (*output_resource)(TfminiContext* context, int64_t index, const char* name);
+  /* The value in an element of a resource or variant tensor, or NULL if it is empty. Fails for another kind. */
+  void* (*get_object)(TfminiContext* context, const TfminiTensor* handles, int64_t index, const char* kind);
+  /* Replaces what a resource holds, or fills an element of an allocated output. */
+  void (*set_object)(TfminiContext* context, const TfminiTensor* handles, int64_t index, const TfminiObject* object);
+  /* The values of the built-in lookup table behind an input, with one row for each entry and maybe unused rows. */
+  const TfminiTensor* (*table_values)(TfminiContext* context, int64_t input);
+  /* The row of a key, given as a string's or a number's bytes, or -1. `table_values` must have been called. */
+  int64_t (*table_find)(TfminiContext* context, int64_t input, const void* key, size_t size);
 } TfminiApi;
 
 #if defined(__GNUC__)

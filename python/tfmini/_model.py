@@ -35,8 +35,9 @@ class Operation:
 class Model:
     """An imported graph and its weights. It never changes, so threads and sessions may share it.
 
-    `source` is the path of a GraphDef, a SavedModel folder, a .meta or an archive, or the bytes of one file. The options
-    are those of tfmini-run; `limits` maps names such as "memory_bytes" to numbers, and `restore=False` reads no weights.
+    `source` is the path of a GraphDef, a SavedModel folder, a .meta or an archive, or the bytes of one file.
+    The options are those of tfmini-run; `limits` maps names such as "memory_bytes" to numbers, and `restore=False`
+    reads no weights.
     """
 
     def __init__(
@@ -113,7 +114,7 @@ class Model:
         return self._native.outputs()
 
     def tensors(self) -> tuple[TensorInfo, ...]:
-        """The tensors that the outputs are computed from, and the outputs, in an order in which they can be computed."""
+        """The outputs and the tensors that they are computed from, in an order in which they can be computed."""
         return self._native.tensors()
 
     def describe(self, name: str) -> TensorInfo:

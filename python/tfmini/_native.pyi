@@ -22,7 +22,15 @@ class Model:
     def files(self) -> list[Path]: ...
     def describe(self, name: str, /) -> TensorInfo: ...
     def inspect(self) -> ModelReport: ...
-    def freeze(self, path: str | PathLike[str], inputs: Iterable[str], outputs: Iterable[str], names: list[str], values: list[Any], /) -> None: ...
+    def freeze(
+        self,
+        path: str | PathLike[str],
+        inputs: Iterable[str],
+        outputs: Iterable[str],
+        names: list[str],
+        values: list[Any],
+        /,
+    ) -> None: ...
 
 @final
 class Session:

@@ -10,16 +10,19 @@ namespace {
 struct Library {
   std::string_view name;
   std::string_view prefixes;  // Of its ops' names, with spaces between them.
+  std::string_view extension = {};
 };
 
 constexpr Library kLibraries[] = {
     {"the Python program that made the graph", "PyFunc EagerPyFunc"},
     {"TensorFlow Addons", "Addons>"},
-    {"tensorflow_text",
+    {"tensorflow_text, which needs the package tfmini-text",
      "TFText> TFSentencepiece CaseFoldUTF8 ConstrainedSequence FastBertNormalize FastWordpiece FindSourceOffsets "
-     "MaxSpanningTree NormalizeUTF8 RegexSplitWithOffsets RougeL SentenceFragments Sentencepiece "
-     "SplitMergeTokenize TokenizerFromLogits UnicodeScriptTokenize WhitespaceTokenize WordpieceTokenize"},
-    {"TensorFlow Decision Forests", "SimpleML"},
+     "MaxSpanningTree NormalizeUTF8 PhraseTokenize RegexSplitWithOffsets RougeL SentenceFragments Sentencepiece "
+     "SplitMergeTokenize TokenizerFromLogits UnicodeScriptTokenize WhitespaceTokenize WordpieceTokenize",
+     "text"},
+    {"TensorFlow Decision Forests, which needs the package tfmini-trees", "SimpleML", "trees"},
+    {"TensorFlow's boosted trees, which need the package tfmini-trees", "BoostedTrees IsBoostedTrees", "trees"},
     {"TensorFlow I/O", "IO>"},
     {"TensorFlow Recommenders Addons", "TFRA>"},
     {"TensorFlow Quantum", "Tfq"},
@@ -41,6 +44,13 @@ bool StartsWithAny(std::string_view op, std::string_view prefixes) {
 }
 
 }  // namespace
+
+std::string_view ExtensionOf(std::string_view op) {
+  for (const Library& library : kLibraries) {
+    if (!library.extension.empty() && StartsWithAny(op, library.prefixes)) return library.extension;
+  }
+  return {};
+}
 
 std::string_view LibraryOf(std::string_view op) {
   for (const Library& library : kLibraries) {

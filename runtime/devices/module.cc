@@ -23,10 +23,7 @@ bool was_lost_in_fork = false;
 
 std::filesystem::path ModulePath() {
   if (const char* chosen = secure_getenv("TFMINI_GPU_MODULE")) return chosen;
-  const std::filesystem::path folder = OwnFolder();
-  const std::filesystem::path installed = folder.parent_path() / "lib" / kGpuModuleFile;
-  std::error_code ignored;
-  return !exists(folder / kGpuModuleFile, ignored) && exists(installed, ignored) ? installed : folder / kGpuModuleFile;
+  return InstalledModule(kGpuModuleFile);
 }
 
 Module Load() {
@@ -96,6 +93,13 @@ std::filesystem::path OwnFolder() {
   const bool is_program = object == nullptr || *object->l_name == '\0';
   std::error_code ignored;
   return std::filesystem::canonical(is_program ? "/proc/self/exe" : object->l_name, ignored).parent_path();
+}
+
+std::filesystem::path InstalledModule(const std::string& file) {
+  const std::filesystem::path folder = OwnFolder();
+  const std::filesystem::path installed = folder.parent_path() / "lib" / file;
+  std::error_code ignored;
+  return !exists(folder / file, ignored) && exists(installed, ignored) ? installed : folder / file;
 }
 
 DeviceReport ListDevices() {

@@ -17,5 +17,7 @@ bool WasGpuLostInFork();
 
 // The folder of the program or the shared library that this code is part of.
 std::filesystem::path OwnFolder();
+// Where a module of this installation lies: in that folder, or in "lib" beside it.
+std::filesystem::path InstalledModule(const std::string& file);
 
 }  // namespace tfmini

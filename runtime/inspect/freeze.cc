@@ -212,9 +212,9 @@ GraphDef FreezeModel(const Model::Impl& model, const std::vector<std::string>& i
   rewriter.Commit();
   // A placeholder that only the folded branches read.
   const std::vector<int> uses = graph.CountUses();
-  const auto others = std::ranges::remove_if(graph.feeds.begin() + std::ssize(inputs), graph.feeds.end(),
-                                             [&](NodeId feed) { return uses[feed] == 0; });
-  graph.feeds.erase(others.begin(), others.end());
+  graph.feeds.erase(std::remove_if(graph.feeds.begin() + std::ssize(inputs), graph.feeds.end(),
+                                   [&](NodeId feed) { return uses[feed] == 0; }),
+                    graph.feeds.end());
   graph.Prune();
   RequireWholeLoops(graph);
 

@@ -21,9 +21,9 @@ constexpr size_t kCachedPlans = 16;
 // In the place of a resource that loading could not prepare, so that a run which uses it fails with the reason.
 class Unready final : public Object {
  public:
-  Unready(const std::string& name, const std::string& op)
-      : kind_(fmt::format("'{}', which could not be loaded since tfmini cannot run its {} from {}", name, op,
-                          LibraryOf(op.substr(0, op.find(' '))))) {}
+  Unready(const std::string& name, const std::string& step)
+      : kind_(fmt::format("'{}', which could not be loaded since tfmini cannot run its {} from {}", name, step,
+                          LibraryOf(step.substr(0, step.find(' '))))) {}
   std::string_view kind() const override { return kind_; }
   Handle Clone() const override { return std::make_shared<Unready>(*this); }
 
@@ -39,6 +39,7 @@ Model::Impl::Impl(ImportedModel file, const LoadOptions& options, std::shared_pt
     for (OpDef& def : ImportOpList(path.string())) ops_.Add(std::move(def), OpSource::kUser);
   }
   plugins_.Load(options, ops_);
+  for (const std::string& warning : plugins_.LoadExtensions(graph(), ops_)) initial_state_.Warn(warning);
   for (const std::string& path : imported().readable) initial_state_.AllowReading(path);
   for (const std::filesystem::path& path : options.allow_read) initial_state_.AllowReading(path.string());
   for (const std::string& warning : imported().warnings) initial_state_.Warn(warning);

@@ -47,6 +47,11 @@ void FailCallback(TfminiContext* context, const char* message) noexcept {
 
 int32_t HasFailed(TfminiContext* context) noexcept { return context == nullptr || context->failed() ? 1 : 0; }
 
+int32_t IsStopped(TfminiContext* context) noexcept {
+  Thunk<&NodeContext::ThrowIfStopped>::Call(context);
+  return HasFailed(context);
+}
+
 }  // namespace
 
 const TfminiApi& PluginApi() {
@@ -77,6 +82,15 @@ const TfminiApi& PluginApi() {
       .stream = Thunk<&NodeContext::StreamHandle>::Call,
       .parallel_for = Thunk<&NodeContext::RunInParallel>::Call,
       .warn = Thunk<&NodeContext::Warn>::Call,
+      .input_shape = Thunk<&NodeContext::InputShape>::Call,
+      .stopped = IsStopped,
+      .count_memory = Thunk<&NodeContext::CountMemory>::Call,
+      .read_file = Thunk<&NodeContext::ReadAsset>::Call,
+      .output_resource = Thunk<&NodeContext::OutputResource>::Call,
+      .get_object = Thunk<&NodeContext::GetObject>::Call,
+      .set_object = Thunk<&NodeContext::SetObject>::Call,
+      .table_values = Thunk<&NodeContext::TableValues>::Call,
+      .table_find = Thunk<&NodeContext::TableFind>::Call,
   };
   return kApi;
 }

@@ -1,6 +1,9 @@
 #include "runtime/plugins/callback_kernel.h"
 
+#include <algorithm>
+
 #include "core/session_state.h"
+#include "ir/rule_context.h"
 #include "runtime/plugins/node_context.h"
 
 namespace tfmini {
@@ -30,13 +33,19 @@ struct KernelState : Object {
 class CallbackKernel : public Kernel {
  public:
   CallbackKernel(std::shared_ptr<const Callbacks> callbacks, const NodeView& node)
-      : callbacks_(std::move(callbacks)), node_(node) {}
+      : callbacks_(std::move(callbacks)),
+        node_(node.name, node.attrs, node.input_types.size(), node.output_types.size()) {}
 
   void Run(KernelContext& context) override {
     const NodeContext::Scope scope(node_, context);
     context.state().KeepChanges();  // What the plug-in does is not known.
     if (!state_) state_ = StateIn(context.state());
     const ShapeCallback& shape = callbacks_->shape;
+    if (shape.infer != nullptr) {
+      std::vector<PartialShape> shapes(node_.InputCount());
+      for (int i = 0; i < std::ssize(shapes); ++i) shapes[i] = context.input(i).shape();
+      node_.Infer(std::move(shapes), [&] { shape.infer(&node_, shape.user_data.get()); });
+    }
     if (shape.function != nullptr) {
       node_.CallIn(NodeContext::Phase::kShape, [&] { shape.function(&node_, shape.user_data.get()); });
     }
@@ -78,7 +87,47 @@ class CallbackMaker : public KernelMaker {
   std::shared_ptr<const Callbacks> callbacks_;
 };
 
+class InferRule : public OwnRule {
+ public:
+  explicit InferRule(ShapeCallback shape) : shape_(std::move(shape)) {}
+  std::string ToString() const override { return {}; }
+
+  void Apply(RuleContext& context) const override {
+    std::vector<Dim> symbols = {Dim()};  // The plug-in sees number i as the size -1 - i.
+    const auto size_of = [&symbols](const Dim& dim) -> int64_t {
+      if (dim.number()) return *dim.number();
+      const int64_t place = std::ranges::find(symbols, dim) - symbols.begin();
+      if (place == std::ssize(symbols)) symbols.push_back(dim);
+      return -1 - place;
+    };
+    std::vector<PartialShape> inputs(context.num_inputs());
+    for (int i = 0; i < context.num_inputs(); ++i) {
+      const MaybeDims& dims = context.ShapeOf(i);
+      if (!dims) continue;
+      std::vector<int64_t> sizes(dims->size());
+      std::ranges::transform(*dims, sizes.begin(), size_of);
+      inputs[i] = Shape(sizes.data(), sizes.data() + sizes.size());
+    }
+    NodeContext node(context.node.name, context.attrs, context.num_inputs(), context.num_outputs());
+    const auto& outputs = node.Infer(std::move(inputs), [&] { shape_.infer(&node, shape_.user_data.get()); });
+    for (int i = 0; i < context.num_outputs(); ++i) {
+      const PartialShape& shape = outputs[i];
+      if (!shape) continue;
+      Dims dims;
+      for (const int64_t size : *shape) dims.push_back(size >= 0 ? Dim(size) : symbols.at(-1 - size));
+      context.Set(i, std::move(dims));
+    }
+  }
+
+ private:
+  ShapeCallback shape_;
+};
+
 }  // namespace
+
+std::shared_ptr<const Params> CallbackRule(ShapeCallback shape) {
+  return shape.infer != nullptr ? std::make_shared<const InferRule>(std::move(shape)) : nullptr;
+}
 
 std::shared_ptr<const KernelMaker> CallbackKernelMaker(KernelCallbacks kernel, ShapeCallback shape) {
   return std::make_shared<const CallbackMaker>(Callbacks{std::move(kernel), std::move(shape)});

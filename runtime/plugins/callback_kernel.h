@@ -10,6 +10,7 @@ namespace tfmini {
 
 struct ShapeCallback {
   decltype(TfminiOp::shape) function = nullptr;
+  decltype(TfminiOp::infer) infer = nullptr;
   std::shared_ptr<void> user_data;
 };
 
@@ -22,5 +23,8 @@ struct KernelCallbacks {
 
 // Making a kernel calls nothing of the plug-in's; the first run does.
 std::shared_ptr<const KernelMaker> CallbackKernelMaker(KernelCallbacks kernel, ShapeCallback shape);
+
+// What a node carries so that the compiler calls `infer`. Null if there is no such function.
+std::shared_ptr<const Params> CallbackRule(ShapeCallback shape);
 
 }  // namespace tfmini

@@ -16,6 +16,7 @@ struct PluginKernel {
   bool on_device = false;
   uint64_t host_inputs = 0;
   std::shared_ptr<const KernelMaker> maker;
+  std::shared_ptr<const Params> rule;  // May be null.
 };
 
 struct PluginContent {

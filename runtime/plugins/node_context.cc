@@ -10,17 +10,14 @@
 namespace tfmini {
 namespace {
 
-size_t CheckedIndex(int64_t index, size_t count, std::string_view what) {
-  if (index < 0 || static_cast<size_t>(index) >= count) {
-    Fail("the plug-in asks for {} {}, but there are {}", what, index, count);
-  }
-  return index;
+Shape ShapeOf(int64_t rank, const int64_t* dims) {
+  if (rank < 0 || rank > kMaxRank) Fail("the plug-in gives a shape of rank {}", rank);
+  if (rank > 0 && dims == nullptr) Fail("the plug-in gives a shape of rank {} without dimensions", rank);
+  return rank == 0 ? Shape() : Shape(dims, dims + rank);
 }
 
 Shape CheckedShape(int64_t rank, const int64_t* dims) {
-  if (rank < 0 || rank > kMaxRank) Fail("the plug-in gives a shape of rank {}", rank);
-  if (rank > 0 && dims == nullptr) Fail("the plug-in gives a shape of rank {} without dimensions", rank);
-  Shape shape = rank == 0 ? Shape() : Shape(dims, dims + rank);
+  Shape shape = ShapeOf(rank, dims);
   static_cast<void>(shape.num_elements());
   return shape;
 }
@@ -31,6 +28,13 @@ const char* Lend(const std::string& text, size_t* size) {
 }
 
 }  // namespace
+
+size_t NodeContext::CheckedIndex(int64_t index, size_t count, std::string_view what) {
+  if (index < 0 || static_cast<size_t>(index) >= count) {
+    Fail("the plug-in asks for {} {}, but there are {}", what, index, count);
+  }
+  return index;
+}
 
 const TfminiTensor* NodeContext::Lent::Hold(Tensor value) {
   tensor = std::move(value);
@@ -44,30 +48,56 @@ const TfminiTensor* NodeContext::Lent::Hold(Tensor value) {
   return &view;
 }
 
-NodeContext::NodeContext(const NodeView& node)
-    : name_(node.name),
-      attrs_(node.attrs),
-      inputs_(node.input_types.size()),
-      outputs_(node.output_types.size()),
-      output_shapes_(node.output_types.size()) {}
+NodeContext::NodeContext(std::string name, AttrMap attrs, size_t input_count, size_t output_count)
+    : name_(std::move(name)),
+      attrs_(std::move(attrs)),
+      inputs_(input_count),
+      outputs_(output_count),
+      output_shapes_(output_count) {}
 
 void NodeContext::Clear() {
   for (Lent& input : inputs_) input = {};
   for (Lent& output : outputs_) output = {};
   std::ranges::fill(output_shapes_, std::nullopt);
-  attr_tensors_.clear();
+  other_tensors_.clear();
   scratch_.clear();
+  kept_.clear();
+  counted_ = {};
   run_ = nullptr;
 }
 
 void NodeContext::CallIn(Phase phase, FunctionRef<void()> callback) {
   phase_ = phase;
+  stop_rule_ = Work::Current() != nullptr ? Work::Current()->rule() : nullptr;
   Call(callback);
+}
+
+const std::vector<PartialShape>& NodeContext::Infer(std::vector<PartialShape> inputs, FunctionRef<void()> callback) {
+  input_shapes_ = std::move(inputs);
+  inferred_shapes_.assign(outputs_.size(), std::nullopt);
+  try {
+    CallIn(Phase::kInfer, callback);
+  } catch (const std::exception&) {
+    // It is for the kernel to refuse such inputs.
+  }
+  return inferred_shapes_;
+}
+
+int64_t NodeContext::InputShape(int64_t index, const int64_t** dims) {
+  if (phase_ != Phase::kInfer) Fail("the plug-in calls input_shape outside `infer`");
+  const PartialShape& shape = input_shapes_[CheckedIndex(index, input_shapes_.size(), "input")];
+  if (dims != nullptr) *dims = shape ? shape->begin() : nullptr;
+  return shape ? shape->rank() : -1;
 }
 
 void NodeContext::DeliverOutputs() {
   for (size_t i = 0; i < outputs_.size(); ++i) {
     if (!outputs_[i].tensor.has_value()) Fail("the plug-in's kernel never set output {}", i);
+    if (inferred_shapes_.empty() || !inferred_shapes_[i]) continue;
+    const Shape& shape = outputs_[i].tensor.shape();
+    if (!std::ranges::equal(*inferred_shapes_[i], shape, [](int64_t a, int64_t b) { return a < 0 || a == b; })) {
+      Fail("the plug-in's kernel gives output {} shape {}, but its `infer` gave {}", i, shape, *inferred_shapes_[i]);
+    }
   }
   for (int i = 0; i < std::ssize(outputs_); ++i) run_->SetOutput(i, std::move(outputs_[i].tensor));
 }
@@ -116,22 +146,27 @@ int64_t NodeContext::AttrShape(const char* name, int64_t index, const int64_t** 
 
 const TfminiTensor* NodeContext::AttrTensor(const char* name, int64_t index) {
   Tensor value = AttrWith(name, index, {Attr::Kind::kTensor}).tensors[index].Expand();
-  return attr_tensors_.emplace_back().Hold(std::move(value));
+  return other_tensors_.emplace_back().Hold(std::move(value));
 }
 
-NodeContext::Lent& NodeContext::StringsOf(const TfminiTensor* view, int64_t index) {
+NodeContext::Lent& NodeContext::LentAs(const TfminiTensor* view) {
   Lent* found = nullptr;
   const auto search = [&](auto& tensors) {
     for (Lent& lent : tensors) found = &lent.view == view ? &lent : found;
   };
   search(inputs_);
   search(outputs_);
-  search(attr_tensors_);
+  search(other_tensors_);
   if (found == nullptr) Fail("the plug-in passes a tensor that this context did not give it");
-  const Tensor& tensor = found->tensor;
+  return *found;
+}
+
+NodeContext::Lent& NodeContext::StringsOf(const TfminiTensor* view, int64_t index) {
+  Lent& lent = LentAs(view);
+  const Tensor& tensor = lent.tensor;
   if (tensor.dtype() != DType::kString) Fail("the plug-in uses a tensor of type {} as strings", tensor.dtype());
   CheckedIndex(index, tensor.size(), "string");
-  return *found;
+  return lent;
 }
 
 const char* NodeContext::GetString(const TfminiTensor* tensor, int64_t index, size_t* size) {
@@ -152,6 +187,10 @@ const TfminiTensor* NodeContext::Input(int64_t index) {
 }
 
 void NodeContext::SetOutputShape(int64_t index, int64_t rank, const int64_t* dims) {
+  if (phase_ == Phase::kInfer) {
+    inferred_shapes_[CheckedIndex(index, outputs_.size(), "output")] = ShapeOf(rank, dims);
+    return;
+  }
   RequirePhase(Phase::kShape, "set_output_shape");
   output_shapes_[CheckedIndex(index, outputs_.size(), "output")] = CheckedShape(rank, dims);
 }

@@ -1,21 +1,25 @@
 #pragma once
 
 #include <list>
+#include <mutex>
 #include <string>
 #include <vector>
 
+#include "core/work.h"
 #include "registry/kernel.h"
 #include "runtime/plugins/api.h"
 
 namespace tfmini {
 
+class KeyedRows;
+
 // The context of the callbacks for one node of one session. It checks all that a plug-in passes in.
 class NodeContext : public TfminiContext {
  public:
   static constexpr char kCallers[] = "a kernel or a shape function";
-  enum class Phase : uint8_t { kCreate, kShape, kCompute };
+  enum class Phase : uint8_t { kCreate, kInfer, kShape, kCompute };
 
-  explicit NodeContext(const NodeView& node);
+  NodeContext(std::string name, AttrMap attrs, size_t input_count, size_t output_count);
 
   // One run. At its end the context lets go of all tensors.
   class Scope {
@@ -30,7 +34,9 @@ class NodeContext : public TfminiContext {
   };
 
   void CallIn(Phase phase, FunctionRef<void()> callback);
-  // Throws Error if one was never set.
+  // What an `infer` function makes of these shapes, which may have negative sizes, by the time it returns or fails.
+  const std::vector<PartialShape>& Infer(std::vector<PartialShape> inputs, FunctionRef<void()> callback);
+  // Throws Error if one was never set, or is not as inferred.
   void DeliverOutputs();
 
   // The functions of TfminiApi. They throw Error.
@@ -54,6 +60,15 @@ class NodeContext : public TfminiContext {
   void* StreamHandle();
   void RunInParallel(int64_t count, double cost, void (*body)(int64_t, int64_t, void*), void* data);
   void Warn(const char* message);
+  int64_t InputShape(int64_t index, const int64_t** dims);
+  void ThrowIfStopped();
+  void CountMemory(uint64_t bytes);
+  const char* ReadAsset(const char* path, size_t* size);
+  const TfminiTensor* OutputResource(int64_t index, const char* name);
+  void* GetObject(const TfminiTensor* handles, int64_t index, const char* kind);
+  void SetObject(const TfminiTensor* handles, int64_t index, const TfminiObject* given);
+  const TfminiTensor* TableValues(int64_t input);
+  int64_t TableFind(int64_t input, const void* key, size_t size);
 
  private:
   // A tensor and what the plug-in sees of it.
@@ -63,14 +78,19 @@ class NodeContext : public TfminiContext {
     TfminiTensor view{};
     Tensor tensor;
     bool writable = false;
+    const KeyedRows* table = nullptr;  // Once TableValues has been called for this input.
   };
 
+  static size_t CheckedIndex(int64_t index, size_t count, std::string_view what);
   void Clear();
+  void RequireRun(std::string_view function) const;
   void RequirePhase(Phase phase, std::string_view function) const;
   const Attr& FindAttr(const char* name) const;
   const Attr& AttrWith(const char* name, int64_t index, std::initializer_list<Attr::Kind> kinds) const;
   Lent& UnsetOutput(int64_t index, const Shape& shape);
+  Lent& LentAs(const TfminiTensor* view);
   Lent& StringsOf(const TfminiTensor* view, int64_t index);
+  Lent& HandlesOf(const TfminiTensor* view, int64_t index);
 
   std::string name_;
   AttrMap attrs_;
@@ -78,9 +98,15 @@ class NodeContext : public TfminiContext {
   Phase phase_ = Phase::kCreate;
   std::vector<Lent> inputs_;
   std::vector<Lent> outputs_;
-  std::list<Lent> attr_tensors_;
-  std::vector<PartialShape> output_shapes_;  // From the shape function.
+  std::list<Lent> other_tensors_;
+  std::vector<PartialShape> input_shapes_;     // For `infer`.
+  std::vector<PartialShape> inferred_shapes_;  // From it.
+  std::vector<PartialShape> output_shapes_;    // From the shape function.
   std::vector<Tensor> scratch_;
+  std::vector<std::shared_ptr<const void>> kept_;  // The files and objects that the plug-in has pointers into.
+  const StopRule* stop_rule_ = nullptr;
+  std::mutex counted_mutex_;
+  MemoryCharge counted_;
 };
 
 }  // namespace tfmini

@@ -1,9 +1,11 @@
 #include "runtime/plugins/plugins.h"
 
 #include <algorithm>
+#include <set>
 
 #include "compiler/lower/support.h"
 #include "registry/opdefs/complete_attrs.h"
+#include "registry/ops/libraries.h"
 #include "registry/ops/op_records.h"
 #include "runtime/devices/built_in_kernels.h"
 #include "runtime/devices/module.h"
@@ -19,9 +21,11 @@ void RequireServable(const PluginKernel& kernel, const OpDef& def) {
   }
   for (const std::vector<ArgDef>* args : {&def.inputs, &def.outputs}) {
     for (const ArgDef& arg : *args) {
-      if (!arg.is_ref && !IsHandle(arg.type)) continue;
-      Fail(ErrorCode::kUnsupported, "op {}: '{}' is a reference, a resource or a variant, which no plug-in can take",
-           def.name, arg.name);
+      if (arg.is_ref || (IsHandle(arg.type) && IsSupportedOp(def.name, BuiltInKernels()))) {
+        Fail(ErrorCode::kUnsupported,
+             "op {}: '{}' is a reference, or a resource or variant of a built-in op, which no plug-in can take",
+             def.name, arg.name);
+      }
     }
   }
   for (const AttrDef& limit : kernel.types) {
@@ -30,6 +34,12 @@ void RequireServable(const PluginKernel& kernel, const OpDef& def) {
       Fail("a kernel of op {} limits '{}', which is no type attr of the op", def.name, limit.name);
     }
   }
+}
+
+// A kernel for any type T does not expect one.
+bool NamesHandles(const OpDef& def) {
+  return std::ranges::any_of(def.inputs, IsHandle, &ArgDef::type) ||
+         std::ranges::any_of(def.outputs, IsHandle, &ArgDef::type);
 }
 
 bool CanUseGpu(std::optional<Target> target) {
@@ -52,8 +62,11 @@ std::string WhyNoGpu(Target target) {
 class Plugins::Offer : public KernelMaker {
  public:
   // `signature` is the OpDef that came with the kernel, if one did.
-  Offer(PluginKernel kernel, std::optional<OpDef> signature, std::string name)
-      : kernel_(std::move(kernel)), signature_(std::move(signature)), name_(std::move(name)) {}
+  Offer(PluginKernel kernel, std::optional<OpDef> signature, std::string name, bool takes_handles)
+      : kernel_(std::move(kernel)),
+        signature_(std::move(signature)),
+        name_(std::move(name)),
+        takes_handles_(takes_handles) {}
 
   const PluginKernel& kernel() const { return kernel_; }
   const std::optional<OpDef>& signature() const { return signature_; }
@@ -61,7 +74,8 @@ class Plugins::Offer : public KernelMaker {
 
   // Why it does not take such a node. Empty if it does.
   std::string Refusal(AttrMap attrs, const std::vector<DType>& inputs, const std::vector<DType>& outputs) const try {
-    if (std::ranges::any_of(inputs, IsHandle) || std::ranges::any_of(outputs, IsHandle)) return "it takes no handles";
+    const bool has_handles = std::ranges::any_of(inputs, IsHandle) || std::ranges::any_of(outputs, IsHandle);
+    if (has_handles && !takes_handles_) return "it takes no handles";
     if (kernel_.on_device && !std::ranges::all_of(outputs, IsPlainData)) return "a GPU kernel cannot give strings";
     if (signature_) {
       CompleteAttrs(*signature_, inputs, attrs);
@@ -89,6 +103,7 @@ class Plugins::Offer : public KernelMaker {
   PluginKernel kernel_;
   std::optional<OpDef> signature_;
   std::string name_;
+  bool takes_handles_;
 };
 
 void Plugins::Load(const LoadOptions& options, OpRegistry& ops) {
@@ -108,6 +123,27 @@ void Plugins::Load(const LoadOptions& options, OpRegistry& ops) {
   }
 }
 
+std::vector<std::string> Plugins::LoadExtensions(const GraphDef& graph, OpRegistry& ops) {
+  std::set<std::string_view> wanted;
+  ForEachNode(graph, [&](const NodeDef& node, const std::string& /*prefix*/) {
+    const std::string_view extension = ExtensionOf(node.op);
+    if (!extension.empty() && !IsSupportedOp(node.op, kernels())) wanted.insert(extension);
+  });
+  std::vector<std::string> warnings;
+  for (const std::string_view extension : wanted) {
+    const std::filesystem::path path = InstalledModule(fmt::format("libtfmini_{}.so", extension));
+    try {
+      if (std::error_code ignored; !exists(path, ignored))
+        Fail("it is not there; install the package tfmini-{}", extension);
+      Add(LoadLibrary(path), std::string(extension), ops);
+    } catch (const Error& error) {
+      if (error.code() == ErrorCode::kCancelled || error.code() == ErrorCode::kResourceExhausted) throw;
+      warnings.push_back(fmt::format("the model has ops of the extension '{}', but {}", path.string(), error.what()));
+    }
+  }
+  return warnings;
+}
+
 void Plugins::Add(PluginContent content, const std::string& name, OpRegistry& ops) {
   for (const OpDef& def : content.ops) {
     const bool has_kernel = std::ranges::count(content.kernels, def.name, &PluginKernel::op) != 0;
@@ -119,9 +155,10 @@ void Plugins::Add(PluginContent content, const std::string& name, OpRegistry& op
       Fail("it has a kernel for op {}, but no OpDef; declare the op, or use LoadOptions::op_lists", op);
     const auto own = std::ranges::find(content.ops, op, &OpDef::name);
     const std::optional<OpDef> signature = own != content.ops.end() ? std::optional(*own) : std::nullopt;
-    RequireServable(kernel, signature.value_or(ops.Variants(op)[0]));
+    const OpDef def = signature.value_or(ops.Variants(op)[0]);
+    RequireServable(kernel, def);
 
-    const auto offer = std::make_shared<const Offer>(std::move(kernel), signature, name);
+    const auto offer = std::make_shared<const Offer>(std::move(kernel), signature, name, NamesHandles(def));
     const KernelTraits traits{.backend = Backend::kPlugin,
                               .name = offer->name(),
                               .on_device = offer->kernel().on_device,
@@ -155,6 +192,7 @@ void Plugins::Claim(Graph& graph, const OpRegistry& ops, std::optional<Target> t
     if (offer == nullptr || (offer->kernel().on_device && !CanUseGpu(target))) continue;
     if (offer->signature()) CompleteAttrs(*offer->signature(), input_types, node.attrs);
     node.op = Op(offers->first, offer->kernel().on_device ? Op::Owner::kGpuPlugin : Op::Owner::kPlugin);
+    node.params = offer->kernel().rule;
   }
 }
 

@@ -19,6 +19,8 @@ class Plugins final : public OpClaims {
  public:
   // Adds the OpDefs to `ops`. Throws Error, naming the plug-in.
   void Load(const LoadOptions& options, OpRegistry& ops);
+  // Adds tfmini's own extensions for the graph's ops that still have no kernel. Returns a warning for each that fails.
+  std::vector<std::string> LoadExtensions(const GraphDef& graph, OpRegistry& ops);
 
   // The built-in kernels, and the plug-ins' for the nodes that they own.
   const KernelTable& kernels() const;

@@ -52,12 +52,13 @@ std::vector<std::string_view> SpecsOf(const char* joined) {
 
 void Registration::AddOp(const TfminiOp* given) {
   const TfminiOp op = Current(given, "TfminiOp");
-  ShapeCallback shape{op.shape, Owned(op.user_data, op.release)};
+  ShapeCallback shape{op.shape, op.infer, Owned(op.user_data, op.release)};
   OpDef def = ParseOpDef({TextOf(op.name), SpecsOf(op.inputs), SpecsOf(op.outputs), SpecsOf(op.attrs),
                           (op.flags & TFMINI_OP_STATEFUL) != 0});
   if ((op.flags & ~uint64_t{TFMINI_OP_STATEFUL}) != 0) Fail("op {} has unknown flags: {:#x}", def.name, op.flags);
   if (!shapes_.emplace(def.name, std::move(shape)).second) Fail("op {} is declared twice", def.name);
-  const bool gives_shape_only = op.shape != nullptr && def.inputs.empty() && def.outputs.empty();
+  const bool gives_shape_only =
+      (op.shape != nullptr || op.infer != nullptr) && def.inputs.empty() && def.outputs.empty();
   if (!gives_shape_only) content_.ops.push_back(std::move(def));
 }
 
@@ -81,6 +82,7 @@ PluginContent Registration::Finish() {
   for (size_t i = 0; i < callbacks_.size(); ++i) {
     PluginKernel& kernel = content_.kernels[i];
     kernel.maker = CallbackKernelMaker(std::move(callbacks_[i]), shapes_[kernel.op]);
+    kernel.rule = CallbackRule(shapes_[kernel.op]);
   }
   return std::move(content_);
 }

@@ -10,7 +10,7 @@ HEADERS = HERE.parents[1] / "include/tfmini"
 # tests/plugins/abi1 freezes the C interface.
 C_HEADERS = {"plugin.h", "export.h"}
 NOT_API = {"Impl", "Void", "Pointer", "Element", "Body", "Action", "Kernel", "operator"}
-NOT_API |= {"TfminiApi", "TfminiContext", "TfminiTensor"}
+NOT_API |= {"TfminiApi", "TfminiContext", "TfminiTensor", "TfminiObject"}
 
 
 def public_names(header):

@@ -33,6 +33,12 @@ INSTANTIATE_TEST_SUITE_P(Fuzz, ReaderTarget,
 #ifdef TFMINI_HAS_CODECS
                                          &kPictures,
 #endif
+#if defined(TFMINI_HAS_TEXT) || defined(TFMINI_HAS_TREES)
+                                         &kSerialized,
+#endif
+#ifdef TFMINI_HAS_TREES
+                                         &kForests,
+#endif
                                          &kOperands),
                          [](const auto& test) { return std::string(test.param->name); });
 

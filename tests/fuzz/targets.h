@@ -32,9 +32,10 @@ struct Target {
   size_t FixedSize(std::string_view input) const;
 };
 
-extern const Target kModels, kFolders, kArchives, kModules, kCheckpoints, kArrays, kPictures, kOperands, kRuns;
-inline constexpr const Target* kTargets[] = {&kModels, &kFolders,  &kArchives, &kModules, &kCheckpoints,
-                                             &kArrays, &kPictures, &kOperands, &kRuns};
+extern const Target kModels, kFolders, kArchives, kModules, kCheckpoints, kArrays, kPictures, kOperands, kSerialized,
+    kForests, kRuns;
+inline constexpr const Target* kTargets[] = {&kModels,   &kFolders,  &kArchives,   &kModules, &kCheckpoints, &kArrays,
+                                             &kPictures, &kOperands, &kSerialized, &kForests, &kRuns};
 
 // Low, so that no input takes long.
 inline constexpr Limits kLimits = {.unpacked_bytes = 1 << 20, .tensor_bytes = 1 << 20, .memory_bytes = 64 << 20};

@@ -1,4 +1,4 @@
-"""Writes tests/data/io with NumPy, Pillow and soundfile. pictures.npz holds the RGB that Pillow sees in each picture."""
+"""Writes tests/data/io with NumPy, Pillow and soundfile. pictures.npz holds the RGB that Pillow sees in each."""
 
 import struct
 import zipfile

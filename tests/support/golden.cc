@@ -84,6 +84,12 @@ std::vector<GoldenSuite> GoldenSuites() {
 #ifndef TFMINI_HAS_CODECS
   std::erase_if(suites, [](const auto& suite) { return suite.first.ends_with("codecs"); });
 #endif
+#ifndef TFMINI_HAS_TEXT
+  std::erase_if(suites, [](const auto& suite) { return suite.first.ends_with("tokenizers"); });
+#endif
+#ifndef TFMINI_HAS_TREES
+  suites.erase("ensembles");
+#endif
   return {suites.begin(), suites.end()};
 }
 

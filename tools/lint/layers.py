@@ -19,6 +19,7 @@ C_HEADERS = {"stddef.h", "stdint.h"}  # For tfmini/plugin.h.
 BELOW: dict[str, set[str]] = {
     "cli": set(),
     "examples": set(),
+    "extensions": set(),
     "python": set(),
     "runtime": {"compiler", "importers", "kernels", "io", "registry", "ir", "core"},
     "compiler": {"importers", "registry", "ir", "core"},

@@ -50,6 +50,19 @@ int64_t KeyedRows::Find(const Tensor& keys, int64_t i) const {
   return row != kAbsent && live_[row] ? row : kAbsent;
 }
 
+int64_t KeyedRows::Find(std::string_view key) const {
+  const int64_t width = keys_.dim(1);
+  const bool is_text = keys_.dtype() == DType::kString;
+  if (is_text && width != 1) return kAbsent;
+  const size_t mask = slots_.size() - 1;
+  for (size_t slot = Fingerprint64(key) & mask; slots_[slot] != kAbsent; slot = (slot + 1) & mask) {
+    const int64_t row = slots_[slot];
+    if (key == (is_text ? std::string_view(Strings(keys_)[row]) : RowBytes(keys_, row, width)))
+      return live_[row] ? row : kAbsent;
+  }
+  return kAbsent;
+}
+
 void KeyedRows::Set(const Tensor& keys, const Tensor& values, int64_t i) {
   if (std::ssize(live_) == keys_.dim(0)) Reserve(2 * size_ + 8);
   int64_t& row = slots_[SlotOf(keys, i)];

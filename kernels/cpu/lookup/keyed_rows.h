@@ -17,6 +17,8 @@ class KeyedRows {
 
   // The row of keys() and values() that holds row `i` of `keys`, or kAbsent.
   int64_t Find(const Tensor& keys, int64_t i) const;
+  // The same for one string, or for the bytes of a row of numbers.
+  int64_t Find(std::string_view key) const;
   // Adds or overwrites an entry, from row `i` of both tensors.
   void Set(const Tensor& keys, const Tensor& values, int64_t i);
   void Remove(const Tensor& keys, int64_t i);

@@ -33,6 +33,7 @@ class Table : public Object {
   bool is_initialized() const { return entries_ != nullptr; }
   int64_t size() const { return entries_ ? entries_->size() : 0; }
 
+  const KeyedRows& Readable() const;
   // Sets output 0. `fallback` is one value, or one for each key.
   void Find(const Tensor& keys, const Tensor& fallback, KernelContext& context) const;
   // Sets outputs 0 and 1.
@@ -47,7 +48,6 @@ class Table : public Object {
 
  private:
   KeyedRows NoEntries() const;
-  const KeyedRows& Readable() const;
   KeyedRows& Writable();
   // The shape without the axes of one key.
   Shape BatchShape(const Tensor& keys) const;

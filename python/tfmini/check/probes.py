@@ -31,7 +31,7 @@ class Probes:
         self._own: set[str] = set()
 
     def add(self, tensor: str, dtype: str) -> str | None:
-        """The graph's name for one of tfmini's. None if it lies in a branch or a loop, or TensorFlow has no such node."""
+        """The graph's name for one of tfmini's. None if it lies in a branch or a loop, or the graph lacks it."""
         name, _, port = tensor.rpartition(":")
         found = self._expose(self.graph.node, name, int(port), tf.as_dtype(dtype).as_datatype_enum)
         return found and f"{found[0].name}:{found[1]}"

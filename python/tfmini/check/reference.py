@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import tensorflow as tf
 from google.protobuf import text_format
+from tensorflow.python.tools.saved_model_utils import get_saved_model_tag_sets
 
 import tfmini
 from tfmini.check.probes import Probes
@@ -24,6 +25,11 @@ def _graph_file(model: tfmini.Model) -> Path:
     return (graphs or files)[0]
 
 
+def _default_tags(folder: Path) -> list[str]:
+    offered: list[list[str]] = get_saved_model_tag_sets(str(folder))
+    return next(tags for tags in (["serve"], [], offered[0]) if tags in offered)
+
+
 class SessionReference:
     """A GraphDef, a MetaGraph or a SavedModel, in a session of TensorFlow 1."""
 
@@ -32,7 +38,7 @@ class SessionReference:
         self._session = v1.Session(graph=tf.Graph())
         with self._session.graph.as_default():
             if path.name.startswith("saved_model."):
-                v1.saved_model.load(self._session, tags or ["serve"], str(path.parent))
+                v1.saved_model.load(self._session, tags, str(path.parent))
                 return
             if path.name.endswith(".meta"):
                 saver = v1.train.import_meta_graph(str(path), clear_devices=True)
@@ -116,8 +122,10 @@ def load(model: tfmini.Model, tags: Sequence[str]) -> SessionReference | Functio
     if model.inspect().format.endswith("in an archive"):
         raise tfmini.Error("TensorFlow reads no archive; unpack it first")
     chosen = [s for s in model.signatures.values() if (s.inputs, s.outputs) == (model.inputs, model.outputs)]
+    if path.name.startswith("saved_model."):
+        tags = tags or _default_tags(path.parent)
     if path.name.startswith("saved_model.") and chosen:
-        loaded = tf.saved_model.load(str(path.parent), tags or None)
+        loaded = tf.saved_model.load(str(path.parent), tags)
         if not hasattr(loaded, "prune"):  # Only what TensorFlow 1 has saved has that.
             return FunctionReference(model, loaded, chosen[0])
     return SessionReference(model, path, tags)

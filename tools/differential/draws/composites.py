@@ -119,7 +119,7 @@ def resampler(d: Draw) -> Case:
 def connected_components(d: Draw) -> Case:
     dtype = d.pick("int32", "bool", "float32", "uint8")
     images = array(d.indices(d.shape(3, low=1, high=9), 3), dtype)
-    labels, before = np.arange(1, images.size + 1).reshape(images.shape), None
+    labels, before = np.arange(1, images.size + 1).reshape(images.shape), np.zeros(images.shape, int)
     while not np.array_equal(labels, before):  # Each label spreads to its equal neighbours, and the least wins.
         before = labels.copy()
         for a, b in (np.s_[:, 1:], np.s_[:, :-1]), (np.s_[:, :, 1:], np.s_[:, :, :-1]):

@@ -90,5 +90,5 @@ def lu(d: Draw) -> Case:
     size, dtype = d.dim(0, 40), d.pick("float64", "complex128", "float32")
     shape = [*d.shape((0, 2), high=2), size, size + d.rarely()]
     # Each row has one large entry, so that rounding chooses no other pivot.
-    matrices = d.rng().uniform(-1, 1, shape) + 2 * size * np.eye(*shape[-2:])[d.rng().permutation(size)]
+    matrices = d.rng().uniform(-1, 1, shape) + 2 * size * np.eye(size, shape[-1])[d.rng().permutation(size)]
     return d.call(array(matrices, dtype), **d.attrs("output_idx_type"))

@@ -1,0 +1,40 @@
+# Plug-ins that tfmini loads from its own installation when a model has one of their ops.
+find_package(Protobuf REQUIRED)
+
+# tfmini_extension(NAME [LIBRARIES...]) makes libtfmini_NAME.so from the folder NAME.
+function(tfmini_extension name)
+  file(GLOB sources CONFIGURE_DEPENDS common/*.cc ${name}/*.cc)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${name})
+  file(MAKE_DIRECTORY ${generated})
+  set(proto ${CMAKE_CURRENT_SOURCE_DIR}/${name}/${name}.proto)
+  add_custom_command(
+    OUTPUT ${generated}/${name}.pb.cc ${generated}/${name}.pb.h
+    COMMAND protobuf::protoc --cpp_out=${generated} -I${CMAKE_CURRENT_SOURCE_DIR}/${name} ${proto}
+    DEPENDS ${proto})
+  tfmini_add_plugin(tfmini_${name} ${sources} ${generated}/${name}.pb.cc)
+  target_include_directories(tfmini_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(tfmini_${name} SYSTEM PRIVATE ${generated})
+  target_link_libraries(tfmini_${name} PRIVATE fmt::fmt protobuf::libprotobuf ${ARGN})
+  set_target_properties(tfmini_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
+  add_dependencies(tfmini tfmini_${name})
+  set(TFMINI_EXTENSIONS ${TFMINI_EXTENSIONS} ${name} PARENT_SCOPE)
+endfunction()
+
+if(TFMINI_WITH_TEXT)
+  pkg_check_modules(TEXT IMPORTED_TARGET icu-uc re2)
+  find_program(FLATC flatc)
+  find_path(FLATBUFFERS_INCLUDE_DIR flatbuffers/flatbuffers.h)
+  if(TEXT_FOUND AND FLATC AND FLATBUFFERS_INCLUDE_DIR)
+    tfmini_extension(text PkgConfig::TEXT)
+    set(schema ${CMAKE_CURRENT_SOURCE_DIR}/text/models.fbs)
+    add_custom_command(OUTPUT text/models_generated.h COMMAND ${FLATC} --cpp -o text ${schema} DEPENDS ${schema})
+    target_sources(tfmini_text PRIVATE text/models_generated.h)
+    target_include_directories(tfmini_text SYSTEM PRIVATE ${FLATBUFFERS_INCLUDE_DIR})
+  else()
+    message(WARNING "The text extension needs ICU and FlatBuffers; building without it")
+  endif()
+endif()
+if(TFMINI_WITH_TREES)
+  tfmini_extension(trees ZLIB::ZLIB)
+endif()
+set(TFMINI_EXTENSIONS ${TFMINI_EXTENSIONS} PARENT_SCOPE)
