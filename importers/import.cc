@@ -245,6 +245,11 @@ ImportedModel ImportArchive(const LocatedModel& located, const ImportOptions& op
 ImportedModel ImportPath(const std::string& path, const ImportOptions& options) {
   const LocatedModel located = LocateModel(path);
   if (located.file.kind() != FileKind::kArchive) return ImportLocated(located, options);
+  // TensorFlow and other tools would fail on it, so the mistake is better named than hidden.
+  if (located.path.ends_with(".pb") || located.path.ends_with(".pbtxt")) {
+    Fail(ErrorCode::kInvalidModel, "'{}' is named like a graph, but is a zip or tar archive; rename it, or unpack it",
+         located.path);
+  }
   ImportedModel model = ImportArchive(located, options);
   if (IsRegularFile(located.path)) model.files.push_back(AbsolutePath(located.path));
   return model;
