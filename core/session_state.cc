@@ -40,6 +40,16 @@ const Object* SessionState::FindResource(const std::string& name) const {
   return nullptr;
 }
 
+void SessionState::CopyFrom(const SessionState& other) {
+  if (other.initial_ != nullptr) {
+    CopyFrom(*other.initial_);
+  } else {
+    readable_ = other.readable_;
+    kept_files_ = other.kept_files_;
+  }
+  for (const auto& [name, resource] : other.resources_) resources_[name] = resource->Clone();
+}
+
 void SessionState::ClearAtEnd(const Handle& holder, Clear clear) {
   if (holders_.size() >= sweep_holders_at_) {
     std::erase_if(holders_, [](const auto& entry) { return entry.first.expired(); });

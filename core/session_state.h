@@ -30,6 +30,9 @@ class SessionState {
   // Null if there is none. Clones nothing.
   const Object* FindResource(const std::string& name) const;
 
+  // Takes clones of the resources that `other` has or starts from, and the files that its first state may read.
+  void CopyFrom(const SessionState& other);
+
   // In place of any other of this name.
   void SetResource(const std::string& name, Handle resource) { resources_[name] = std::move(resource); }
 
@@ -56,6 +59,8 @@ class SessionState {
 
   // Lets the graph read a file, or those under a folder. Links count as what they lead to.
   void AllowReading(const std::string& file_or_folder);
+  // Takes back the calls of AllowReading on this state.
+  void ForbidReading() { readable_.clear(); }
   // Throws Error unless the graph may read this file. Kernels call it before they open a file.
   void RequireReadable(const std::string& path) const;
   // Reads a file now, for all later calls of Read with this path.

@@ -52,6 +52,9 @@ std::vector<OpDef> ImportOpList(const std::string& path);
 // A binary GraphDef, as TensorFlow reads it.
 std::string ExportGraphDef(const GraphDef& graph);
 
+// A binary OpList of the built-in ops, each in its newest form.
+std::string ExportBuiltInOps();
+
 // The kernels that need Protocol Buffers: those that restore checkpoints and parse Examples.
 void RegisterImporterKernels(KernelTable& kernels);
 

@@ -2,6 +2,8 @@
 #include "core/errors.h"
 #include "importers/import.h"
 #include "importers/tensor_proto.h"
+#include "registry/opdefs/op_registry.h"
+#include "registry/opdefs/op_table.h"
 
 namespace tfmini {
 namespace {
@@ -133,6 +135,13 @@ std::string ExportGraphDef(const GraphDef& graph) {
   proto.mutable_versions()->set_producer(graph.producer);
   proto.mutable_versions()->set_min_consumer(graph.min_consumer);
   return Serialize(proto, "the graph");
+}
+
+std::string ExportBuiltInOps() {
+  const OpRegistry ops;
+  pb::OpList proto;
+  for (const std::string_view name : TableOpNames()) WriteOpDef(*ops.BuiltIn(name), *proto.add_op());
+  return Serialize(proto, "the ops");
 }
 
 }  // namespace tfmini

@@ -37,6 +37,16 @@ foreach(extension ${TFMINI_EXTENSIONS})
   list(APPEND programs tfmini_${extension})
 endforeach()
 
+if(TARGET tfmini_tensorflow)
+  set(folder ${CMAKE_INSTALL_LIBDIR}/tfmini-tensorflow)
+  set_target_properties(tfmini_tensorflow tfmini_tensorflow_framework PROPERTIES
+    INSTALL_RPATH "$ORIGIN;$ORIGIN/../..;$ORIGIN/../../tfmini" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tfmini_tensorflow EXPORT tfmini LIBRARY DESTINATION ${folder}/lib INCLUDES DESTINATION ${folder}/include)
+  install(TARGETS tfmini_tensorflow_framework LIBRARY DESTINATION ${folder}/lib)
+  install(DIRECTORY ${PROJECT_SOURCE_DIR}/tf_c_api/include DESTINATION ${folder})
+  install(FILES tensorflow.pc DESTINATION ${folder}/lib/pkgconfig)
+endif()
+
 list(TRANSFORM programs REPLACE ".+" "$<TARGET_FILE:\\0>" OUTPUT_VARIABLE binaries)
 install(CODE "
   include([[${CMAKE_CURRENT_SOURCE_DIR}/Bundle.cmake]])

@@ -106,4 +106,16 @@ void Model::Freeze(const std::filesystem::path& path, const std::vector<std::str
   RethrowAsError("freezing the model");
 }
 
+Model Model::Extended(const void* data, size_t size) const try {
+  const ModelWork work(*impl_);
+  const ImportedModel more = ImportBytes({static_cast<const char*>(data), size}, {});
+  return Model(std::make_shared<const Impl>(*impl_, more.graph, impl_->initial_state()));
+} catch (...) {
+  RethrowAsError("extending the model");
+}
+
+std::string BuiltInOpList() try { return ExportBuiltInOps(); } catch (...) {
+  RethrowAsError("listing the ops");
+}
+
 }  // namespace tfmini

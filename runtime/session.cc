@@ -84,6 +84,7 @@ class __attribute__((visibility("hidden"))) Session::Impl {
   const Model::Impl& model() const { return *model_; }
   int threads() const { return threads_; }
   SessionState& state() { return state_; }
+  void SetTimeout(double seconds) { stop_rule_ = StopRule::Of(seconds, options_.cancellation); }
   Work BeginWork() const { return Work(model_->budget(), &stop_rule_); }
 
   bool IsTorn() const { return fork_watch_.IsTorn(); }
@@ -215,10 +216,11 @@ class __attribute__((visibility("hidden"))) Session::Impl {
 class __attribute__((visibility("hidden"))) Call::Impl {
  public:
   Impl(std::shared_ptr<Session::Impl> session, std::vector<std::string> feeds, std::vector<std::string> fetches,
-       const std::vector<std::string>& targets)
+       const std::vector<std::string>& targets, bool any_shapes)
       : session_(std::move(session)),
         request_(session_->model().FindAll(feeds, fetches, targets)),
         names_{std::move(feeds), std::move(fetches)} {
+    request_.any_shapes = any_shapes;
     Refresh();
   }
 
@@ -382,7 +384,15 @@ NamedTensors Session::RunSignature(const std::string& key, const NamedTensors& i
 Call Session::Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                       const std::vector<std::string>& targets) try {
   const Work work = impl_->BeginWork();
-  return Call(std::make_shared<Call::Impl>(impl_, feeds, fetches, targets));
+  return Call(std::make_shared<Call::Impl>(impl_, feeds, fetches, targets, false));
+} catch (...) {
+  RethrowAsError("planning");
+}
+
+Call Session::PrepareForAnyShapes(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
+                                  const std::vector<std::string>& targets) try {
+  const Work work = impl_->BeginWork();
+  return Call(std::make_shared<Call::Impl>(impl_, feeds, fetches, targets, true));
 } catch (...) {
   RethrowAsError("planning");
 }
@@ -393,6 +403,24 @@ std::string Session::Dump(const std::string& pass, const std::vector<std::string
   return impl_->Dump(impl_->model().FindAll(feeds, fetches, targets), pass);
 } catch (...) {
   RethrowAsError("planning");
+}
+
+Model Session::Snapshot() const try {
+  const ForkWatch::Use use = impl_->BeginUse();
+  const Work work = impl_->BeginWork();
+  const ScopedNoFork whole;
+  return Model(std::make_shared<const Model::Impl>(impl_->model(), GraphDef(), impl_->state()));
+} catch (...) {
+  RethrowAsError("taking a snapshot");
+}
+
+void Session::SetTimeout(double seconds) { impl_->SetTimeout(seconds); }
+
+void Session::AllowRead(const std::vector<std::filesystem::path>& paths) try {
+  impl_->state().ForbidReading();
+  for (const std::filesystem::path& path : paths) impl_->state().AllowReading(path.string());
+} catch (...) {
+  RethrowAsError("allowing files");
 }
 
 std::vector<Message> Session::TakeMessages() {

@@ -70,6 +70,7 @@ route_tarball() {
   for file in bin/tfmini-run lib/libtfmini_{text,trees}.so; do check_bundled "$work/un packed/$file" "$work/un packed"; done
   [[ -s "$work/un packed/share/doc/tfmini/licenses/libeigen3-dev.txt" ]] || fail "The tarball has no licences."
   check_project "$work/examples/embed" "-DCMAKE_PREFIX_PATH=$work/un packed"
+  check_bundled "$work/un packed/lib/tfmini-tensorflow/lib/libtensorflow.so.2" "$work/un packed"
 }
 
 route_deb() {
@@ -91,6 +92,10 @@ route_cmake() {
   check_command "$work/moved/bin/tfmini-run"
   check_project "$work/examples/embed" "-DCMAKE_PREFIX_PATH=$work/moved"
   check_project "$root/tests/packages" "-DCMAKE_PREFIX_PATH=$work/moved" "-DEXAMPLES=$work/examples"
+  local folder=$work/moved/lib/tfmini-tensorflow/lib flags
+  read -ra flags < <(PKG_CONFIG_PATH=$folder/pkgconfig pkg-config --cflags --libs tensorflow)
+  cc "-DTFMINI_SOURCE_DIR=\"$root\"" "$root"/tests/tf_c_api/*.c "${flags[@]}" -pthread -o "$work/c_api"
+  LD_LIBRARY_PATH=$folder "$work/c_api" >/dev/null || fail "The installed libtensorflow fails its test."
 }
 
 route_wheel() {

@@ -47,6 +47,9 @@ set_tests_properties(one_openmp_thread PROPERTIES ENVIRONMENT OMP_THREAD_LIMIT=1
 add_dependencies(embedding_test tfmini-run)
 add_subdirectory(compat)
 add_subdirectory(host)
+if(TARGET tfmini_tensorflow)
+  add_subdirectory(tf_c_api)
+endif()
 add_subdirectory(plugins)
 set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 

@@ -18,8 +18,8 @@ std::map<TensorRef, Edge> AddFeeds(const Source& source, const Request& request,
     const TensorInfo info = source.Declared(feed);
     const auto inner = inner_types.find(feed);
     const std::string name(feed.port == 0 ? ParseTensorName(info.tensor).node : info.tensor);
-    graph.feeds.push_back(
-        graph.Add(FeedNode(name, inner != inner_types.end() ? inner->second : info.dtype, info.shape)));
+    graph.feeds.push_back(graph.Add(FeedNode(name, inner != inner_types.end() ? inner->second : info.dtype,
+                                             request.any_shapes ? std::nullopt : info.shape)));
     if (!given.emplace(feed, Edge{graph.feeds.back(), 0}).second) Fail("'{}' is fed twice", info.tensor);
   }
   for (const auto& [tensor, value] : source.assets()) {

@@ -11,6 +11,7 @@ struct Request {
   std::vector<TensorRef> feeds;
   std::vector<TensorRef> fetches;
   std::vector<TensorRef> targets;
+  bool any_shapes = false;  // The feeds need not have the shapes that their placeholders declare.
 
   auto operator<=>(const Request&) const = default;
 };

@@ -92,6 +92,10 @@ class TFMINI_API Model {
   void Freeze(const std::filesystem::path& path, const std::vector<std::string>& inputs,
               const std::vector<std::string>& outputs, const NamedTensors& fixed = {}) const;
 
+  // This model with the nodes and functions of a further GraphDef, whose nodes may read this one's. It starts from the
+  // same variables and tables, and no initialiser runs. Throws Error.
+  Model Extended(const void* data, size_t size) const;
+
   class Impl;
 
  private:
@@ -99,5 +103,8 @@ class TFMINI_API Model {
   explicit Model(std::shared_ptr<const Impl> impl) : impl_(std::move(impl)) {}
   std::shared_ptr<const Impl> impl_;
 };
+
+// The signatures of the ops that tfmini knows, whether or not it can run them, as a binary OpList.
+TFMINI_API std::string BuiltInOpList();
 
 }  // namespace tfmini

@@ -95,9 +95,23 @@ class TFMINI_API Session {
   Call Prepare(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
                const std::vector<std::string>& targets = {});
 
+  // The same for feeds that need not have the shapes that their placeholders declare. The ops still check theirs. Its
+  // plan may be slower.
+  Call PrepareForAnyShapes(const std::vector<std::string>& feeds, const std::vector<std::string>& fetches,
+                           const std::vector<std::string>& targets = {});
+
   // The graph that Prepare has after one of the Passes(), as text for people to read. Throws Error.
   std::string Dump(const std::string& pass, const std::vector<std::string>& feeds,
                    const std::vector<std::string>& fetches, const std::vector<std::string>& targets = {}) const;
+
+  // A model whose variables and tables start as this session has them now. It shares their memory, and its sessions
+  // compile the variables as constants.
+  Model Snapshot() const;
+
+  // Each takes the place of the option, or of an earlier call, for later runs. Throws Error for an invalid timeout.
+  void SetTimeout(double seconds);
+  // These are files and folders that the graph may read besides those that its model allows.
+  void AllowRead(const std::vector<std::filesystem::path>& paths);
 
   // The warnings and printed text since the last call. Each warning is given once.
   std::vector<Message> TakeMessages();

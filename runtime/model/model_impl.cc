@@ -1,6 +1,7 @@
 #include "runtime/model/model_impl.h"
 
 #include <algorithm>
+#include <iterator>
 #include <thread>
 
 #include "compiler/lower/leave_out.h"
@@ -31,15 +32,23 @@ class Unready final : public Object {
   std::string kind_;
 };
 
+ImportedModel Joined(ImportedModel model, const GraphDef& more) {
+  model.graph.nodes.insert(model.graph.nodes.end(), more.nodes.begin(), more.nodes.end());
+  model.graph.functions.insert(more.functions.begin(), more.functions.end());
+  return model;
+}
+
 }  // namespace
 
 Model::Impl::Impl(ImportedModel file, const LoadOptions& options, std::shared_ptr<Budget> budget)
-    : Source(std::move(file), options.signature, options.strict), budget_(std::move(budget)), plans_(kCachedPlans) {
+    : Source(std::move(file), options.signature, options.strict),
+      budget_(std::move(budget)),
+      options_(options),
+      plans_(kCachedPlans) {
   for (const std::filesystem::path& path : options.op_lists) {
-    for (OpDef& def : ImportOpList(path.string())) ops_.Add(std::move(def), OpSource::kUser);
+    std::ranges::move(ImportOpList(path.string()), std::back_inserter(listed_ops_));
   }
-  plugins_.Load(options, ops_);
-  for (const std::string& warning : plugins_.LoadExtensions(graph(), ops_)) initial_state_.Warn(warning);
+  LoadOps();
   for (const std::string& path : imported().readable) initial_state_.AllowReading(path);
   for (const std::filesystem::path& path : options.allow_read) initial_state_.AllowReading(path.string());
   for (const std::string& warning : imported().warnings) initial_state_.Warn(warning);
@@ -56,6 +65,23 @@ Model::Impl::Impl(ImportedModel file, const LoadOptions& options, std::shared_pt
   load_messages_ = initial_state_.TakeMessages();
   for (Message& message : load_messages_) message.text = shown(message.text);
   imported_.archive.reset();
+}
+
+Model::Impl::Impl(const Impl& base, const GraphDef& more, const SessionState& state)
+    : Source(Joined(base.imported(), more), base.options_.signature, base.strict()),
+      budget_(base.budget_),
+      options_(base.options_),
+      listed_ops_(base.listed_ops_),
+      plans_(kCachedPlans) {
+  LoadOps();
+  initial_state_.CopyFrom(state);
+  load_messages_ = initial_state_.TakeMessages();
+}
+
+void Model::Impl::LoadOps() {
+  for (const OpDef& def : listed_ops_) ops_.Add(def, OpSource::kUser);
+  plugins_.Load(options_, ops_);
+  for (const std::string& warning : plugins_.LoadExtensions(graph(), ops_)) initial_state_.Warn(warning);
 }
 
 void Model::Impl::Restore() {

@@ -25,6 +25,9 @@ class __attribute__((visibility("hidden"))) Model::Impl final : public Source {
   Impl(ImportedModel file, const LoadOptions& options,
        std::shared_ptr<Budget> budget = std::make_shared<Budget>(Limits{}));
 
+  // The model `base` with more nodes and functions, and with `state` in place of restoring.
+  Impl(const Impl& base, const GraphDef& more, const SessionState& state);
+
   Budget& budget() const { return *budget_; }
   const Plugins& plugins() const override { return plugins_; }
   const KernelTable& kernels() const { return plugins_.kernels(); }
@@ -37,10 +40,13 @@ class __attribute__((visibility("hidden"))) Model::Impl final : public Source {
   std::shared_ptr<const Plan> PlanFor(const PlanKey& key) const;
 
  private:
+  void LoadOps();
   void Restore();
   void RunSetup(const SetupRun& setup);
 
   std::shared_ptr<Budget> budget_;
+  LoadOptions options_;
+  std::vector<OpDef> listed_ops_;  // From the options' files, which may go once the model is loaded.
   Plugins plugins_;
   SessionState initial_state_;
   std::vector<Message> load_messages_;

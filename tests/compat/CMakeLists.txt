@@ -5,7 +5,7 @@ target_link_libraries(compat_api_0_1 PRIVATE tfmini::tfmini GTest::gmock_main)
 add_dependencies(compat_api_0_1 add_one)
 add_test(NAME compat_api_0_1 COMMAND compat_api_0_1 --gtest_brief=1)
 
-foreach(program files_0_2 streams_0_2 dump_0_2 precision_0_2 exports_0_2 custom_op_0_2)
+foreach(program files_0_2 streams_0_2 dump_0_2 precision_0_2 exports_0_2 custom_op_0_2 snapshots_0_2)
   add_executable(compat_${program} ${program}.cc)
   set_target_properties(compat_${program} PROPERTIES CXX_STANDARD 17)
   target_link_libraries(compat_${program} PRIVATE tfmini::tfmini GTest::gmock_main)
