@@ -23,6 +23,10 @@ endif()
 # The hot loops are written for SIMD, so -O3 would only add build time.
 string(REPLACE "-O3" "-O2" CMAKE_CXX_FLAGS_RELEASE "${CMAKE_CXX_FLAGS_RELEASE}")
 set(host_options -Wall -Wextra -Wno-missing-field-initializers -Wno-psabi -fno-math-errno -ftree-vectorize)
+# As on x86-64, where a char is signed and only the SIMD kernels fuse a product with a sum.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "aarch64")
+  list(APPEND host_options -fsigned-char -ffp-contract=off)
+endif()
 add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:${host_options}>")
 
 # The base directory lets checkouts in different places share one cache.
@@ -33,9 +37,10 @@ endif()
 
 find_program(GOLD_PROGRAM ld.gold)
 find_program(LLD_PROGRAM ld.lld)
-if(LLD_PROGRAM)
+# A cross compiler does not look for these.
+if(LLD_PROGRAM AND NOT CMAKE_CROSSCOMPILING)
   add_link_options(-fuse-ld=lld)
-elseif(GOLD_PROGRAM)
+elseif(GOLD_PROGRAM AND NOT CMAKE_CROSSCOMPILING)
   add_link_options(-fuse-ld=gold)
 endif()
 

@@ -126,7 +126,7 @@ TEST_P(Products, TransposedConvolutionsTakeAnyWindow) {
 TEST_P(Products, FewOutputChannelsGoByColumns) {
   for (int i = 0; i < 20; ++i) {
     const Sliding window = {{Between(9, 20), Between(30, 70)}, {Between(1, 9), Pick({5, 7, 9})}, {1, 1}, {1, 1}, true};
-    const int64_t n = Between(1, 3);
+    const int64_t n = Between(1, tuned::VectorWidth() > 4 ? 3 : 1);  // Few beside the lanes of a vector.
     const std::string y = Forward(window, Input(window.Image(Between(1, 2), 19)), 19, n);
     EXPECT_EQ(Compare(y, Finished(y, n)).kernel, "packed by columns");
   }

@@ -24,6 +24,10 @@ constexpr int kLargestRadix = 13;
 
 // One element of each line.
 struct Point {
+  // GCC compiles an implicit constructor without the target's options, which NEON's vectors need.
+  HWY_INLINE Point() {}
+  HWY_INLINE Point(Floats re, Floats im) : re(re), im(im) {}
+
   Floats re;
   Floats im;
 };

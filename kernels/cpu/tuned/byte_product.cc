@@ -57,6 +57,30 @@ const tuned::ByteKernel* ChooseByteKernel() {
                                                     : tuned::ByteKernel{"int8 as int16", 2, kWidth, Add<AddPairs>};
   return &kernel;
 }
+#elif HWY_ARCH_ARM_A64 && HWY_TARGET == HWY_NEON
+namespace {
+
+using Words = Panel<uint32_t>::Vector;
+
+struct AddPairs {
+  HWY_INLINE void operator()(Words& sum, Words a, Words b) const {
+    const auto x = reinterpret_cast<int16x8_t>(a);
+    const auto y = reinterpret_cast<int16x8_t>(b);
+    sum += reinterpret_cast<Words>(vpaddq_s32(vmull_s16(vget_low_s16(x), vget_low_s16(y)), vmull_high_s16(x, y)));
+  }
+};
+
+void Add(int64_t m, int64_t width, int64_t depth, const uint32_t* a, int64_t a_stride, const uint32_t* b, uint32_t* c,
+         int64_t c_stride) {
+  AddPanel<AddPairs, 6, uint32_t>(m, width, depth, {a, a_stride}, b, c, c_stride);
+}
+
+}  // namespace
+
+const tuned::ByteKernel* ChooseByteKernel() {
+  static const tuned::ByteKernel kernel = {"int8 as int16", 2, Panel<uint32_t>::kWidth, Add};
+  return &kernel;
+}
 #else
 const tuned::ByteKernel* ChooseByteKernel() { return nullptr; }
 #endif

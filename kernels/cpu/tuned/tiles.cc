@@ -82,6 +82,9 @@ HWY_INLINE void AddProducts(Floats& sum, Floats a, Floats b) {
 
 template <int kRows, int kVectors, bool kPairs>
 struct Tile {
+  // GCC compiles an implicit constructor without the target's options, which NEON's vectors need.
+  HWY_INLINE Tile() {}
+
   // A short tile has too few sums to hide the latency of an addition, so it keeps several sets.
   static constexpr int kSets = kRows == 1 ? 4 : kRows <= 3 || (kVectors == 1 && kMaxLanes == 16) ? 2 : 1;
   static constexpr int64_t kWidth = kVectors * kMaxLanes;
