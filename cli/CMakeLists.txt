@@ -3,11 +3,15 @@ find_package(nlohmann_json REQUIRED)
 find_package(Threads REQUIRED)
 pkg_check_modules(MEDIA REQUIRED IMPORTED_TARGET libtiff-4 libwebp sndfile)
 
+# What tfmini-serve shares.
+add_library(tfmini_cli_text STATIC advice.cc limits.cc text.cc)
+target_include_directories(tfmini_cli_text PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
+target_link_libraries(tfmini_cli_text PUBLIC fmt::fmt PRIVATE PkgConfig::UTF8PROC)
+
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
-list(FILTER sources EXCLUDE REGEX "/main\\.cc$")
+list(FILTER sources EXCLUDE REGEX "/(advice|limits|main|text)\\.cc$")
 add_library(tfmini_cli STATIC ${sources})
-target_include_directories(tfmini_cli PUBLIC ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR})
-target_link_libraries(tfmini_cli PUBLIC fmt::fmt
+target_link_libraries(tfmini_cli PUBLIC tfmini_cli_text
                                  PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json PkgConfig::MEDIA PkgConfig::UTF8PROC
                                          Threads::Threads)
 

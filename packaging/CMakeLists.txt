@@ -1,5 +1,5 @@
-# The components: `main`; `gpu`, the module; one for each extension; and `bundled`, the other projects' libraries,
-# which only the tarball has.
+# The components: `main`; `gpu`, the module; one for each extension; `serve`; and `bundled` and `serve_bundled`, the
+# other projects' libraries, which only the tarballs have.
 include(GNUInstallDirs)
 include(CMakePackageConfigHelpers)
 include(Licenses.cmake)
@@ -54,6 +54,21 @@ install(CODE "
   tfmini_bundle([[${CMAKE_INSTALL_LIBDIR}/tfmini]] \${needed})
   tfmini_copy_licenses([[${CMAKE_INSTALL_DOCDIR}/licenses]] \${needed})"
   COMPONENT bundled EXCLUDE_FROM_ALL)
+
+if(TARGET tfmini-serve)
+  set_target_properties(tfmini-serve PROPERTIES
+    INSTALL_RPATH "$ORIGIN/${lib_from_bin};$ORIGIN/${lib_from_bin}/tfmini" INSTALL_RPATH_USE_LINK_PATH ON)
+  install(TARGETS tfmini-serve RUNTIME COMPONENT serve)
+  tfmini_install_header_licenses(serve ${CMAKE_INSTALL_DOCDIR}-serve/licenses CLI/CLI.hpp rapidjson/document.h)
+  install(CODE "
+    include([[${CMAKE_CURRENT_SOURCE_DIR}/Bundle.cmake]])
+    tfmini_find_needed([[$<TARGET_FILE:tfmini-serve>]] needed)
+    tfmini_find_needed([[${binaries}]] bundled)
+    list(REMOVE_ITEM needed \${bundled})
+    tfmini_bundle([[${CMAKE_INSTALL_LIBDIR}/tfmini]] \${needed})
+    tfmini_copy_licenses([[${CMAKE_INSTALL_DOCDIR}-serve/licenses]] \${needed})"
+    COMPONENT serve_bundled EXCLUDE_FROM_ALL)
+endif()
 
 # What the static library needs: the modules of pkg-config, and the libraries that have none.
 set(static_modules fmt libarchive libhwy libutf8proc protobuf re2 snappy zlib)

@@ -1,10 +1,12 @@
 # Install rules for the licences of the code that is compiled into tfmini's own files.
 
-# The libraries that are all or partly headers.
+# Those of the libraries that are all or partly headers: of the further arguments, or else of all that tfmini includes.
 function(tfmini_install_header_licenses component folder)
   set(headers)
-  foreach(header Eigen/Core CLI/CLI.hpp nlohmann/json.hpp highwayhash/sip_hash.h hwy/highway.h fmt/core.h
-                 flatbuffers/flatbuffers.h)
+  if(NOT ARGN)
+    set(ARGN Eigen/Core CLI/CLI.hpp nlohmann/json.hpp highwayhash/sip_hash.h hwy/highway.h fmt/core.h flatbuffers/flatbuffers.h)
+  endif()
+  foreach(header ${ARGN})
     unset(found)
     find_file(found ${header} PATH_SUFFIXES eigen3 NO_CACHE)
     if(found)

@@ -1,5 +1,5 @@
-# CPack makes a tarball and a .deb of tfmini, and the same of the GPU module. Each extension is in the first tarball,
-# and has its own .deb.
+# CPack makes a tarball and a .deb of tfmini, and the same of the GPU module and of the server. Each extension is in the
+# first tarball, and has its own .deb.
 set(CPACK_GENERATOR TGZ DEB)
 set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_STRIP_FILES ON)
@@ -13,12 +13,16 @@ set(CPACK_COMPONENTS_ALL main bundled ${TFMINI_EXTENSIONS})
 if(TARGET tfmini_gpu)
   list(APPEND CPACK_COMPONENTS_ALL gpu)
 endif()
+if(TARGET tfmini-serve)
+  list(APPEND CPACK_COMPONENTS_ALL serve serve_bundled)
+endif()
 
-# Both tarballs unpack into the same folder.
+# All tarballs unpack into the same folder.
 set(platform linux-${CMAKE_SYSTEM_PROCESSOR})
 set(CPACK_PACKAGE_FILE_NAME tfmini-${PROJECT_VERSION}-${platform})
 set(CPACK_ARCHIVE_COMPONENT_INSTALL ON)
 set(CPACK_ARCHIVE_CPU_FILE_NAME ${CPACK_PACKAGE_FILE_NAME})
+set(CPACK_ARCHIVE_SERVER_FILE_NAME tfmini-serve-${PROJECT_VERSION}-${platform})
 set(CPACK_ARCHIVE_GPU_FILE_NAME tfmini-gpu-${PROJECT_VERSION}-${platform})
 
 set(CPACK_DEB_COMPONENT_INSTALL ON)
@@ -33,9 +37,11 @@ set(CPACK_DEBIAN_GPU_DESCRIPTION "The GPU module. It needs an NVIDIA driver, cuB
 set(CPACK_DEBIAN_MAIN_PACKAGE_RECOMMENDS "tfmini-text, tfmini-trees")
 set(CPACK_DEBIAN_TEXT_DESCRIPTION "The extension for the ops of tensorflow_text.")
 set(CPACK_DEBIAN_TREES_DESCRIPTION "The extension for decision forests and boosted trees.")
-foreach(extension TEXT TREES)
-  set(CPACK_DEBIAN_${extension}_PACKAGE_DEPENDS "tfmini (= ${PROJECT_VERSION})")
-  set(CPACK_DEBIAN_${extension}_PACKAGE_SHLIBDEPS ON)
+set(CPACK_DEBIAN_SERVE_DESCRIPTION "A server for the clients of TensorFlow Serving.")
+set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS_PRIVATE_DIRS ${PROJECT_BINARY_DIR})
+foreach(component TEXT TREES SERVE)
+  set(CPACK_DEBIAN_${component}_PACKAGE_DEPENDS "tfmini (= ${PROJECT_VERSION})")
+  set(CPACK_DEBIAN_${component}_PACKAGE_SHLIBDEPS ON)
 endforeach()
 
 include(CPack)

@@ -35,7 +35,7 @@ configure() {
 
 # configure_sanitized PRESET installs what the sanitizers need, and sets up build-PRESET/.
 configure_sanitized() {
-  install_packages scripts/packages.txt scripts/packages-test.txt scripts/packages-sanitize.txt
+  install_packages scripts/packages{,-serve,-test,-sanitize}.txt
   cmake --preset "$1" --log-level=WARNING >/dev/null
 }
 

@@ -8,7 +8,7 @@ for path in "$@"; do paths+=("$(realpath -e "$path")"); done
 cd -P "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/common.sh
 
-install_packages scripts/packages.txt scripts/packages-test.txt scripts/packages-lint.txt
+install_packages scripts/packages.txt scripts/packages-serve.txt scripts/packages-test.txt scripts/packages-lint.txt
 tools=$(python_tools)
 
 cpp=() python=() typed=() shell=()

@@ -6,7 +6,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/common.sh
 
-install_packages scripts/packages.txt scripts/packages-package.txt
+install_packages scripts/packages.txt scripts/packages-serve.txt scripts/packages-package.txt
 packages=build-package/packages
 # No option of an earlier call may reach these packages.
 rm -rf $packages build-package/CMakeCache.txt build-wheel/CMakeCache.txt

@@ -32,6 +32,17 @@ check_command() {
     fail "$1 lacks the trees extension."
 }
 
+# It listens on a free port of loopback, and must answer the line that it prints.
+check_server() {
+  local port server answer
+  port=$(python3 -c 'import socket; print(socket.create_server(("127.0.0.1", 0)).getsockname()[1])')
+  exec 3< <(exec timeout 120 "$1" "$work/fold.pbtxt" --port=0 "--rest_api_port=$port")
+  server=$!
+  answer=$(no_proxy='*' sh -c "$(grep -m 1 curl <&3)" 2>/dev/null || true)
+  kill "$server"
+  [[ $answer == *outputs* ]] || fail "$1 does not answer: $answer"
+}
+
 check_program() {
   [[ $("$1" "$model" "$picture" | sed -n '1s/.*score //p;$=' | xargs) == "0.97 5" ]] ||
     fail "$1 does not find the five shapes."
@@ -70,6 +81,8 @@ route_tarball() {
   for file in bin/tfmini-run lib/libtfmini_{text,trees}.so; do check_bundled "$work/un packed/$file" "$work/un packed"; done
   [[ -s "$work/un packed/share/doc/tfmini/licenses/libeigen3-dev.txt" ]] || fail "The tarball has no licences."
   check_project "$work/examples/embed" "-DCMAKE_PREFIX_PATH=$work/un packed"
+  check_server "$work/un packed/bin/tfmini-serve"
+  check_bundled "$work/un packed/bin/tfmini-serve" "$work/un packed"
   check_bundled "$work/un packed/lib/tfmini-tensorflow/lib/libtensorflow.so.2" "$work/un packed"
 }
 
@@ -79,6 +92,7 @@ route_deb() {
     fail "Without its extension, a model does not name the package."
   for package in "$packages"/*.deb; do dpkg-deb --extract "$package" "$work/deb"; done
   check_command "$work/deb/usr/bin/tfmini-run"
+  check_server "$work/deb/usr/bin/tfmini-serve"
   [[ $(dpkg-deb --field "$packages"/tfmini_*.deb Depends) == *libprotobuf* ]] || fail "The .deb lacks its dependencies."
   local bytes
   bytes=$(cat "$work/deb/usr/bin/tfmini-run" "$work/deb/usr/lib/libtfmini.so" | wc -c)

@@ -4,7 +4,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 source scripts/common.sh
 
-install_packages scripts/packages.txt scripts/packages-test.txt
+install_packages scripts/packages.txt scripts/packages-serve.txt scripts/packages-test.txt
 # Without a card, one architecture shows that the GPU module builds.
 architectures=$(gpu_architectures)
 configure -DTFMINI_BUILD_TESTS=ON -DTFMINI_WITH_CUDA=ON "-DCMAKE_CUDA_ARCHITECTURES:STRING=${architectures:-90-real}" \

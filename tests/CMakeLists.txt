@@ -53,6 +53,13 @@ endif()
 add_subdirectory(plugins)
 set_tests_properties(plugins PROPERTIES ENVIRONMENT TFMINI_CACHE_DIR=${CMAKE_CURRENT_BINARY_DIR}/cache)
 
+if(TARGET tfmini-serve)
+  add_executable(serve_test serve/models_test.cc serve/rest_test.cc serve/server_test.cc)
+  target_link_libraries(serve_test PRIVATE tfmini_serving test_support GTest::gmock_main)
+  add_dependencies(serve_test tfmini-serve)
+  add_test(NAME serve COMMAND serve_test --gtest_brief=1)
+endif()
+
 add_subdirectory(fuzz)
 target_sources(faults_test PRIVATE faults/failing_allocator.cc)
 target_link_options(faults_test PRIVATE LINKER:--wrap=malloc,--wrap=posix_memalign,--wrap=realloc,--wrap=free)

@@ -3,6 +3,12 @@ add_library(fuzz_targets STATIC checkpoints.cc extensions.cc graph_case.cc graph
                                 readers.cc targets.cc value_mutator.cc)
 target_link_libraries(fuzz_targets PUBLIC test_support PRIVATE ZLIB::ZLIB)
 set_target_properties(fuzz_targets PROPERTIES UNITY_BUILD ON)
+if(TARGET tfmini_serving)
+  target_sources(fuzz_targets PRIVATE requests.cc)
+  set_source_files_properties(requests.cc PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
+  target_link_libraries(fuzz_targets PRIVATE tfmini_serving)
+  target_compile_definitions(fuzz_targets PUBLIC TFMINI_HAS_SERVER)
+endif()
 target_link_libraries(fuzz_test PRIVATE fuzz_targets)
 
 add_library(fuzz_main OBJECT main.cc)

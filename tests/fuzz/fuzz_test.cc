@@ -36,6 +36,9 @@ INSTANTIATE_TEST_SUITE_P(Fuzz, ReaderTarget,
 #if defined(TFMINI_HAS_TEXT) || defined(TFMINI_HAS_TREES)
                                          &kSerialized,
 #endif
+#ifdef TFMINI_HAS_SERVER
+                                         &kRequests,
+#endif
 #ifdef TFMINI_HAS_TREES
                                          &kForests,
 #endif

@@ -33,9 +33,13 @@ struct Target {
 };
 
 extern const Target kModels, kFolders, kArchives, kModules, kCheckpoints, kArrays, kPictures, kOperands, kSerialized,
-    kForests, kRuns;
-inline constexpr const Target* kTargets[] = {&kModels,   &kFolders,  &kArchives,   &kModules, &kCheckpoints, &kArrays,
-                                             &kPictures, &kOperands, &kSerialized, &kForests, &kRuns};
+    kForests, kRequests, kRuns;
+inline constexpr const Target* kTargets[] = {&kModels,   &kFolders,  &kArchives, &kModules,    &kCheckpoints,
+                                             &kArrays,   &kPictures, &kOperands, &kSerialized, &kForests,
+#ifdef TFMINI_HAS_SERVER
+                                             &kRequests,
+#endif
+                                             &kRuns};
 
 // Low, so that no input takes long.
 inline constexpr Limits kLimits = {.unpacked_bytes = 1 << 20, .tensor_bytes = 1 << 20, .memory_bytes = 64 << 20};

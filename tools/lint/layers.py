@@ -21,6 +21,7 @@ BELOW: dict[str, set[str]] = {
     "examples": set(),
     "extensions": set(),
     "python": set(),
+    "serve": {"cli"},  # For its escaping and its parsing of limits.
     "tf_c_api": set(),
     "runtime": {"compiler", "importers", "kernels", "io", "registry", "ir", "core"},
     "compiler": {"importers", "registry", "ir", "core"},
@@ -69,8 +70,8 @@ def fault(layer: str, include: Include) -> str | None:
         return "a public header includes only public headers and the standard library"
     if target in {*BELOW, *UNRESTRICTED} - {layer, *BELOW[layer]}:
         return f"{layer}/ may include only {', '.join([*sorted(BELOW[layer]), 'the public headers'])}"
-    if "google/protobuf/" in include.name and layer not in ("importers", "tf_c_api"):
-        return "only importers/ and tf_c_api/ use Protocol Buffers"
+    if "google/protobuf/" in include.name and layer not in ("importers", "serve", "tf_c_api"):
+        return "only importers/, serve/ and tf_c_api/ use Protocol Buffers"
     return None
 
 
