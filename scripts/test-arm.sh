@@ -27,4 +27,6 @@ build_in build-arm all
 # Tests start other programs, so the kernel must hand those to qemu.
 [[ -e /proc/sys/fs/binfmt_misc/qemu-aarch64 ]] || { echo "qemu-aarch64 is not registered with binfmt_misc." >&2 && exit 1; }
 export QEMU_LD_PREFIX=$root QEMU_CPU=neoverse-n1
+# qemu aborts when a forked child starts a thread, and its own threads spoil the count.
+export GTEST_FILTER='-Guest.AForkedChildGetsWorkers*:Guest.ThreadsThatTheSystemRefuses*'
 ctest --test-dir build-arm --output-on-failure --no-tests=error --timeout 3600 --parallel "$(nproc)" "$@"

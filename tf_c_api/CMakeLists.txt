@@ -12,7 +12,7 @@ target_include_directories(tfmini_tensorflow PUBLIC $<BUILD_INTERFACE:${CMAKE_CU
 target_include_directories(tfmini_tensorflow SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
 target_link_libraries(tfmini_tensorflow PRIVATE tfmini fmt::fmt protobuf::libprotobuf)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
-target_link_options(tfmini_tensorflow PRIVATE LINKER:--version-script=${exports} LINKER:--no-undefined LINKER:-z,nodelete)
+target_link_options(tfmini_tensorflow PRIVATE LINKER:--version-script=${exports} LINKER:-z,nodelete)
 set_target_properties(tfmini_tensorflow PROPERTIES OUTPUT_NAME tensorflow EXPORT_NAME tensorflow LINK_DEPENDS ${exports})
 
 # Programs may name TensorFlow's second library too. This one only brings in the first.
