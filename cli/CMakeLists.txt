@@ -18,6 +18,9 @@ target_link_libraries(tfmini_cli PUBLIC tfmini_cli_text
 # The build folder's command holds the library, and the one that is installed shares libtfmini.so.
 add_executable(tfmini-run main.cc)
 target_link_libraries(tfmini-run PRIVATE tfmini_cli tfmini_runtime)
+foreach(extension ${TFMINI_EXTENSIONS})
+  add_dependencies(tfmini-run tfmini_${extension})
+endforeach()
 add_executable(tfmini_installed_run main.cc)
 target_link_libraries(tfmini_installed_run PRIVATE tfmini_cli tfmini)
 set_target_properties(tfmini_installed_run PROPERTIES

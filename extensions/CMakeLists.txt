@@ -17,6 +17,7 @@ function(tfmini_extension name)
   target_link_libraries(tfmini_${name} PRIVATE fmt::fmt protobuf::libprotobuf ${ARGN})
   set_target_properties(tfmini_${name} PROPERTIES LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
   add_dependencies(tfmini tfmini_${name})
+  add_dependencies(tfmini_static tfmini_${name})
   set(TFMINI_EXTENSIONS ${TFMINI_EXTENSIONS} ${name} PARENT_SCOPE)
 endfunction()
 

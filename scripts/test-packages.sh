@@ -108,7 +108,7 @@ route_cmake() {
   check_project "$root/tests/packages" "-DCMAKE_PREFIX_PATH=$work/moved" "-DEXAMPLES=$work/examples"
   local folder=$work/moved/lib/tfmini-tensorflow/lib flags
   read -ra flags < <(PKG_CONFIG_PATH=$folder/pkgconfig pkg-config --cflags --libs tensorflow)
-  cc "-DTFMINI_SOURCE_DIR=\"$root\"" "$root"/tests/tf_c_api/*.c "${flags[@]}" -pthread -o "$work/c_api"
+  cc "-DTFMINI_SOURCE_DIR=\"$root\"" "$root"/tests/tf_c_api/*.c "${flags[@]}" -pthread -ldl -o "$work/c_api"
   LD_LIBRARY_PATH=$folder "$work/c_api" >/dev/null || fail "The installed libtensorflow fails its test."
 }
 

@@ -1,3 +1,6 @@
+#define _GNU_SOURCE
+#include <dlfcn.h>
+
 #include "testing.h"
 
 __thread TF_Status* status;
@@ -21,7 +24,8 @@ int Contains(const TF_Buffer* buffer, const char* text) {
   return 0;
 }
 
-int IsTfmini(void) { return getenv("TFMINI_TEST_REAL_TENSORFLOW") == NULL; }
+/* The symbol is tfmini::Version. */
+int IsTfmini(void) { return dlsym(RTLD_DEFAULT, "_ZN6tfmini7VersionEv") != NULL; }
 
 TF_Tensor* Vector(TF_DataType dtype, const void* values, int count) {
   const int64_t size = count;
@@ -100,6 +104,6 @@ int main(void) {
   TestGraphs();
   TestSessions();
   TF_DeleteStatus(status);
-  puts("passed");
+  puts(IsTfmini() ? "passed on tfmini" : "passed on TensorFlow");
   return 0;
 }

@@ -40,6 +40,10 @@ def _learner(rng: np.random.Generator, task: Any, features: list[Any]) -> Any:
         options["missing_value_policy"] = "LOCAL_IMPUTATION"
     if task == ydf.Task.RANKING:
         options["ranking_group"] = "group"
+    if task == ydf.Task.CATEGORICAL_UPLIFT:
+        return ydf.RandomForestLearner(
+            label="y", task=task, features=["x0", "x1"], uplift_treatment="treated", num_trees=5
+        )
     if task == ydf.Task.RANKING or rng.random() < 0.5:
         return ydf.GradientBoostedTreesLearner(num_trees=int(rng.integers(1, 12)), validation_ratio=0.0, **options)
     if rng.random() < 0.2:
@@ -52,9 +56,14 @@ def train(rng: np.random.Generator, words: int, folder: Path) -> None:
     bags = [list(bag[:size]) for bag, size in zip(data.pop("bag"), data.pop("bag_size"))]
     score: Any = sum(np.nan_to_num(data[name], nan=1) * rng.normal() for name in ("x0", "x1", "x2", "flag"))
     score += [sum(int(word[1:] or 0) % 3 for word in [own, *bag]) for own, bag in zip(data["word"], bags)]
-    task = rng.choice([ydf.Task.CLASSIFICATION, ydf.Task.REGRESSION, ydf.Task.RANKING], p=[0.6, 0.3, 0.1])
+    task = rng.choice(
+        [ydf.Task.CLASSIFICATION, ydf.Task.REGRESSION, ydf.Task.RANKING, ydf.Task.CATEGORICAL_UPLIFT],
+        p=[0.6, 0.25, 0.1, 0.05],
+    )
     grades = np.argsort(np.argsort(score)) * rng.integers(2, 5) // len(score)
     data |= {"y": score if task == ydf.Task.REGRESSION else grades, "group": np.arange(len(score)) // 10}
+    if task == ydf.Task.CATEGORICAL_UPLIFT:
+        data |= {"y": (score > np.median(score)).astype(int), "treated": np.arange(len(score)) % 2}
     data |= {"bag": np.array(bags, object), "flag": np.nan_to_num(data["flag"]) > 0}
     kinds = {"word": ydf.Semantic.CATEGORICAL, "bag": ydf.Semantic.CATEGORICAL_SET, "flag": ydf.Semantic.BOOLEAN}
     features: list[Any] = [name for name in ("x0", "x1", "x2") if name == "x0" or rng.random() < 0.7]
@@ -62,13 +71,13 @@ def train(rng: np.random.Generator, words: int, folder: Path) -> None:
     _learner(rng, task, features).train(data).save(str(folder))
 
 
-def export(trained: Path, folder: Path, feeds: Columns) -> np.ndarray:
-    """Writes a SavedModel, and returns its predictions."""
+def export(trained: Path, folder: Path, feeds: Columns, gives_leaves: bool) -> np.ndarray:
+    """Writes a SavedModel, and returns its predictions, or the leaves that the examples reach."""
     module = tf.Module()
-    module.forest = api.ModelV2(str(trained), verbose=False)
+    module.forest = api.ModelV2(str(trained), verbose=False, output_types=["LEAVES"] if gives_leaves else [])
     forest = ydf.load_model(str(trained))
     used = forest.input_feature_names()
-    if "bag" in used and not forest.list_compatible_engines():
+    if "bag" in used and (gives_leaves or not forest.list_compatible_engines()):
         # Decision Forests' slow engine overlooks items of a set that is not in its dictionary's order.
         items = next(column for column in forest.data_spec().columns if column.name == "bag").categorical.items
         for bag, size in zip(feeds["bag"], feeds["bag_size"]):
@@ -77,7 +86,12 @@ def export(trained: Path, folder: Path, feeds: Columns) -> np.ndarray:
     @tf.function
     def predict(**columns: Any) -> Any:
         columns["bag"] = tf.RaggedTensor.from_tensor(columns["bag"], columns.pop("bag_size"))
-        return {"y": module.forest.apply({name: columns[name] for name in used}).dense_predictions}
+        features = {name: columns[name] for name in used}
+        return {
+            "y": module.forest.apply_get_leaves(features)
+            if gives_leaves
+            else module.forest.apply(features).dense_predictions
+        }
 
     specs = {name: tf.TensorSpec([None, *x.shape[1:]], tf.constant(x).dtype, name) for name, x in feeds.items()}
     signature = predict.get_concrete_function(**specs)
@@ -91,7 +105,7 @@ def compare(command: Path, seed: int, folder: Path) -> str:
     words = int(rng.choice([4, 12, 38]))
     train(rng, words, folder / "trained")
     feeds = examples(rng, 100, words + 2)
-    expected = export(folder / "trained", folder / "model", feeds)
+    expected = export(folder / "trained", folder / "model", feeds, gives_leaves=seed % 10 == 5)
     shutil.rmtree(folder / "trained")
     np.savez_compressed(folder / "inputs.npz", **feeds)
     np.savez_compressed(folder / "expected.npz", y=expected)
