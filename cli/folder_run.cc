@@ -40,15 +40,15 @@ class FolderRun {
         launch_(overlap_ == 0 ? std::launch::deferred : std::launch::async | std::launch::deferred) {}
 
   void Execute() {
-    std::vector<size_t> todo;
+    std::vector<size_t> pending;
     for (const FolderFile& file : files_) {
-      if (!options_.skip_done || !record_.IsDone(reports_.size())) todo.push_back(reports_.size());
+      if (!options_.skip_done || !record_.IsDone(reports_.size())) pending.push_back(reports_.size());
       reports_.push_back({file.path});
     }
-    progress_.emplace(todo.size());
+    progress_.emplace(pending.size());
     size_t next = 0;
-    for (const size_t index : todo) {
-      while (next < todo.size() && reading_.size() <= overlap_) StartReading(files_[todo[next++]]);
+    for (const size_t index : pending) {
+      while (next < pending.size() && reading_.size() <= overlap_) StartReading(files_[pending[next++]]);
       RunNext(index);
       while (writing_.size() > overlap_) FinishWriting();
     }

@@ -8,6 +8,7 @@
 #include "cli/errors.h"
 #include "cli/file_names.h"
 #include "cli/limits.h"
+#include "cli/precisions.h"
 #include "cli/text.h"
 
 namespace tfmini::cli {
@@ -112,16 +113,11 @@ void AddModelOptions(CLI::App& app, Options& options) {
 
   app.option_defaults()->group("Running");
   app.add_option("--device", options.session.device, "auto (the default), cpu, gpu or gpu:N")->type_name("DEVICE");
-  const auto set_precision = [&options](const std::string& name) {
-    options.session.precision = name == "tf32"   ? Precision::kTf32
-                                : name == "fp16" ? Precision::kFp16
-                                : name == "bf16" ? Precision::kBf16
-                                                 : Precision::kFp32;
-  };
+  const auto set_precision = [&options](const std::string& name) { options.session.precision = PrecisionNamed(name); };
   app.add_option_function<std::string>("--precision", set_precision,
                                        "How to multiply: fp32 (the default), bf16, or on a GPU tf32 or fp16")
       ->type_name("NAME")
-      ->check(CLI::IsMember({"fp32", "tf32", "fp16", "bf16"}));
+      ->check(CLI::IsMember(PrecisionNames()));
   app.add_flag("--deterministic", options.session.deterministic,
                "Choose no GPU algorithm by timing it, so that equal inputs give equal bits");
   app.add_option("--threads", options.session.threads, "How many threads to use (default: one for each processor)")

@@ -10,6 +10,7 @@
 
 #include "cli/errors.h"
 #include "cli/memory_file.h"
+#include "cli/shapes.h"
 #include "cli/text.h"
 #include "cli/values.h"
 
@@ -50,11 +51,6 @@ std::optional<Tensor> DecodeSound(std::string_view bytes, const Limits& limits) 
   const bool is_counted = (info.format & SF_FORMAT_TYPEMASK) == SF_FORMAT_FLAC && info.frames != SF_COUNT_MAX;
   if (is_counted && frames < info.frames) Refuse("the sound is cut off after {} of {} samples", frames, info.frames);
   return Tensor::From<float>({frames, info.channels}, samples);
-}
-
-bool Fits(const Shape& shape, const PartialShape& wanted) {
-  return !wanted ||
-         std::ranges::equal(shape, *wanted, [](int64_t dim, int64_t other) { return other < 0 || dim == other; });
 }
 
 Tensor ChannelsFirst(const Tensor& sound) {

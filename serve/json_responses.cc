@@ -10,6 +10,7 @@
 #include <cmath>
 
 #include "cli/text.h"
+#include "cli/values.h"
 
 namespace tfmini::serve {
 namespace {
@@ -79,9 +80,9 @@ class Column {
     const DType dtype = output.dtype();
     if (dtype == DType::kComplex64 || dtype == DType::kComplex128)
       Fail("the output '{}' is complex, which JSON cannot hold; use gRPC", key);
-    const bool is_narrow = dtype == DType::kFloat16 || dtype == DType::kBFloat16 || dtype >= DType::kFloat8E5M2;
-    values_ =
-        std::ranges::count(kWritten, dtype) != 0 ? output : output.As(is_narrow ? DType::kFloat32 : DType::kInt64);
+    values_ = std::ranges::count(kWritten, dtype) != 0
+                  ? output
+                  : output.As(cli::IsFloat(dtype) ? DType::kFloat32 : DType::kInt64);
   }
 
   // The next part that spans the axes from `axis` on.

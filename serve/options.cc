@@ -3,6 +3,7 @@
 #include <CLI/CLI.hpp>
 
 #include "cli/limits.h"
+#include "cli/precisions.h"
 #include "serve/config.h"
 #include "tfmini/tfmini.h"
 
@@ -88,7 +89,7 @@ void AddRunning(CLI::App& app, Options& options, Indirect& indirect) {
   app.option_defaults()->group("Running");
   app.add_option("--device", options.session.device, "auto (the default), cpu, gpu or gpu:N");
   app.add_option("--precision", indirect.precision, "fp32 (the default), bf16, or on a GPU tf32 or fp16")
-      ->check(CLI::IsMember({"fp32", "tf32", "fp16", "bf16"}));
+      ->check(CLI::IsMember(cli::PrecisionNames()));
   app.add_option("--mixed_precision", indirect.mixed_precision, "bfloat16 means --precision bf16")
       ->check(CLI::IsMember({"", "bfloat16"}));
   const CLI::Range threads(0, 1024);
@@ -134,11 +135,8 @@ void Complete(const Indirect& indirect, Options& options) {
     Fail("there is no port to listen on");
   if (options.grpc_port != 0 && options.grpc_port == options.rest_port) Fail("--port and --rest_api_port must differ");
   for (const std::string& limit : indirect.limits) cli::SetLimit(limit, options.load.limits);
-  const std::map<std::string, Precision> precisions = {
-      {"tf32", Precision::kTf32}, {"fp16", Precision::kFp16}, {"bf16", Precision::kBf16}};
-  const auto precision =
-      precisions.find(indirect.precision.empty() && !indirect.mixed_precision.empty() ? "bf16" : indirect.precision);
-  if (precision != precisions.end()) options.session.precision = precision->second;
+  options.session.precision = cli::PrecisionNamed(
+      indirect.precision.empty() && !indirect.mixed_precision.empty() ? "bf16" : indirect.precision);
   if (indirect.parallelism > 0) options.session.threads = options.sessions = indirect.parallelism;
   if (!indirect.batches && (!indirect.batching_file.empty() || options.batches_per_model))
     Fail("batching parameters need --enable_batching");

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "cli/shapes.h"
 #include "cli/text.h"
 #include "serve/config.h"
 
@@ -26,11 +27,6 @@ std::vector<Signature> SignaturesOf(const Model& model) {
     }
   }
   return signatures;
-}
-
-bool Fits(const Shape& shape, const PartialShape& declared) {
-  return !declared || std::ranges::equal(shape, *declared,
-                                         [](int64_t size, int64_t wanted) { return wanted < 0 || size == wanted; });
 }
 
 template <class T>
@@ -130,7 +126,7 @@ NamedTensors Servable::Run(const Signature& signature, const NamedTensors& input
     if (feed.dtype() != input.dtype)
       Fail("the input '{}' must be {}, not {}", input.name, DTypeName(input.dtype), DTypeName(feed.dtype()));
     // TensorFlow Serving leaves the shapes to the ops, and clients rely on that.
-    if (Fits(feed.shape(), input.shape)) continue;
+    if (cli::Fits(feed.shape(), input.shape)) continue;
     job.any_shapes = true;
     misfit = fmt::format("the input '{}' has shape {}, where the signature has {}: ", input.name,
                          feed.shape().ToString(), cli::ShapeText(input.shape));

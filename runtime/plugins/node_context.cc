@@ -4,6 +4,7 @@
 
 #include "core/device.h"
 #include "core/session_state.h"
+#include "core/shapes.h"
 #include "core/threads.h"
 #include "core/work.h"
 
@@ -95,7 +96,7 @@ void NodeContext::DeliverOutputs() {
     if (!outputs_[i].tensor.has_value()) Fail("the plug-in's kernel never set output {}", i);
     if (inferred_shapes_.empty() || !inferred_shapes_[i]) continue;
     const Shape& shape = outputs_[i].tensor.shape();
-    if (!std::ranges::equal(*inferred_shapes_[i], shape, [](int64_t a, int64_t b) { return a < 0 || a == b; })) {
+    if (!AreCompatible(inferred_shapes_[i], shape)) {
       Fail("the plug-in's kernel gives output {} shape {}, but its `infer` gave {}", i, shape, *inferred_shapes_[i]);
     }
   }
