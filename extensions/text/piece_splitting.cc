@@ -6,6 +6,8 @@
 #include <queue>
 #include <random>
 
+#include "extensions/text/unicode.h"
+
 namespace tfmini::extension {
 namespace {
 
@@ -19,11 +21,6 @@ double Uniform() {
 
 // Added to log-weights, it makes the largest one a sample.
 double GumbelNoise() { return -std::log(-std::log(Uniform())); }
-
-size_t CharacterLength(std::string_view text) {
-  const auto lead = static_cast<uint8_t>(text[0]);
-  return std::min<size_t>(text.size(), lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
-}
 
 // Calls visit(begin, end, id, score) for each piece in the text, in the order of `begin`.
 template <class Visit>

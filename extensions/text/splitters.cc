@@ -80,9 +80,7 @@ void SplitByLabels(Context& context, const Texts& texts, bool splits_at_spaces, 
     bool after_space = false;
     for (int64_t at = 0, k = 0; at < std::ssize(text); ++k) {
       if (k >= count_of(i)) Fail("string {} has more characters than its {} labels", i, count_of(i));
-      // The first byte alone gives the length.
-      const auto lead = static_cast<uint8_t>(text[at]);
-      const std::string_view character = text.substr(at, lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
+      const std::string_view character = text.substr(at, CharacterLength(text.substr(at)));
       const int64_t end = at + std::ssize(character);
       const bool is_space = IsSpace(CharacterAt(character, 0).code);
       if (!is_space) {

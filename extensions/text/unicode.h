@@ -4,6 +4,7 @@
 #include <unicode/uchar.h>
 #include <unicode/uniset.h>
 
+#include <algorithm>
 #include <string_view>
 
 namespace tfmini::extension {
@@ -19,6 +20,12 @@ inline Character CharacterAt(std::string_view text, int32_t position) {
   UChar32 code = 0;
   U8_NEXT(bytes, position, static_cast<int32_t>(text.size()), code);  // NOLINT
   return {code, position};
+}
+
+// Of the first character, by its first byte alone. The text is not empty.
+inline size_t CharacterLength(std::string_view text) {
+  const auto lead = static_cast<uint8_t>(text[0]);
+  return std::min<size_t>(text.size(), lead < 0xc0 ? 1 : lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4);
 }
 
 // Those that later versions added. They count as unassigned.
